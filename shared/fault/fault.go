@@ -1,0 +1,63 @@
+// Package fault defines Airlock's refusals. Each has a stable code for
+// programs, and a cause and a remedy for people.
+package fault
+
+import (
+	"errors"
+	"fmt"
+	"io"
+)
+
+// Error is a refusal or a failure of Airlock itself, never of the command.
+type Error struct {
+	Code    Code   `json:"code"`
+	Message string `json:"message"`
+	Hint    string `json:"hint"`
+}
+
+// New returns an Error whose message is formatted as by fmt.Sprintf.
+func New(code Code, format string, args ...any) *Error {
+	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+// WithHint sets the remedy and returns e.
+func (e *Error) WithHint(format string, args ...any) *Error {
+	e.Hint = fmt.Sprintf(format, args...)
+	return e
+}
+
+func (e *Error) Error() string { return Printable(e.Message) }
+
+// Is makes errors.Is(err, code) true for an Error with that Code.
+func (e *Error) Is(target error) bool { return target == error(e.Code) }
+
+// From returns the Error in err's chain, or describes err as SetupFailed.
+// The result always has a hint.
+func From(err error) *Error {
+	found := &Error{Code: SetupFailed, Message: err.Error()}
+	errors.As(err, &found)
+	complete := *found
+	if complete.Hint == "" {
+		complete.Hint = complete.Code.remedy()
+	}
+	return &complete
+}
+
+// Print writes err and its hint in Airlock's one voice, and returns the exit
+// status that goes with it.
+func Print(w io.Writer, err error) int {
+	e := From(err)
+	Say(w, e.Message)
+	Say(w, "hint: "+e.Hint)
+	return e.Code.ExitStatus()
+}
+
+// Say writes one line for a person. The text may come from the sandbox.
+func Say(w io.Writer, text string) {
+	_, _ = io.WriteString(w, "airlock: "+Printable(text)+"\n") // Nowhere is left to report a failure.
+}
+
+// Unsupported is the refusal on a system that cannot run Airlock.
+func Unsupported(system string) *Error {
+	return New(UnsupportedPlatform, "Airlock is supported only on Linux/WSL2, not %s", system)
+}
