@@ -1,0 +1,86 @@
+package environ
+
+import (
+	"slices"
+	"strings"
+)
+
+const (
+	// socketDenies is the outer stage's word to the inner one, and nobody else's.
+	socketDenies = "BWRAP_RUNTIME_SOCKET_DENIES"
+
+	defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+)
+
+// hostSockets lead to services that the sandbox cannot reach. Without them a
+// tool takes its fallback at once, instead of failing to connect.
+var hostSockets = [...]string{
+	"SSH_AUTH_SOCK", "SSH_AGENT_PID", "GPG_AGENT_INFO", "GNOME_KEYRING_CONTROL",
+	"DOCKER_HOST", "CONTAINER_HOST", "CONTAINERD_ADDRESS", "BUILDKIT_HOST",
+	"DBUS_SESSION_BUS_ADDRESS", "DBUS_SYSTEM_BUS_ADDRESS", "AT_SPI_BUS_ADDRESS", "NOTIFY_SOCKET",
+	"DISPLAY", "XAUTHORITY", "SESSION_MANAGER", "WAYLAND_DISPLAY", "WAYLAND_SOCKET",
+	"SWAYSOCK", "I3SOCK", "HYPRLAND_INSTANCE_SIGNATURE", "PULSE_SERVER", "PIPEWIRE_REMOTE",
+	"TMUX", "TMUX_PANE", "STY", "ZELLIJ", "KITTY_LISTEN_ON", "WEZTERM_UNIX_SOCKET", "ALACRITTY_SOCKET",
+	"NVIM", "NVIM_LISTEN_ADDRESS", "VSCODE_IPC_HOOK", "VSCODE_IPC_HOOK_CLI", "VSCODE_GIT_IPC_HANDLE",
+	"WSL_INTEROP",
+}
+
+// Filter returns what a command may inherit, and the sorted names that were
+// dropped or stripped of a password. If minimal, it keeps only what names the
+// user, the terminal and the locale, and reports only the secrets.
+func Filter(host List, minimal bool) (kept List, dropped []string) {
+	kept = make(List, 0, len(host))
+	for _, entry := range host.With() {
+		name, value, wellFormed := strings.Cut(entry, "=")
+		switch {
+		case !wellFormed || name == "" || name == socketDenies:
+		case IsSecret(name, value):
+			dropped = append(dropped, name)
+		case minimal && !isEssential(name):
+		case slices.Contains(hostSockets[:], name):
+			dropped = append(dropped, name)
+		default:
+			if clean := cleanValue(host, name, value); clean != value {
+				entry = name + "=" + clean
+				dropped = append(dropped, name)
+			}
+			kept = append(kept, entry)
+		}
+	}
+	if _, set := kept.Lookup("PATH"); minimal && !set {
+		kept = append(kept, "PATH="+defaultPath)
+	}
+	slices.Sort(dropped)
+	return kept, dropped
+}
+
+func isEssential(name string) bool {
+	switch name {
+	case "PATH", "HOME", "USER", "LOGNAME", "TERM", "COLORTERM", "LANG", "LANGUAGE", "TZ":
+		return true
+	}
+	return strings.HasPrefix(name, "LC_")
+}
+
+// cleanValue removes credentials from a variable that must itself stay.
+func cleanValue(host List, name, value string) string {
+	// git refuses to run if one of its numbered settings is missing, so a secret one is emptied.
+	if n, ok := strings.CutPrefix(name, "GIT_CONFIG_VALUE_"); ok && IsGitSecret(host.Get("GIT_CONFIG_KEY_"+n), value) {
+		return ""
+	}
+	if name == "GIT_CONFIG_PARAMETERS" && hasGitSecret(value) {
+		return ""
+	}
+	return StripSetting(name, value)
+}
+
+// hasGitSecret looks through what `git -c` leaves to its children: 'key'='value' ...
+func hasGitSecret(parameters string) bool {
+	for parameter := range strings.SplitSeq(parameters, "' '") {
+		key, value, _ := strings.Cut(parameter, "=")
+		if IsGitSecret(strings.Trim(key, "'"), value) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,42 @@
+//go:build linux
+
+package toolcache
+
+import (
+	"cmp"
+	"path/filepath"
+	"strings"
+)
+
+func (c Cache) npmEnviron() []string {
+	entries := []string{c.redirect("npm_config_cache", "npm")}
+	// npm reads either case, and takes whichever comes last.
+	if _, set := c.Host.Lookup("NPM_CONFIG_CACHE"); set {
+		entries = append(entries, c.redirect("NPM_CONFIG_CACHE", "npm"))
+	}
+	// npm falls back on its cache once its retries, over a minute of them, have failed.
+	return append(entries, c.whenOffline("npm_config_fetch_retries=0")...)
+}
+
+func (c Cache) npmSource() source {
+	get := func(name string) string { return cmp.Or(c.Host.Get(name), c.Host.Get(strings.ToUpper(name))) }
+	npmrc := cmp.Or(get("npm_config_userconfig"), filepath.Join(c.Home, ".npmrc"))
+	return source{
+		host:    firstAbsolute(get("npm_config_cache"), c.configuredFolder(npmrc, "cache"), filepath.Join(c.Home, ".npm")),
+		private: "npm",
+		watch:   []string{"_cacache/tmp", "_cacache/index-v5"}, // All new content passes through tmp.
+		treat:   treatNpm,
+	}
+}
+
+func treatNpm(name string, isDir bool) treatment {
+	switch {
+	case name == "_cacache":
+		return descend
+	case within("_cacache/content-v2", name):
+		return unlessDir(isDir, link)
+	case within("_cacache/index-v5", name): // npm appends to these.
+		return unlessDir(isDir, duplicate)
+	}
+	return skip
+}

@@ -1,0 +1,67 @@
+//go:build linux
+
+package toolcache
+
+import (
+	"cmp"
+	"path"
+	"strings"
+)
+
+func (c Cache) pythonEnviron() []string {
+	return append([]string{
+		c.redirect("PIP_CACHE_DIR", "pip"),
+		c.redirect("UV_CACHE_DIR", "uv"),
+		"UV_LINK_MODE=copy", // Hard links cannot cross mounts, and uv would warn of it each time.
+	}, c.whenOffline("UV_OFFLINE=1")...)
+}
+
+func (c Cache) pipSource() source {
+	return source{
+		host:    c.pythonCache("pip", "PIP_CACHE_DIR", "PIP_CONFIG_FILE", "pip.conf"),
+		private: "pip",
+		watch:   []string{".", "http/*", "http-v2/*", "wheels"},
+		vague:   true,
+		treat:   treatPip,
+	}
+}
+
+func (c Cache) uvSource() source {
+	return source{
+		host:    c.pythonCache("uv", "UV_CACHE_DIR", "UV_CONFIG_FILE", "uv.toml"),
+		private: "uv",
+		watch:   []string{"archive-*", "simple-*/pypi", "simple-*/index/*"},
+		treat:   treatUv,
+	}
+}
+
+// pythonCache finds the host's cache of pip or uv, which share their conventions.
+func (c Cache) pythonCache(tool, cacheVariable, fileVariable, file string) string {
+	file = cmp.Or(c.Host.Get(fileVariable), path.Join(c.xdg("XDG_CONFIG_HOME", ".config"), tool, file))
+	return firstAbsolute(c.Host.Get(cacheVariable), c.configuredFolder(file, "cache-dir"), path.Join(c.xdg("XDG_CACHE_HOME", ".cache"), tool))
+}
+
+// treatPip links every file: pip replaces them by renaming.
+func treatPip(name string, isDir bool) treatment {
+	if within("http", name) || within("http-v2", name) || within("wheels", name) {
+		return unlessDir(isDir, link)
+	}
+	return skip
+}
+
+// treatUv knows uv's buckets by their kind, because their versions keep changing.
+func treatUv(name string, isDir bool) treatment {
+	bucket, rest, _ := strings.Cut(name, "/")
+	kind, _, _ := strings.Cut(bucket, "-v")
+	switch {
+	case path.Ext(name) == ".lock":
+		return skip
+	case kind == "archive" && rest != "": // An unpacked wheel.
+		return link
+	case kind == "sdists" && isDir && path.Base(name) == "src": // Builds write here.
+		return skip
+	case kind == "archive" || kind == "simple" || kind == "flat-index" || kind == "wheels" || kind == "sdists":
+		return unlessDir(isDir, link)
+	}
+	return skip
+}

@@ -1,0 +1,134 @@
+//go:build linux
+
+package toolcache
+
+import (
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"io/fs"
+	"os"
+	"slices"
+	"strconv"
+	"syscall"
+	"time"
+)
+
+const (
+	// stateDir holds the stamps, and files on their way into place.
+	stateDir   = ".seed"
+	stagingDir = stateDir + "/staging"
+
+	lockPatience = 20 * time.Second
+	lockRetry    = 20 * time.Millisecond
+)
+
+// Seed mirrors the host's cache of each tool that the folders (the workspace
+// and the start folder) or argv call for, unless the mirror is up to date.
+// A failure only leaves a cache colder, so it is a warning.
+func (c Cache) Seed(folders []string, argv []string) (warnings []string) {
+	if err := c.linkCargoConfig(); err != nil {
+		warnings = append(warnings, fmt.Sprintf("cargo will not see your settings (`airlock clean` may help): %v", err))
+	}
+	folders = slices.Compact(slices.Clone(folders))
+	for _, t := range &tools {
+		marker := t.marker(folders)
+		if marker == nil && !t.mentionedIn(argv) {
+			continue
+		}
+		if s := t.source(c); s.host != "" {
+			if err := c.refresh(s, stateDir+"/"+t.name, c.stamp(s, marker)); err != nil {
+				warnings = append(warnings, fmt.Sprintf("part of the host's %s cache is not available (`airlock clean` may help): %v", t.name, err))
+			}
+		}
+	}
+	return warnings
+}
+
+// stamp sums up the state of a host cache. It is empty if there is no cache.
+func (c Cache) stamp(s source, marker os.FileInfo) string {
+	if _, err := os.Stat(s.host); err != nil {
+		return ""
+	}
+	state := []byte(s.host)
+	for _, pattern := range s.watch {
+		folders, _ := fs.Glob(os.DirFS(s.host), pattern) // Only a malformed pattern fails.
+		for _, folder := range folders {
+			if info, err := os.Stat(s.host + "/" + folder); err == nil {
+				state = strconv.AppendInt(append(state, 0), info.ModTime().UnixNano(), 10)
+			}
+		}
+	}
+	for _, hidden := range c.Hidden {
+		if within(hidden, s.host) || within(s.host, hidden) {
+			state = append(state, hidden...)
+		}
+	}
+	if s.vague { // Look again when the project's needs change, and daily.
+		state = time.Now().UTC().AppendFormat(state, time.DateOnly)
+		if marker != nil {
+			state = strconv.AppendInt(state, marker.ModTime().UnixNano(), 10)
+		}
+	}
+	sum := fnv.New64a()
+	sum.Write(state)
+	return strconv.FormatUint(sum.Sum64(), 16)
+}
+
+// refresh mirrors s unless that was last completed under the same stamp. The
+// stamp is kept as a symlink's target, which can be read without opening anything.
+func (c Cache) refresh(s source, stampName, stamp string) error {
+	private, err := os.OpenRoot(c.Dir)
+	if err != nil {
+		return err
+	}
+	defer private.Close()
+	upToDate := func() bool {
+		last, _ := private.Readlink(stampName) // No stamp goes with no cache.
+		return last == stamp
+	}
+	if upToDate() {
+		return nil
+	}
+
+	lock, err := private.Open(".")
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	alone := waitForLock(lock, upToDate)
+	if upToDate() {
+		return nil
+	}
+	if alone {
+		_ = private.RemoveAll(stagingDir) // What a killed run left. It does no harm if it stays.
+	}
+	if err := private.MkdirAll(stagingDir, 0o700); err != nil {
+		return err
+	}
+
+	// A failure is stamped too, or every later run would pay to meet it again.
+	err = mirrorSource(private, s, c.Hidden)
+	if stamp == "" {
+		return errors.Join(err, ignore(private.Remove(stampName), fs.ErrNotExist))
+	}
+	return errors.Join(err, replaceLink(private, stamp, stampName))
+}
+
+// waitForLock saves parallel runs from all doing the same work. Correctness does
+// not rest on it, so it gives up in the end: a sandbox can hold the lock too.
+func waitForLock(lock *os.File, needless func() bool) (held bool) {
+	for deadline := time.Now().Add(lockPatience); ; time.Sleep(lockRetry) {
+		err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+		if !errors.Is(err, syscall.EWOULDBLOCK) || needless() || time.Now().After(deadline) {
+			return err == nil
+		}
+	}
+}
+
+func ignore(err, expected error) error {
+	if errors.Is(err, expected) {
+		return nil
+	}
+	return err
+}
