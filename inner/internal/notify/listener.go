@@ -1,0 +1,106 @@
+//go:build linux
+
+// Package notify receives the system calls that a seccomp filter hands to PID 1.
+package notify
+
+import (
+	"fmt"
+	"sync"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/airlock/airlock/inner/internal/filter"
+)
+
+// patience is how long one call may hold up those behind it.
+const patience = time.Millisecond
+
+// Listener is the receiving end of the filter. It is never closed: while it is
+// open, the kernel lets no command install a listener of its own.
+type Listener struct {
+	fd      int
+	patient bool
+	handle  func(*Call)
+
+	mu       sync.Mutex
+	current  *Call // what the receiving goroutine is busy with
+	suspect  *Call // what it was busy with at the last check
+	checking bool
+}
+
+// Listen binds the calling thread, and all that it starts, to a new Listener.
+func Listen(interest filter.Interest) (*Listener, error) {
+	fd, patient, err := filter.InstallListener(interest)
+	if err != nil {
+		return nil, fmt.Errorf("seccomp notification is unavailable (%w)", err)
+	}
+	// Since Linux 6.6 this swaps caller and listener on one CPU, several times faster.
+	_ = unix.IoctlSetInt(fd, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
+	return &Listener{fd: fd, patient: patient}, nil
+}
+
+// Serve starts passing calls to handle, which must answer each.
+//
+// A call is handled on the goroutine that received it, since waking another
+// costs more than most calls do. One that lingers is left behind with its
+// goroutine, and a new goroutine takes over receiving.
+func (l *Listener) Serve(handle func(*Call)) {
+	l.handle = handle
+	go l.receive()
+}
+
+func (l *Listener) receive() {
+	for {
+		call := &Call{listener: l}
+		switch errno := l.ioctl(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&call.notification)); errno {
+		case 0:
+		case unix.EINTR, unix.ENOENT: // The caller is gone.
+			continue
+		default:
+			panic(fmt.Errorf("cannot receive system calls: %w", errno)) // Ends the sandbox.
+		}
+		l.begin(call)
+		l.handle(call)
+		if replaced := l.end(call); replaced {
+			return
+		}
+	}
+}
+
+func (l *Listener) begin(call *Call) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.current = call; !l.checking {
+		l.checking = true
+		time.AfterFunc(patience, l.check)
+	}
+}
+
+func (l *Listener) end(call *Call) (replaced bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.current != call {
+		return true
+	}
+	l.current = nil
+	return false
+}
+
+func (l *Listener) check() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.current != nil && l.current == l.suspect {
+		l.current = nil
+		go l.receive()
+	}
+	if l.suspect, l.checking = l.current, l.current != nil; l.checking {
+		time.AfterFunc(patience, l.check)
+	}
+}
+
+func (l *Listener) ioctl(request uintptr, arg unsafe.Pointer) unix.Errno {
+	_, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(l.fd), request, uintptr(arg))
+	return errno
+}

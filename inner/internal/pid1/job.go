@@ -1,0 +1,167 @@
+//go:build linux
+
+package pid1
+
+import (
+	"io"
+	"os"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/airlock/airlock/inner/internal/process"
+	"github.com/airlock/airlock/shared/control"
+)
+
+// job is one running command.
+type job struct {
+	client *control.Conn
+	tag    tag
+	pid    int
+	group  int // as kill takes it
+	family family
+	leader *control.Conn // to its session leader, if it has a terminal
+	ended  chan control.Exited
+}
+
+// run serves one request from start to end.
+func (s *server) run(r *Request) {
+	defer r.conn.Close()
+	j := &job{client: r.conn, family: everyone{}}
+	if s.setup.StayUp {
+		j.tag = newTag()
+	}
+	s.ledger.open(j.tag)
+	defer s.ledger.close(j.tag)
+
+	err := s.start(j, r)
+	if err != nil {
+		_ = r.conn.Fail(err) // A client that is gone needs no answer.
+		return
+	}
+	orders := make(chan control.Packet)
+	go receiveAll(r.conn, orders)
+	exited := j.supervise(orders, r.spawn.Timeout)
+
+	for attempt, count := range s.ledger.close(j.tag) {
+		attempt.Count = count
+		_ = r.conn.Send(&attempt)
+	}
+	_ = r.conn.Send(&exited)
+	if s.setup.StayUp {
+		for order := range orders {
+			drain(order.FDs)
+		}
+	}
+}
+
+func (s *server) start(j *job, r *Request) (err error) {
+	defer control.CloseFDs(r.FDs...) // Or the command's pipes would never end.
+	var master []int
+	if len(r.spawn.Terminal.Streams) > 0 {
+		master, err = s.startOnTerminal(j, r)
+		defer control.CloseFDs(master...)
+	} else if err = s.fork(j, &r.spawn, r.FDs, &syscall.SysProcAttr{Setpgid: s.setup.StayUp}); s.setup.StayUp {
+		j.group = -j.pid
+	} // Else it shares PID 1's group, so that it is free to call setsid.
+	if err != nil {
+		return err
+	}
+	switch {
+	case s.setup.StayUp && s.setup.NoProc:
+		j.family = group(j.pid)
+	case s.setup.StayUp:
+		j.family = j.tag
+	}
+	_ = j.client.Send(&control.Started{PID: j.pid}, master...) // If it is gone, supervise finds out.
+	return nil
+}
+
+func (s *server) fork(j *job, cmd *control.Spawn, fds []int, sys *syscall.SysProcAttr) (err error) {
+	s.onConfinedThread(func() {
+		j.pid, j.ended, err = s.children.start(func() (int, error) {
+			if j.tag != noTag {
+				if err := j.tag.wear(); err != nil {
+					return 0, err
+				}
+			}
+			return process.Start(cmd, fds, sys)
+		})
+	})
+	return err
+}
+
+// supervise carries out the client's orders until the command has ended.
+// The time limit is kept here, where it holds even while the client is stopped.
+func (j *job) supervise(orders <-chan control.Packet, limit time.Duration) control.Exited {
+	var timeout <-chan time.Time
+	if limit > 0 {
+		timeout = time.After(limit)
+	}
+	for {
+		select {
+		case exited := <-j.ended:
+			return exited
+		case <-timeout:
+			exited := j.end(terminate)
+			exited.TimedOut = true
+			return exited
+		case order, connected := <-orders:
+			if !connected {
+				return j.end(kill)
+			}
+			if order.Kind == control.KindTerminate {
+				return j.end(terminate)
+			}
+			j.obey(order)
+		}
+	}
+}
+
+func (j *job) end(how func(family)) control.Exited {
+	how(j.family)
+	select {
+	case exited := <-j.ended:
+		return exited
+	case <-time.After(100 * time.Millisecond): // It has shed its tag, or is stuck in the kernel.
+		_ = unix.Kill(j.pid, unix.SIGKILL)
+		return control.Exited{Signal: unix.SIGKILL}
+	}
+}
+
+func (j *job) obey(order control.Packet) {
+	control.CloseFDs(order.FDs...)
+	var signal control.Signal
+	var resume control.Resume
+	switch {
+	case order.Decode(&signal) == nil && signal.Group:
+		_ = unix.Kill(j.group, signal.Signal) // Each of these fails only if the command has just ended.
+	case order.Kind == control.KindSignal:
+		_ = unix.Kill(j.pid, signal.Signal)
+	case order.Decode(&resume) == nil && j.leader != nil:
+		_ = j.leader.Send(&resume)
+	}
+}
+
+func receiveAll(conn *control.Conn, packets chan<- control.Packet) {
+	defer close(packets)
+	for {
+		packet, err := conn.Receive()
+		if err != nil {
+			return
+		}
+		packets <- packet
+	}
+}
+
+// drain discards what is written to fds until their last writer is gone.
+func drain(fds []int) {
+	for _, fd := range fds {
+		_ = unix.SetNonblock(fd, true) // So that it holds no thread.
+		go func(f *os.File) {
+			_, _ = io.Copy(io.Discard, f)
+			_ = f.Close()
+		}(os.NewFile(uintptr(fd), "leftover output"))
+	}
+}

@@ -1,0 +1,59 @@
+//go:build linux
+
+// Package watch notes what commands try that the sandbox may deny.
+//
+// It enforces nothing. It reads memory that the caller can change, which is
+// good enough to explain an honest program and no more.
+package watch
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/airlock/airlock/shared/control"
+)
+
+// none stands for an argument that a call does not have.
+const none = -1
+
+// operand is one path that a call acts on.
+type operand struct {
+	op        control.Op
+	dir, path int  // which arguments hold the folder descriptor and the path
+	flags     int  // which holds open's flags, from which op then follows
+	follow    bool // a symlink in the last place is followed
+}
+
+func opens(dir, path, flags int) []operand {
+	return []operand{{dir: dir, path: path, flags: flags, follow: true}}
+}
+
+func does(op control.Op, dir, path int) []operand {
+	return []operand{{op: op, dir: dir, path: path, flags: none, follow: op == control.OpModify || op == control.OpWrite}}
+}
+
+func fileCalls() map[string][]operand {
+	const create, remove, replace, modify = control.OpCreate, control.OpRemove, control.OpReplace, control.OpModify
+	renameat := append(does(remove, 0, 1), does(replace, 2, 3)...)
+	return map[string][]operand{
+		"open": opens(none, 0, 1), "openat": opens(0, 1, 2), "openat2": opens(0, 1, 2),
+		"creat": does(control.OpWrite, none, 0),
+
+		"mkdir": does(create, none, 0), "mkdirat": does(create, 0, 1),
+		"mknod": does(create, none, 0), "mknodat": does(create, 0, 1),
+		"symlink": does(create, none, 1), "symlinkat": does(create, 1, 2),
+		"link": does(create, none, 1), "linkat": does(create, 2, 3),
+
+		"rmdir": does(remove, none, 0), "unlink": does(remove, none, 0), "unlinkat": does(remove, 0, 1),
+		"rename": append(does(remove, none, 0), does(replace, none, 1)...), "renameat": renameat, "renameat2": renameat,
+
+		"truncate": does(modify, none, 0), "utimensat": does(modify, 0, 1), "setxattr": does(modify, none, 0),
+		"chmod": does(modify, none, 0), "fchmodat": does(modify, 0, 1), "fchmodat2": does(modify, 0, 1),
+		"chown": does(modify, none, 0), "fchownat": does(modify, 0, 1),
+	}
+}
+
+// Calls names the system calls that a Watcher needs to see.
+func Calls() []string {
+	return append(slices.Sorted(maps.Keys(fileCalls())), "bind", "connect")
+}

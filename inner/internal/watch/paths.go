@@ -1,0 +1,66 @@
+//go:build linux
+
+package watch
+
+import (
+	"os"
+	"path"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/airlock/airlock/inner/internal/notify"
+)
+
+const maxLinks = 40
+
+// quickPath reaches name from base, a link in the caller's folder under /proc.
+func quickPath(call *notify.Call, base, name string) string {
+	if path.IsAbs(name) {
+		return name
+	}
+	return call.Proc(base + "/" + name)
+}
+
+// mayBeHidden is the quick test for reads, which are most of what is watched.
+func mayBeHidden(name string) bool {
+	if err := unix.Access(name, unix.R_OK); err != unix.ENOENT {
+		return err == unix.EACCES
+	}
+	// What is missing may exist on the host only if its folder is not the
+	// host's own, but a fresh tmpfs or a mask that cannot be listed.
+	var fs unix.Statfs_t
+	for name = path.Dir(name); unix.Statfs(name, &fs) != nil && name != "/"; {
+		name = path.Dir(name)
+	}
+	return fs.Type == unix.TMPFS_MAGIC || unix.Access(name, unix.R_OK) != nil
+}
+
+// resolve returns name without symlinks, as far as it exists inside. It gives
+// up on /proc, where PID 1 would see itself and not the caller.
+func resolve(call *notify.Call, base, name string, follow bool) (string, bool) {
+	resolved := "/"
+	if !path.IsAbs(name) {
+		var err error
+		if resolved, err = os.Readlink(call.Proc(base)); err != nil || !path.IsAbs(resolved) {
+			return "", false
+		}
+	}
+	for links := 0; name != ""; {
+		var part string
+		part, name, _ = strings.Cut(name, "/")
+		next := path.Join(resolved, part)
+		if next == "/proc" || links > maxLinks {
+			return "", false
+		}
+		target, err := os.Readlink(next)
+		if err != nil || name == "" && !follow {
+			resolved = next
+			continue
+		}
+		if links, name = links+1, target+"/"+name; path.IsAbs(target) {
+			resolved = "/"
+		}
+	}
+	return resolved, true
+}

@@ -1,0 +1,147 @@
+//go:build linux
+
+package watch
+
+import (
+	"encoding/binary"
+	"net/netip"
+	"path"
+	"strconv"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/airlock/airlock/inner/internal/notify"
+	"github.com/airlock/airlock/shared/control"
+)
+
+// Watcher sorts calls into those that will work and those that may not.
+type Watcher struct {
+	calls   map[string][]operand
+	mounted map[string]bool
+	record  func(thread int, op control.Op, target string)
+
+	mu    sync.Mutex
+	bound map[string]bool // the Unix addresses and ports that were bound inside
+}
+
+// New returns a Watcher that passes each doubtful attempt to record.
+func New(setup *control.Setup, record func(thread int, op control.Op, target string)) *Watcher {
+	w := &Watcher{calls: fileCalls(), mounted: map[string]bool{}, bound: map[string]bool{}, record: record}
+	for _, bind := range setup.Binds {
+		w.mounted[bind.Dest] = true
+	}
+	for _, anchor := range setup.Anchors {
+		w.mounted[anchor] = true
+	}
+	return w
+}
+
+// Observe looks at a call before it is carried out. It does not answer it.
+func (w *Watcher) Observe(call *notify.Call) {
+	switch name := call.Name(); name {
+	case "socket":
+		w.record(call.Thread(), control.OpUnixSocket, "")
+	case "bind":
+		w.observeBind(call)
+	case "connect":
+		w.observeConnect(call)
+	default:
+		for _, operand := range w.calls[name] {
+			w.observeFile(call, operand, name == "openat2")
+		}
+	}
+}
+
+func (w *Watcher) observeFile(call *notify.Call, o operand, flagsInMemory bool) {
+	if o.flags != none {
+		flags := call.Args[o.flags]
+		if how := make([]byte, 8); flagsInMemory && call.Read(flags, how) == nil {
+			flags = binary.NativeEndian.Uint64(how)
+		}
+		if flags&unix.O_PATH != 0 {
+			return
+		}
+		o.op = openOp(flags)
+		o.follow = flags&unix.O_NOFOLLOW == 0 && o.op != control.OpCreate
+	}
+	name, err := call.ReadPath(call.Args[o.path])
+	if err != nil || name == "" {
+		return
+	}
+	base := "cwd"
+	if o.dir != none && call.Int(o.dir) != unix.AT_FDCWD {
+		base = "fd/" + strconv.Itoa(call.Int(o.dir))
+	}
+	if o.op == control.OpRead && !mayBeHidden(quickPath(call, base, name)) {
+		return
+	}
+	if target, ok := resolve(call, base, name, o.follow); ok && (o.op == control.OpRead || !w.plainlyWritable(target)) {
+		w.record(call.Thread(), o.op, target)
+	}
+}
+
+func openOp(flags uint64) control.Op {
+	switch {
+	case flags&(unix.O_CREAT|unix.O_EXCL) == unix.O_CREAT|unix.O_EXCL:
+		return control.OpCreate
+	case flags&unix.O_CREAT != 0:
+		return control.OpWrite
+	case flags&(unix.O_ACCMODE|unix.O_TRUNC) != 0:
+		return control.OpModify
+	default:
+		return control.OpRead
+	}
+}
+
+// plainlyWritable relies on this: only a mount makes a path in a writable folder less so.
+func (w *Watcher) plainlyWritable(target string) bool {
+	return !w.mounted[target] && unix.Access(path.Dir(target), unix.W_OK) == nil
+}
+
+func (w *Watcher) observeBind(call *notify.Call) {
+	address, _ := call.ReadAddress()
+	name, op, ok := unixTarget(call, address)
+	if inet, isInet := address.Inet(); isInet {
+		name = portName(inet)
+	} else if !ok {
+		return
+	} else if op == control.OpConnectPath && !w.plainlyWritable(name) {
+		w.record(call.Thread(), control.OpCreate, name)
+		return
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if len(w.bound) >= 1<<16 {
+		clear(w.bound)
+	}
+	w.bound[name] = true
+}
+
+func (w *Watcher) observeConnect(call *notify.Call) {
+	address, _ := call.ReadAddress()
+	if inet, ok := address.Inet(); ok {
+		if !inet.Addr().IsLoopback() || !w.boundInside(portName(inet)) {
+			w.record(call.Thread(), control.OpConnectInet, inet.String())
+		}
+	} else if name, op, ok := unixTarget(call, address); ok && !w.boundInside(name) {
+		w.record(call.Thread(), op, name)
+	}
+}
+
+func (w *Watcher) boundInside(name string) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.bound[name]
+}
+
+func portName(address netip.AddrPort) string { return strconv.Itoa(int(address.Port())) }
+
+func unixTarget(call *notify.Call, address notify.Address) (string, control.Op, bool) {
+	name, abstract, ok := address.Unix()
+	if !ok || abstract {
+		return name, control.OpConnectAbstract, ok
+	}
+	name, ok = resolve(call, "cwd", name, true)
+	return name, control.OpConnectPath, ok
+}

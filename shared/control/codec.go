@@ -1,0 +1,102 @@
+package control
+
+import (
+	"encoding/binary"
+	"errors"
+)
+
+var errMalformed = errors.New("malformed control message")
+
+// Codec carries a message's fields to or from bytes. A message lists its
+// fields once, so its encoder and decoder cannot disagree. Strings are bytes:
+// nothing here knows about UTF-8.
+type Codec struct {
+	data     []byte
+	decoding bool
+	broken   bool
+}
+
+// Message is a value that can cross a Conn.
+type Message interface {
+	// Kind tells the message from the others on its connection.
+	Kind() Kind
+	// Fields visits each field in order.
+	Fields(*Codec)
+}
+
+// Encode returns the body of m.
+func Encode(m Message) []byte {
+	c := Codec{data: make([]byte, 0, 256)}
+	m.Fields(&c)
+	return c.data
+}
+
+// Decode fills m from a body, all of which must be used.
+func Decode(body []byte, m Message) error {
+	c := Codec{data: body, decoding: true}
+	m.Fields(&c)
+	if c.broken || len(c.data) > 0 {
+		return errMalformed
+	}
+	return nil
+}
+
+// Int visits a number.
+func Int[T ~int | ~int64 | ~uint8 | ~uint16 | ~uint32](c *Codec, v *T) {
+	if !c.decoding {
+		c.data = binary.AppendVarint(c.data, int64(*v))
+		return
+	}
+	n, size := binary.Varint(c.data)
+	if size <= 0 || int64(T(n)) != n {
+		c.fail()
+		return
+	}
+	*v, c.data = T(n), c.data[size:]
+}
+
+// Bool visits a truth value.
+func Bool(c *Codec, v *bool) {
+	var n uint8
+	if *v {
+		n = 1
+	}
+	if Int(c, &n); c.decoding {
+		*v = n != 0
+	}
+}
+
+// String visits a string of any bytes.
+func String[T ~string](c *Codec, v *T) {
+	n := c.length(len(*v))
+	if !c.decoding {
+		c.data = append(c.data, *v...)
+		return
+	}
+	*v, c.data = T(c.data[:n]), c.data[n:]
+}
+
+// Strings visits a list of strings.
+func Strings(c *Codec, v *[]string) { List(c, v, String[string]) }
+
+// List visits a list, and each of its elements with visit.
+func List[T any](c *Codec, v *[]T, visit func(*Codec, *T)) {
+	if n := c.length(len(*v)); c.decoding && n > 0 {
+		*v = make([]T, n)
+	}
+	for i := range *v {
+		visit(c, &(*v)[i])
+	}
+}
+
+// length visits a count. A decoded one never exceeds the bytes that are left,
+// which bounds what a forged message can make its reader allocate.
+func (c *Codec) length(n int) int {
+	if Int(c, &n); c.decoding && (n < 0 || n > len(c.data)) {
+		c.fail()
+		return 0
+	}
+	return n
+}
+
+func (c *Codec) fail() { c.data, c.broken = nil, true }
