@@ -1,0 +1,51 @@
+//go:build linux
+
+package glob
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+)
+
+// Crowded returns up to n folders that are most worth hiding whole in place of
+// the absolute paths, the best first. Each is as deep as it can be while still
+// holding a good share of them. None lies in another, and none is the root.
+func Crowded(paths []string, n int) []string {
+	if n <= 0 {
+		return nil
+	}
+	counts := make(map[string]int)
+	for _, p := range paths {
+		counts[path.Dir(p)]++
+		for above := path.Dir(p); above != path.Dir(above); above = path.Dir(above) {
+			counts[path.Dir(above)] += 0 // Listed now, for the pass below to fill.
+		}
+	}
+	// From the bottom up, a folder with too few hands its paths to its parent.
+	share := max(2, len(paths)/(2*n))
+	folders := slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	var crowded []string
+	for _, folder := range folders {
+		switch parent := path.Dir(folder); {
+		case parent == folder:
+		case counts[folder] >= share:
+			crowded = append(crowded, folder)
+		default:
+			counts[parent] += counts[folder]
+		}
+	}
+	slices.SortFunc(crowded, func(a, b string) int {
+		return cmp.Or(cmp.Compare(counts[b], counts[a]), strings.Compare(a, b))
+	})
+	var best []string
+	for _, folder := range crowded {
+		overlaps := func(other string) bool { return within(folder, other) || within(other, folder) }
+		if len(best) < n && !slices.ContainsFunc(best, overlaps) {
+			best = append(best, folder)
+		}
+	}
+	return best
+}
