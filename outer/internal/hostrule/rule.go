@@ -1,0 +1,76 @@
+// Package hostrule decides which hosts a sandbox may connect to.
+//
+//	target, err := hostrule.ParseTarget("Example.COM.:443", 0)
+//	refusal := rules.Check(target)               // before any lookup
+//	refusal = rules.CheckAddr(target, addr, own) // for each address to be dialled
+//
+// It does no I/O. It judges where a connection goes, never what it carries,
+// and it treats private networks like any other.
+package hostrule
+
+import (
+	"errors"
+	"strings"
+)
+
+// Rule is a host, or the subdomains of a name, on one port or on all.
+// The zero Rule matches nothing.
+type Rule struct {
+	host       Host
+	subdomains bool
+	port       uint16 // zero means any
+}
+
+// Parse reads HOST[:PORT], where HOST is a name, *.NAME or an address.
+// Its errors do not repeat the text.
+func Parse(text string) (Rule, error) {
+	switch {
+	case strings.Contains(text, "://"):
+		return Rule{}, errors.New("write a host such as example.com or example.com:443, not a URL")
+	case strings.Contains(text, "/"):
+		return Rule{}, errors.New("write one host, without a path or a prefix length")
+	}
+	hostText, port, err := splitPort(text)
+	if err != nil {
+		return Rule{}, err
+	}
+	if hostText == "*" {
+		return Rule{}, errors.New("a bare * is not a host: --net host gives the whole network")
+	}
+	hostText, subdomains := strings.CutPrefix(hostText, "*.")
+	if strings.Contains(hostText, "*") || strings.HasPrefix(hostText, ".") {
+		return Rule{}, errors.New("write subdomains as *.example.com")
+	}
+	host, err := ParseHost(hostText)
+	if err != nil {
+		return Rule{}, err
+	}
+	if subdomains && host.addr.IsValid() {
+		return Rule{}, errors.New("an address has no subdomains")
+	}
+	return Rule{host: host, subdomains: subdomains, port: port}, nil
+}
+
+// Matches reports whether the rule covers t.
+func (r Rule) Matches(t Target) bool {
+	switch {
+	case r == Rule{}, r.port != 0 && r.port != t.Port:
+		return false
+	case r.subdomains:
+		return strings.HasSuffix(t.Host.name, "."+r.host.name)
+	default:
+		return r.host == t.Host
+	}
+}
+
+// String is the canonical spelling, which Parse reads back to an equal Rule.
+func (r Rule) String() string {
+	text := r.host.String()
+	if r.port != 0 {
+		text = Target{Host: r.host, Port: r.port}.String()
+	}
+	if r.subdomains {
+		return "*." + text
+	}
+	return text
+}
