@@ -1,0 +1,76 @@
+package proxy
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kballard/go-shellquote"
+)
+
+// The sandbox's own loopback, in the two spellings that clients understand.
+const (
+	noProxy     = "localhost,127.0.0.1,::1,0.0.0.0"
+	javaNoProxy = "localhost|*.localhost|127.*|[::1]|0.0.0.0"
+)
+
+// Environ returns the NAME=VALUE entries that point clients in the sandbox at a
+// proxy on 127.0.0.1:port. They replace those of the same name in base, the
+// command's environment so far. ssh gets there by way of the program sshHelper.
+func Environ(port uint16, sshHelper string, base []string) []string {
+	var entries []string
+	set := func(name, value string) {
+		if entry := name + "=" + value; !slices.Contains(entries, entry) {
+			entries = append(entries, entry)
+		}
+	}
+	for _, name := range []string{
+		"HTTP_PROXY", "http_proxy", "HTTPS_PROXY", "https_proxy", "ALL_PROXY", "all_proxy", "NO_PROXY", "no_proxy",
+		"npm_config_proxy", "npm_config_https_proxy", "npm_config_noproxy", // These outrank an .npmrc.
+	} {
+		set(name, proxySetting(name, port))
+	}
+	// What else names the caller's proxy would win, and may hold its credentials.
+	for _, entry := range base {
+		name, _, _ := strings.Cut(entry, "=")
+		if value := proxySetting(name, port); value != "" {
+			set(name, value)
+		}
+	}
+	set("NODE_USE_ENV_PROXY", "1")
+	set("JAVA_TOOL_OPTIONS", javaOptions(getenv(base, "JAVA_TOOL_OPTIONS"), port))
+	set("GIT_SSH_COMMAND", sshCommand(getenv(base, "GIT_SSH_COMMAND"), sshHelper, port))
+	return entries
+}
+
+// proxySetting returns the value for a variable, or "" if it is not about proxies.
+func proxySetting(name string, port uint16) string {
+	switch strings.ReplaceAll(strings.ToLower(name), "-", "_") {
+	case "http_proxy", "https_proxy", "ftp_proxy", "grpc_proxy", "ws_proxy", "wss_proxy",
+		"npm_config_proxy", "npm_config_http_proxy", "npm_config_https_proxy",
+		"yarn_proxy", "yarn_http_proxy", "yarn_https_proxy",
+		"global_agent_http_proxy", "global_agent_https_proxy", "pip_proxy", "cargo_http_proxy":
+		return fmt.Sprintf("http://127.0.0.1:%d", port)
+	case "all_proxy":
+		return fmt.Sprintf("socks5h://127.0.0.1:%d", port)
+	case "no_proxy", "npm_config_noproxy", "npm_config_no_proxy", "global_agent_no_proxy":
+		return noProxy
+	default:
+		return ""
+	}
+}
+
+// javaOptions come after the caller's own, because the last -D wins.
+func javaOptions(base string, port uint16) string {
+	return strings.TrimSpace(fmt.Sprintf("%s -Dhttp.proxyHost=127.0.0.1 -Dhttp.proxyPort=%d"+
+		" -Dhttps.proxyHost=127.0.0.1 -Dhttps.proxyPort=%d -Dhttp.nonProxyHosts=%s", base, port, port, javaNoProxy))
+}
+
+// sshCommand quotes three times: git runs it with a shell, ssh expands % in the
+// option, and then runs that with another shell.
+func sshCommand(base, helper string, port uint16) string {
+	helper = strings.ReplaceAll(shellquote.Join(helper), "%", "%%")
+	option := fmt.Sprintf("ProxyCommand=%s --proxy-connect %d %%h %%p", helper, port)
+	return cmp.Or(base, "ssh") + " " + shellquote.Join("-o", option)
+}

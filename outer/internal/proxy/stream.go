@@ -1,0 +1,103 @@
+package proxy
+
+import (
+	"bufio"
+	"errors"
+	"io"
+	"math"
+	"net"
+	"sync"
+	"time"
+)
+
+// stream is a connection with the bytes that were read ahead of a parser.
+// All reading goes through in, or through copyTo.
+type stream struct {
+	conn net.Conn
+	in   *bufio.Reader
+}
+
+func newStream(conn net.Conn) *stream { return &stream{conn: conn, in: bufio.NewReader(conn)} }
+
+func (s *stream) send(text string) error {
+	_, err := io.WriteString(s.conn, text)
+	return err
+}
+
+// Setting a deadline fails only on a closed connection, and then so does the read.
+func (s *stream) readWithin(limit time.Duration) { _ = s.conn.SetReadDeadline(time.Now().Add(limit)) }
+func (s *stream) readAtLeisure()                 { _ = s.conn.SetReadDeadline(time.Time{}) }
+
+// closeWrite tells the peer that nothing more will come.
+func (s *stream) closeWrite() {
+	if half, ok := s.conn.(interface{ CloseWrite() error }); ok {
+		_ = half.CloseWrite()
+	} else {
+		_ = s.conn.Close()
+	}
+}
+
+// linger gives the peer a moment to read its answer. Closing with input unread
+// would send a reset, which can overtake it.
+func (s *stream) linger() {
+	s.closeWrite()
+	s.readWithin(lingerTimeout)
+	_, _ = s.in.Discard(math.MaxInt)
+}
+
+// copyTo passes on exactly size bytes, each as soon as it arrives.
+// It returns io.EOF if the stream ends first.
+func (s *stream) copyTo(dst *stream, size int64) error {
+	for size > 0 {
+		moved, err := s.moveSome(dst, size)
+		if err != nil {
+			return err
+		}
+		size -= moved
+	}
+	return nil
+}
+
+// copyRestTo passes on everything up to the end of the stream.
+func (s *stream) copyRestTo(dst *stream) error {
+	if err := s.copyTo(dst, math.MaxInt64); !errors.Is(err, io.EOF) {
+		return err
+	}
+	return nil
+}
+
+func (s *stream) moveSome(dst *stream, limit int64) (int64, error) {
+	if s.in.Buffered() == 0 {
+		if moved, err := splice(dst.conn, s.conn, limit); moved > 0 || err != nil {
+			return moved, err
+		}
+		if _, err := s.in.Peek(1); err != nil {
+			return 0, err
+		}
+	}
+	data, _ := s.in.Peek(int(min(limit, int64(s.in.Buffered()))))
+	written, err := dst.conn.Write(data)
+	_, _ = s.in.Discard(written)
+	return int64(written), err
+}
+
+// tunnel copies both ways until both have ended. One may end long before the other.
+func tunnel(a, b *stream) {
+	a.readAtLeisure()
+	b.readAtLeisure()
+	var back sync.WaitGroup
+	back.Go(func() { pour(a, b) })
+	pour(b, a)
+	back.Wait()
+}
+
+func pour(dst, src *stream) {
+	err := src.copyRestTo(dst)
+	dst.closeWrite()
+	if err != nil {
+		// One side is gone, but its last words may still be on their way back.
+		end := time.Now().Add(lingerTimeout)
+		_ = src.conn.SetDeadline(end)
+		_ = dst.conn.SetDeadline(end)
+	}
+}
