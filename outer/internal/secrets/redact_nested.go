@@ -87,7 +87,7 @@ func tomlValueLen(text string, _ int) int {
 		if n := quotedLen(text[i:]); n > 0 {
 			i += n - 1
 		} else if depth == 0 && strings.IndexByte(",}]\r\n", text[i]) >= 0 {
-			return i
+			return len(strings.TrimRight(text[:i], " \t"))
 		} else if text[i] == '{' || text[i] == '[' {
 			depth++
 		} else if text[i] == '}' || text[i] == ']' {

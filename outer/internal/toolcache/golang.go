@@ -76,15 +76,27 @@ func fileProxy(folder string) string {
 
 // goSource covers the modules that go fetches without asking a proxy. Their
 // repositories mostly want credentials, which the sandbox does not have.
-func (c Cache) goSource() source {
+func (c Cache) goSource(j job) source {
 	if c.Offline {
+		return source{}
+	}
+	project := j.files("go.sum", "go.work")
+	if len(project) == 0 && !j.mentions("go") {
 		return source{}
 	}
 	s := c.goSettings()
 	if !s.hasPrivate && s.proxyList()[0] != "direct" {
 		return source{}
 	}
-	return source{host: s.downloads, private: "go/pkg/mod/cache/download", watch: []string{"."}, vague: true, treat: treatGo}
+	return source{
+		name:    "go",
+		host:    s.downloads,
+		private: "go/pkg/mod/cache/download",
+		watch:   []string{"."},
+		vague:   true,
+		project: project,
+		treat:   treatGo,
+	}
 }
 
 func treatGo(name string, isDir bool) treatment {

@@ -12,10 +12,11 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 )
 
-// These bound the work that a sandbox can cause by filling its cache.
+// These bound the work that a sandbox can cause by filling a cache.
 const (
 	maxEntries = 1_000_000
 	maxDepth   = 24
@@ -25,19 +26,14 @@ const (
 // mirror is one walk over a host cache and its image in the private cache.
 type mirror struct {
 	source
-	top     *os.Root // the whole private cache
-	hidden  []string
-	entries int
-	err     error // the first failure; the walk goes on without that entry
-}
+	top    *os.Root // the whole private cache
+	hidden []string
+	err    error // the first failure; the walk goes on without that entry
 
-// folder is one level of the walk. The host's side is opened through os.Root
-// too: a grant may have let a sandbox plant a link to a secret there.
-type folder struct {
-	name    string   // below the source
-	depth   int      // how many folders lie above it
-	host    *os.Root // nil if the host has it no longer
-	private *os.Root
+	entries      int // listed so far, on either side
+	wheelEntries int // those of them in wheels
+	missed       int // entries that could not be mirrored, for whatever reason
+	pruned       int // links removed
 }
 
 func mirrorSource(private *os.Root, s source, hidden []string) error {
@@ -71,6 +67,10 @@ func mirrorSource(private *os.Root, s source, hidden []string) error {
 
 // note keeps the first error that is not just a tool or another run at work.
 func (m *mirror) note(err error) {
+	if err == nil {
+		return
+	}
+	m.missed++
 	if !errors.Is(err, fs.ErrExist) && !errors.Is(err, fs.ErrNotExist) {
 		m.err = cmp.Or(m.err, err)
 	}
@@ -88,8 +88,8 @@ func (m *mirror) walk(f folder, isNew bool) error {
 			return err
 		}
 	}
-	for name, info := range offered {
-		if !m.isHidden(path.Join(f.name, name)) {
+	for _, info := range newestFirst(offered) {
+		if name := info.Name(); !m.isHidden(path.Join(f.name, name)) {
 			m.note(m.add(f, info, present[name]))
 			delete(present, name)
 		}
@@ -110,11 +110,15 @@ func (m *mirror) add(f folder, offered, present fs.FileInfo) error {
 	name := path.Join(f.name, offered.Name())
 	switch t := m.treat(name, offered.IsDir()); {
 	case t == descend && offered.IsDir() && (present == nil || present.IsDir()):
-		return m.enter(f, offered.Name(), true, present == nil)
+		return m.enter(f, offered, present)
 	case t == link && present == nil:
 		return f.private.Symlink(m.host+"/"+name, offered.Name())
 	case t == duplicate && offered.Mode().IsRegular() && (present == nil || offered.ModTime().After(present.ModTime())):
 		return m.copy(f, offered.Name())
+	case t == wheel && offered.IsDir() && present == nil:
+		return m.addWheel(f, offered)
+	case t == borrow:
+		return m.borrowObjects(name)
 	}
 	return nil
 }
@@ -124,34 +128,39 @@ func (m *mirror) prune(f folder, present fs.FileInfo) error {
 	name := path.Join(f.name, present.Name())
 	switch t := m.treat(name, present.IsDir()); {
 	case t == descend && present.IsDir():
-		return m.enter(f, present.Name(), false, false)
+		return m.enter(f, nil, present)
+	case t == wheel && present.IsDir():
+		return m.pruneWheel(f, present)
 	case t == link && present.Mode()&fs.ModeSymlink != 0:
 		if target, err := f.private.Readlink(present.Name()); err == nil && target == m.host+"/"+name {
+			m.pruned++
 			return f.private.Remove(present.Name())
 		}
 	}
 	return nil
 }
 
-func (m *mirror) enter(parent folder, name string, onHost, isNew bool) (err error) {
+// enter walks a subfolder that the host offers, that is present already, or both.
+func (m *mirror) enter(parent folder, offered, present fs.FileInfo) (err error) {
+	name := cmp.Or(offered, present).Name()
 	f := folder{name: path.Join(parent.name, name), depth: parent.depth + 1}
 	if f.depth > maxDepth {
 		return fmt.Errorf("%s is more than %d folders deep", f.name, maxDepth)
 	}
-	if onHost {
-		if f.host, err = openFolder(parent.host, name); err != nil {
+	if offered != nil {
+		if f.host, err = openListed(parent.host, offered); err != nil {
 			return err
 		}
 		defer f.host.Close()
 	}
-	if isNew {
+	if present == nil {
 		m.note(parent.private.Mkdir(name, 0o700))
 	}
 	if f.private, err = openFolder(parent.private, name); err != nil {
 		return err
 	}
 	defer f.private.Close()
-	return m.walk(f, isNew)
+	return m.walk(f, present == nil)
 }
 
 func (m *mirror) copy(f folder, name string) error {
@@ -167,32 +176,12 @@ func (m *mirror) copy(f folder, name string) error {
 	return replaceFile(m.top, io.LimitReader(file, info.Size()), path.Join(m.private, f.name, name))
 }
 
-// list reads a folder, which may be nil, within the walk's budget.
-func (m *mirror) list(root *os.Root) (map[string]fs.FileInfo, error) {
-	if root == nil {
-		return nil, nil
-	}
-	dir, err := root.Open(".")
-	if err != nil {
-		return nil, err
-	}
-	defer dir.Close()
-	infos := map[string]fs.FileInfo{}
-	for m.entries <= maxEntries {
-		batch, err := dir.Readdir(1024)
-		m.entries += len(batch)
-		for _, info := range batch {
-			infos[info.Name()] = info
-		}
-		if err != nil {
-			return infos, ignore(err, io.EOF)
-		}
-	}
-	return nil, fmt.Errorf("it has more than %d entries", maxEntries)
-}
-
-// openFolder cannot block on a FIFO that was swapped in: the trailing dot makes
-// os.Root open name with O_DIRECTORY.
-func openFolder(parent *os.Root, name string) (*os.Root, error) {
-	return parent.OpenRoot(name + "/.")
+// borrowObjects does without links, which libgit2 leaves out when it clones.
+func (m *mirror) borrowObjects(name string) error {
+	objects := path.Join(m.private, name)
+	return cmp.Or(
+		m.top.MkdirAll(objects+"/info", 0o700),
+		m.top.MkdirAll(objects+"/pack", 0o700),
+		replaceFile(m.top, strings.NewReader(m.host+"/"+name+"\n"), objects+"/info/alternates"),
+	)
 }

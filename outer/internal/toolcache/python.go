@@ -12,22 +12,34 @@ func (c Cache) pythonEnviron() []string {
 	return append([]string{
 		c.redirect("PIP_CACHE_DIR", "pip"),
 		c.redirect("UV_CACHE_DIR", "uv"),
-		"UV_LINK_MODE=copy", // Hard links cannot cross mounts, and uv would warn of it each time.
+		c.redirect("UV_TOOL_DIR", "uv-tools"), // uvx locks it, even to run a tool from the cache.
+		"UV_LINK_MODE=copy",                   // Hard links cannot cross mounts, and uv would warn of it each time.
 	}, c.whenOffline("UV_OFFLINE=1")...)
 }
 
-func (c Cache) pipSource() source {
+func (c Cache) pipSource(j job) source {
+	project := j.files("requirements.txt", "pyproject.toml", "setup.py")
+	// pip cannot install by name without asking the index, so offline it is not worth a guess.
+	if !j.mentions("pip", "pip3", "pipx") && (c.Offline || len(project) == 0) {
+		return source{}
+	}
 	return source{
+		name:    "pip",
 		host:    c.pythonCache("pip", "PIP_CACHE_DIR", "PIP_CONFIG_FILE", "pip.conf"),
 		private: "pip",
 		watch:   []string{".", "http/*", "http-v2/*", "wheels"},
 		vague:   true,
+		project: project,
 		treat:   treatPip,
 	}
 }
 
-func (c Cache) uvSource() source {
+func (c Cache) uvSource(j job) source {
+	if !j.mentions("uv", "uvx") && !j.has("uv.lock") {
+		return source{}
+	}
 	return source{
+		name:    "uv",
 		host:    c.pythonCache("uv", "UV_CACHE_DIR", "UV_CONFIG_FILE", "uv.toml"),
 		private: "uv",
 		watch:   []string{"archive-*", "simple-*/pypi", "simple-*/index/*"},
@@ -54,10 +66,10 @@ func treatUv(name string, isDir bool) treatment {
 	bucket, rest, _ := strings.Cut(name, "/")
 	kind, _, _ := strings.Cut(bucket, "-v")
 	switch {
-	case path.Ext(name) == ".lock":
+	case kind == "archive" && rest != "" && !strings.Contains(rest, "/"):
+		return wheel
+	case kind != "archive" && path.Ext(name) == ".lock":
 		return skip
-	case kind == "archive" && rest != "": // An unpacked wheel.
-		return link
 	case kind == "sdists" && isDir && path.Base(name) == "src": // Builds write here.
 		return skip
 	case kind == "archive" || kind == "simple" || kind == "flat-index" || kind == "wheels" || kind == "sdists":

@@ -18,6 +18,7 @@ const (
 	// stateDir holds the stamps, and files on their way into place.
 	stateDir   = ".seed"
 	stagingDir = stateDir + "/staging"
+	trashDir   = stateDir + "/trash"
 
 	lockPatience = 20 * time.Second
 	lockRetry    = 20 * time.Millisecond
@@ -27,26 +28,23 @@ const (
 // and the start folder) or argv call for, unless the mirror is up to date.
 // A failure only leaves a cache colder, so it is a warning.
 func (c Cache) Seed(folders []string, argv []string) (warnings []string) {
-	if err := c.linkCargoConfig(); err != nil {
+	if err := c.linkCargoConfig(folders); err != nil {
 		warnings = append(warnings, fmt.Sprintf("cargo will not see your settings (`airlock clean` may help): %v", err))
 	}
-	folders = slices.Compact(slices.Clone(folders))
-	for _, t := range &tools {
-		marker := t.marker(folders)
-		if marker == nil && !t.mentionedIn(argv) {
+	j := job{folders: slices.Compact(slices.Clone(folders)), argv: argv}
+	for _, s := range [...]source{c.goSource(j), c.npmSource(j), c.pipSource(j), c.uvSource(j), c.cargoSource(j)} {
+		if s.host == "" {
 			continue
 		}
-		if s := t.source(c); s.host != "" {
-			if err := c.refresh(s, stateDir+"/"+t.name, c.stamp(s, marker)); err != nil {
-				warnings = append(warnings, fmt.Sprintf("part of the host's %s cache is not available (`airlock clean` may help): %v", t.name, err))
-			}
+		if err := c.refresh(s); err != nil {
+			warnings = append(warnings, fmt.Sprintf("part of the host's %s cache is not available: %v", s.name, err))
 		}
 	}
 	return warnings
 }
 
 // stamp sums up the state of a host cache. It is empty if there is no cache.
-func (c Cache) stamp(s source, marker os.FileInfo) string {
+func (c Cache) stamp(s source) string {
 	if _, err := os.Stat(s.host); err != nil {
 		return ""
 	}
@@ -64,11 +62,11 @@ func (c Cache) stamp(s source, marker os.FileInfo) string {
 			state = append(state, hidden...)
 		}
 	}
-	if s.vague { // Look again when the project's needs change, and daily.
+	for _, file := range s.project {
+		state = strconv.AppendInt(append(state, 0), file.ModTime().UnixNano(), 10)
+	}
+	if s.vague {
 		state = time.Now().UTC().AppendFormat(state, time.DateOnly)
-		if marker != nil {
-			state = strconv.AppendInt(state, marker.ModTime().UnixNano(), 10)
-		}
 	}
 	sum := fnv.New64a()
 	sum.Write(state)
@@ -77,7 +75,8 @@ func (c Cache) stamp(s source, marker os.FileInfo) string {
 
 // refresh mirrors s unless that was last completed under the same stamp. The
 // stamp is kept as a symlink's target, which can be read without opening anything.
-func (c Cache) refresh(s source, stampName, stamp string) error {
+func (c Cache) refresh(s source) error {
+	stampName, stamp := stateDir+"/"+s.name, c.stamp(s)
 	private, err := os.OpenRoot(c.Dir)
 	if err != nil {
 		return err
@@ -101,7 +100,7 @@ func (c Cache) refresh(s source, stampName, stamp string) error {
 		return nil
 	}
 	if alone {
-		_ = private.RemoveAll(stagingDir) // What a killed run left. It does no harm if it stays.
+		clearStaging(private)
 	}
 	if err := private.MkdirAll(stagingDir, 0o700); err != nil {
 		return err
@@ -113,6 +112,13 @@ func (c Cache) refresh(s source, stampName, stamp string) error {
 		return errors.Join(err, ignore(private.Remove(stampName), fs.ErrNotExist))
 	}
 	return errors.Join(err, replaceLink(private, stamp, stampName))
+}
+
+// clearStaging removes what a killed run left; it does no harm if it stays. The
+// rename keeps a run without the lock from putting a half-removed folder in place.
+func clearStaging(private *os.Root) {
+	_ = private.Rename(stagingDir, trashDir)
+	_ = private.RemoveAll(trashDir)
 }
 
 // waitForLock saves parallel runs from all doing the same work. Correctness does

@@ -20,7 +20,12 @@ func readSettings(path string) settings {
 	if !filepath.IsAbs(path) {
 		return ""
 	}
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
+	return settings(readRegular(path, 0, maxSettings))
+}
+
+// readRegular returns the start of a regular file, or "". It never blocks.
+func readRegular(path string, flags int, limit int64) string {
+	file, err := os.OpenFile(path, flags|os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
 	if err != nil {
 		return ""
 	}
@@ -28,11 +33,11 @@ func readSettings(path string) settings {
 	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
 		return ""
 	}
-	text, err := io.ReadAll(io.LimitReader(file, maxSettings))
+	text, err := io.ReadAll(io.LimitReader(file, limit))
 	if err != nil {
 		return ""
 	}
-	return settings(text)
+	return string(text)
 }
 
 // get returns the last value of key.

@@ -1,0 +1,73 @@
+//go:build linux
+
+package toolcache
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+)
+
+// Where the user's settings can be linked in the private cache.
+const (
+	configForAll     = "cargo/config.toml"  // in CARGO_HOME
+	configForInstall = ".cargo/config.toml" // above it, where only `cargo install` looks
+)
+
+// linkCargoConfig brings the user's settings along with the moved CARGO_HOME.
+// It waits for no sign of Rust: without them cargo would use the public registry
+// in place of a private one. Inside, the link leads to the redacted file.
+func (c Cache) linkCargoConfig(folders []string) error {
+	config := c.cargoConfig()
+	if config == "" {
+		return nil
+	}
+	private, err := os.OpenRoot(c.Dir)
+	if err != nil {
+		return err
+	}
+	defer private.Close()
+
+	wanted := c.cargoConfigPlace(config, folders)
+	for _, name := range [...]string{configForAll, configForInstall} {
+		target, _ := private.Readlink(name) // Empty unless it is a link.
+		switch {
+		case name == wanted && target != config:
+			err = errors.Join(err, private.MkdirAll(path.Dir(name), 0o700), replaceLink(private, config, name))
+		case name != wanted && target == config:
+			err = errors.Join(err, ignore(private.Remove(name), fs.ErrNotExist))
+		}
+	}
+	return err
+}
+
+func (c Cache) cargoConfig() string {
+	for _, name := range [...]string{"/config", "/config.toml"} { // In cargo's order.
+		if _, err := os.Lstat(c.cargoHome() + name); err == nil && c.cargoHome() != "" {
+			return c.cargoHome() + name
+		}
+	}
+	return ""
+}
+
+// cargoConfigPlace avoids having config read twice where that matters. Cargo
+// also reads .cargo in each folder above its own, and joins the arrays that it
+// finds, which breaks aliases and doubles rustflags.
+func (c Cache) cargoConfigPlace(config string, folders []string) string {
+	above, named := strings.CutSuffix(c.cargoHome(), "/.cargo")
+	outside := slices.ContainsFunc(folders, func(folder string) bool { return !within(above, folder) })
+	switch {
+	case !named || outside || !readSettings(config).hasArray():
+		return configForAll
+	case within(above, c.Inside):
+		return ""
+	}
+	return configForInstall
+}
+
+func (s settings) hasArray() bool {
+	return strings.Contains(strings.ReplaceAll(string(s), " ", ""), "=[")
+}

@@ -1,0 +1,56 @@
+//go:build linux
+
+package toolcache
+
+import (
+	"fmt"
+	"io/fs"
+	"path"
+)
+
+// maxWheelEntries keeps a huge uv cache from costing each workspace gigabytes
+// in links. uv fetches again a wheel that is left out.
+const maxWheelEntries = 100_000
+
+// addWheel links each file of one of uv's unpacked wheels, because uv cannot
+// install from a linked folder. It would install half a wheel without a word,
+// so the links are put together aside.
+func (m *mirror) addWheel(parent folder, offered fs.FileInfo) (err error) {
+	if m.wheelEntries > maxWheelEntries {
+		return fmt.Errorf("only the newest wheels, up to %d files, are offered at a time", maxWheelEntries)
+	}
+	f := folder{name: path.Join(parent.name, offered.Name()), depth: parent.depth + 1}
+	if f.host, err = openListed(parent.host, offered); err != nil {
+		return err
+	}
+	defer f.host.Close()
+	if _, err := f.host.Lstat("pyvenv.cfg"); err == nil {
+		return nil // Not a wheel but an environment, which cannot be moved.
+	}
+
+	staged := stagingDir + "/" + uniqueName()
+	if err := m.top.Mkdir(staged, 0o700); err != nil {
+		return err
+	}
+	if f.private, err = openFolder(m.top, staged); err != nil {
+		return err
+	}
+	defer f.private.Close()
+
+	entries, missed := m.entries, m.missed
+	m.note(m.walk(f, true))
+	m.wheelEntries += m.entries - entries
+	if m.missed > missed {
+		return nil // The cause is noted, and the next seeding clears the rest away.
+	}
+	return m.top.Rename(staged, path.Join(m.private, f.name))
+}
+
+// pruneWheel removes a wheel that the host no longer has, unless the sandbox unpacked it itself.
+func (m *mirror) pruneWheel(parent folder, present fs.FileInfo) error {
+	pruned := m.pruned
+	if err := m.enter(parent, nil, present); m.pruned == pruned {
+		return err
+	}
+	return parent.private.RemoveAll(present.Name())
+}
