@@ -44,6 +44,7 @@ func (p *Proxy) accept(l net.Listener, serve, refuse func(*stream)) {
 func (p *Proxy) handle(conn net.Conn, serve func(*stream), taken slots) {
 	defer p.open.hold(conn)()
 	defer taken.release()
+	stopPacing(conn)
 	serve(newStream(conn))
 }
 
