@@ -108,6 +108,12 @@ func (c *Conn) Send(m Message, fds ...int) error {
 	return errors.Join(err, failed)
 }
 
+// SendConn sends m with a copy of another connection.
+func (c *Conn) SendConn(m Message, other *Conn) (failed error) {
+	err := other.raw.Control(func(fd uintptr) { failed = c.Send(m, int(fd)) })
+	return errors.Join(err, failed)
+}
+
 // Fail sends err in place of the expected answer. The peer may be gone by now.
 func (c *Conn) Fail(err error) error { return c.Send((*Failure)(fault.From(err))) }
 

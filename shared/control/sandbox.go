@@ -52,6 +52,7 @@ type Failure fault.Error
 // Setup describes the sandbox that bubblewrap was told to build.
 type Setup struct {
 	Binds        []Bind   // to be verified
+	ReadOnly     []string // other mounts that must be read-only
 	Anchors      []string // folders that must be impossible to rename
 	Writable     []string // the mounts under which Landlock permits writes
 	KnownSockets []string // what the deny list may name beyond the built-in paths
@@ -125,6 +126,7 @@ func (m *Setup) Fields(c *Codec) {
 		String(c, &b.Dest)
 		Bool(c, &b.ReadOnly)
 	})
+	Strings(c, &m.ReadOnly)
 	Strings(c, &m.Anchors)
 	Strings(c, &m.Writable)
 	Strings(c, &m.KnownSockets)

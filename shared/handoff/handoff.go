@@ -21,6 +21,8 @@ const (
 	LeadSession = "--lead-session"
 	// ProxyConnect takes PROXYPORT HOST PORT, and is ssh's ProxyCommand.
 	ProxyConnect = "--proxy-connect"
+	// Succeed does nothing, for a host that has no `true`.
+	Succeed = "--succeed"
 	// File carries out one file command.
 	File = "--file"
 )

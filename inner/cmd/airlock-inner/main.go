@@ -31,6 +31,8 @@ func run(args []string) (int, error) {
 		switch args[0] {
 		case handoff.LeadSession:
 			return 0, leader.Run()
+		case handoff.Succeed:
+			return 0, nil
 		case handoff.ProxyConnect:
 			return 0, tunnel.Run(args[1:])
 		}

@@ -38,9 +38,13 @@ func New(allowSockets []string) (*Broker, error) {
 	}
 	b := &Broker{granted: map[fileID]bool{}}
 	for _, path := range allowSockets {
-		// Its mount keeps the inode, and so its number, for as long as the sandbox lives.
+		// It stays open, so that its inode number cannot pass to another socket.
+		fd, err := unix.Open(path, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 		var st unix.Stat_t
-		if err := unix.Lstat(path, &st); err != nil {
+		if err == nil {
+			err = unix.Fstat(fd, &st)
+		}
+		if err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
 		b.granted[fileID{st.Dev, st.Ino}] = true

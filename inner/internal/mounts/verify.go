@@ -28,9 +28,21 @@ func VerifyBinds(binds []control.Bind) error {
 		if pinned.Dev != mounted.Dev || pinned.Ino != mounted.Ino {
 			return mismatch(bind.Dest, "it is not the pinned object")
 		}
+		if bind.ReadOnly {
+			if err := VerifyReadOnly(bind.Dest); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// VerifyReadOnly checks that each path is on a read-only mount.
+func VerifyReadOnly(paths ...string) error {
+	for _, path := range paths {
 		var fs unix.Statfs_t
-		if bind.ReadOnly && (unix.Statfs(bind.Dest, &fs) != nil || fs.Flags&unix.ST_RDONLY == 0) {
-			return mismatch(bind.Dest, "it is not read-only")
+		if unix.Statfs(path, &fs) != nil || fs.Flags&unix.ST_RDONLY == 0 {
+			return mismatch(path, "it is not read-only")
 		}
 	}
 	return nil

@@ -116,7 +116,7 @@ func (s *server) sendSocket(packet control.Packet) error {
 	if want.IPv6 {
 		family = unix.AF_INET6
 	}
-	fd, err := unix.Socket(family, unix.SOCK_STREAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0)
+	fd, err := unix.Socket(family, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return s.outer.Fail(os.NewSyscallError("socket", err))
 	}

@@ -31,6 +31,7 @@ func Run(args []string) (int, error) {
 		process.Unprivileged, // With a capability, nothing checked below would stay true.
 		process.Undumpable,
 		func() error { return mounts.VerifyBinds(setup.Binds) },
+		func() error { return mounts.VerifyReadOnly(setup.ReadOnly...) },
 		func() error { return mounts.VerifyAnchors(setup.Anchors) },
 		func() error { return verifyDenyList(setup.KnownSockets) },
 		func() error { return walls.raise(setup, order.inherited()) }, // Landlock, then seccomp.

@@ -132,3 +132,12 @@ func (s Source) String() string {
 	}
 	return string(s.Kind)
 }
+
+// SourceNames names the Sources, for a report.
+func (p *Policy) SourceNames() []string {
+	names := make([]string, len(p.Sources))
+	for i, source := range p.Sources {
+		names[i] = source.String()
+	}
+	return names
+}

@@ -1,0 +1,128 @@
+package outer
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"time"
+)
+
+// Cmd is a command to run in a sandbox. It can be run once.
+type Cmd struct {
+	// Args holds the program, which is looked up on the sandbox's PATH, and its arguments.
+	Args []string
+	// Dir, Env and Timeout are --chdir, --env and --timeout for this command alone.
+	Dir     string
+	Env     []string
+	Timeout time.Duration
+	// KeepFDs are more descriptors of this process to pass on, under their own numbers.
+	KeepFDs []int
+
+	// The streams are as in os/exec: nil is /dev/null, and a file is passed as
+	// it is. If one is a terminal, the command gets a pseudo-terminal, relayed.
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+
+	// Notices, if set, gets Airlock's own lines for a person, such as denials.
+	Notices io.Writer
+	// ReportFile, if set, gets the Result as JSON, and is read-only inside.
+	ReportFile string
+
+	ctx     context.Context
+	policy  Policy   // for a sandbox of the command's own, unless
+	sandbox *Sandbox // it runs in this one
+	run     *run
+}
+
+// Command returns a Cmd that runs in a sandbox of its own, which ends with it.
+// When ctx is done, everything inside gets TERM, and KILL two seconds later.
+func Command(ctx context.Context, p Policy, program string, args ...string) *Cmd {
+	return &Cmd{Args: append([]string{program}, args...), ctx: ctx, policy: p}
+}
+
+// Run starts the command and waits for it. The Result is never nil.
+func (c *Cmd) Run() (*Result, error) {
+	if err := c.Start(); errors.Is(err, errStarted) {
+		return refusal(err), err
+	}
+	return c.Wait()
+}
+
+// Output runs the command and returns its standard output.
+func (c *Cmd) Output() ([]byte, error) {
+	var out bytes.Buffer
+	c.Stdout = &out
+	_, err := c.Run()
+	return out.Bytes(), err
+}
+
+// CombinedOutput runs the command and returns its standard output and error.
+func (c *Cmd) CombinedOutput() ([]byte, error) {
+	var out bytes.Buffer
+	c.Stdout, c.Stderr = &out, &out
+	_, err := c.Run()
+	return out.Bytes(), err
+}
+
+var (
+	errStarted    = errors.New("outer: the command has already been started")
+	errNotStarted = errors.New("outer: the command has not been started")
+)
+
+// Start returns once the command is running. If it fails, nothing is left to
+// release, and Wait returns the Result of the refusal.
+func (c *Cmd) Start() error {
+	if c.run != nil {
+		return errStarted
+	}
+	c.ctx, c.run = cmp.Or(c.ctx, context.Background()), &run{began: time.Now()}
+	if c.run.start(c) == nil {
+		return nil
+	}
+	_, err := c.Wait()
+	return err
+}
+
+// Signal sends sig to a started command. INT, QUIT and CONT go to its whole
+// process group, as from a terminal. TSTP suspends this process with it.
+func (c *Cmd) Signal(sig os.Signal) error {
+	if c.run == nil {
+		return errNotStarted
+	}
+	return c.run.signal(sig)
+}
+
+// Wait waits for the command to end and for its output. The Result is never nil.
+// If the context ended the command, the error is the context's.
+func (c *Cmd) Wait() (*Result, error) {
+	if c.run == nil {
+		return refusal(errNotStarted), errNotStarted
+	}
+	result, err := c.run.wait()
+	switch {
+	case result.ExitCode != 0 && c.ctx.Err() != nil:
+		return result, c.ctx.Err()
+	case result.Error != nil:
+		return result, result.Error
+	case result.ExitCode != 0:
+		return result, &ExitError{result}
+	default:
+		return result, err
+	}
+}
+
+// DryRun writes the plan and the bubblewrap command line that Run would use.
+// It changes nothing.
+func (c *Cmd) DryRun(w io.Writer) error { return typed(dryRun(c, w)) }
+
+// ownPolicy is the policy of a sandbox made for this command.
+func (c *Cmd) ownPolicy() Policy {
+	p := c.policy
+	p.Chdir, p.Timeout = cmp.Or(c.Dir, p.Chdir), cmp.Or(c.Timeout, p.Timeout)
+	p.Env = append(p.Env[:len(p.Env):len(p.Env)], c.Env...)
+	p.KeepFDs = append(p.KeepFDs[:len(p.KeepFDs):len(p.KeepFDs)], c.KeepFDs...)
+	return p
+}

@@ -1,0 +1,92 @@
+//go:build linux
+
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/airlock/airlock/outer"
+	"github.com/airlock/airlock/shared/fault"
+)
+
+func doctorCommand(in *invocation) (int, error) {
+	if err := in.parseExactly(0); err != nil {
+		return 0, err
+	}
+	p, err := in.policy()
+	var checkup *outer.Checkup
+	if err == nil {
+		checkup = outer.Doctor(context.Background(), p)
+	} else {
+		refusal := fault.From(err)
+		checkup = &outer.Checkup{Cause: string(refusal.Code), Error: refusal, FixCommands: []string{}, Warnings: []string{}}
+	}
+
+	if in.enabled("json") {
+		err = printJSON(checkup)
+	} else {
+		_, err = os.Stdout.WriteString(describe(checkup))
+	}
+	if !checkup.OK {
+		return 0, checkup.Error
+	}
+	return 0, err
+}
+
+func describe(c *outer.Checkup) string {
+	var text strings.Builder
+	row := func(name string, value any) {
+		text.WriteString(fault.Printable(fmt.Sprintf("%-14s%v", name+":", value)) + "\n")
+	}
+	if c.OK {
+		row("ok", "this host can sandbox")
+		row("bubblewrap", c.Bwrap+map[bool]string{true: " (binds by name, verified inside)"}[c.BwrapLegacy])
+		row("inner stage", c.Inner)
+		row("seccomp", c.Protections.Seccomp)
+		row("landlock", c.Protections.Landlock)
+		row("unix sockets", c.Protections.UnixSockets)
+	} else {
+		row("cause", c.Cause)
+	}
+	for _, fix := range c.FixCommands {
+		row("fix", fix)
+	}
+	for _, warning := range c.Warnings {
+		row("warning", warning)
+	}
+	return text.String()
+}
+
+// bwrapCommand takes its one flag by hand, since all the others are bubblewrap's.
+func bwrapCommand(in *invocation) (int, error) {
+	chosen, args := "", in.args
+	if len(args) > 0 && strings.HasPrefix(args[0], "--bwrap=") {
+		chosen, args = strings.TrimPrefix(args[0], "--bwrap="), args[1:]
+	} else if len(args) > 1 && args[0] == "--bwrap" {
+		chosen, args = args[1], args[2:]
+	}
+	switch {
+	case len(args) == 0 || args[0] == "--bwrap":
+		return 0, in.usage("bwrap needs bubblewrap's arguments")
+	case chosen == "" && args[0] == "-h":
+		return 0, pflag.ErrHelp
+	default:
+		return 0, outer.ExecBwrap(chosen, args)
+	}
+}
+
+func cleanCommand(in *invocation) (int, error) {
+	if err := in.parseExactly(0); err != nil {
+		return 0, err
+	}
+	inUse, err := outer.Clean()
+	if inUse > 0 {
+		fault.Say(os.Stderr, fmt.Sprintf("kept the caches of running sandboxes: %d", inUse))
+	}
+	return 0, err
+}

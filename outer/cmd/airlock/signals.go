@@ -1,0 +1,57 @@
+//go:build linux
+
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/airlock/airlock/outer"
+)
+
+// startPatience is how long a signal waits for a command to take it.
+const startPatience = time.Second
+
+// forwarder passes this process's signals on to a command.
+type forwarder struct {
+	target chan *outer.Cmd
+	fatal  atomic.Int32 // the signal that ended the start
+}
+
+// catchSignals starts catching signals. The context ends if one comes and no
+// command is there to take it.
+func catchSignals() (context.Context, *forwarder) {
+	ctx, cancel := context.WithCancel(context.Background())
+	f := &forwarder{target: make(chan *outer.Cmd, 1)}
+	go func() { // Each signal costs a round trip between threads, so this overlaps the start.
+		caught := make(chan os.Signal, 16)
+		for _, sig := range []os.Signal{unix.SIGTERM, unix.SIGINT, unix.SIGHUP, unix.SIGQUIT, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM, unix.SIGTSTP} {
+			if !signal.Ignored(sig) { // As under nohup: the command then inherits that.
+				signal.Notify(caught, sig)
+			}
+		}
+		signal.Notify(make(chan os.Signal, 1), unix.SIGPIPE) // A closed stdout is the command's affair.
+
+		first := <-caught
+		select {
+		case cmd := <-f.target:
+			for sig := first; ; sig = <-caught {
+				_ = cmd.Signal(sig) // It may have just ended.
+			}
+		case <-time.After(startPatience):
+			f.fatal.Store(int32(first.(unix.Signal)))
+			cancel()
+		}
+	}()
+	return ctx, f
+}
+
+func (f *forwarder) forwardTo(cmd *outer.Cmd) { f.target <- cmd }
+
+// status is what a shell would show for the signal that ended the start.
+func (f *forwarder) status() int { return 128 + int(f.fatal.Load()) }

@@ -1,0 +1,104 @@
+//go:build linux
+
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strconv"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/airlock/airlock/outer"
+	"github.com/airlock/airlock/shared/fault"
+)
+
+// keepCommandName is the process that `airlock start` leaves behind. Until the
+// sandbox is up it has the caller's descriptors, but for a pipe as its stdout.
+const keepCommandName = "keep-sandbox"
+
+func startCommand(in *invocation) (int, error) {
+	if err := in.parseExactly(1); err != nil {
+		return 0, err
+	}
+	if in.enabled("foreground") {
+		return 0, in.keep(func() error { return nil })
+	}
+
+	self, err := os.Executable()
+	if err != nil {
+		return 0, err
+	}
+	ready, readyEnd, err := os.Pipe()
+	if err != nil {
+		return 0, err
+	}
+	keeper, err := os.StartProcess(self, append([]string{os.Args[0], keepCommandName}, in.args...), &os.ProcAttr{
+		Files: []*os.File{os.Stdin, readyEnd, os.Stderr},
+		Sys:   &syscall.SysProcAttr{Setsid: true},
+	})
+	if err = errors.Join(err, readyEnd.Close()); err != nil {
+		return 0, err
+	}
+	if n, _ := ready.Read(make([]byte, 1)); n == 1 {
+		return 0, nil
+	}
+	if ended, err := keeper.Wait(); err != nil || ended.ExitCode() != fault.ExitRefused {
+		return 0, fmt.Errorf("the sandbox's keeper ended early: %v", ended)
+	}
+	return fault.ExitRefused, nil // It has said why.
+}
+
+func keepCommand(in *invocation) (int, error) {
+	if err := in.parseExactly(1); err != nil {
+		return 0, err
+	}
+	return 0, in.keep(detach)
+}
+
+// keep starts the sandbox, calls started, and stays until the sandbox ends.
+func (in *invocation) keep(started func() error) error {
+	ctx, release := signal.NotifyContext(context.Background(), unix.SIGTERM, unix.SIGINT)
+	defer release()
+	p, err := in.policy()
+	if err != nil {
+		return err
+	}
+	sandbox, err := outer.Start(ctx, in.operands[0], p)
+	if err != nil {
+		return err
+	}
+	if notice := sandbox.Notice(); notice != "" {
+		fault.Say(os.Stderr, notice)
+	}
+	if err := started(); err != nil {
+		return errors.Join(err, sandbox.Stop())
+	}
+	defer context.AfterFunc(ctx, func() { _ = sandbox.Stop() })() // Wait reports how it ended.
+	return sandbox.Wait()
+}
+
+// detach lets go of all that the caller could be waiting on, and tells it so.
+func detach() error {
+	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = null.Close() }()
+	open, _ := os.ReadDir("/proc/self/fd")
+	for _, entry := range open {
+		fd, _ := strconv.Atoi(entry.Name())
+		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); fd > 2 && err == nil && flags&unix.FD_CLOEXEC == 0 {
+			_ = unix.Close(fd) // Inherited, and never used.
+		}
+	}
+	err = errors.Join(os.Chdir("/"), unix.Dup3(int(null.Fd()), 0, 0), unix.Dup3(int(null.Fd()), 2, 0))
+	if err == nil {
+		_, err = unix.Write(1, []byte{'\n'})
+	}
+	return errors.Join(err, unix.Dup3(int(null.Fd()), 1, 0))
+}

@@ -1,0 +1,45 @@
+package outer
+
+import (
+	"context"
+	"errors"
+
+	"github.com/airlock/airlock/outer/internal/report"
+	"github.com/airlock/airlock/shared/fault"
+)
+
+// Checkup says whether this host can sandbox, and if not, what to do.
+type Checkup struct {
+	OK bool `json:"ok"`
+	// Cause is stable; docs/errors.md lists the values. It is empty if OK.
+	Cause       string   `json:"cause"`
+	FixCommands []string `json:"fix_commands"`
+	NeedsRoot   bool     `json:"needs_root"`
+	Error       *Error   `json:"error,omitempty"`
+
+	Bwrap       string       `json:"bwrap,omitempty"`
+	BwrapLegacy bool         `json:"bwrap_legacy"` // it cannot bind by descriptor
+	Inner       string       `json:"inner,omitempty"`
+	Protections *Protections `json:"protections,omitempty"`
+	Warnings    []string     `json:"warnings"`
+}
+
+// Doctor runs a command in a real sandbox with the policy p, under a time limit.
+func Doctor(ctx context.Context, p Policy) *Checkup {
+	c := &Checkup{FixCommands: []string{}, Warnings: []string{}}
+	err := examine(ctx, p, c)
+	if c.OK = err == nil; c.OK {
+		return c
+	}
+	c.Error = fault.From(err)
+	c.Cause = string(c.Error.Code)
+	if d := new(report.Diagnosis); errors.As(err, &d) {
+		c.Cause, c.FixCommands, c.NeedsRoot = string(d.Cause), append(c.FixCommands, d.Fix...), d.NeedsRoot
+	}
+	return c
+}
+
+// ExecBwrap replaces this process with a trusted bubblewrap, or the chosen one,
+// running a hand-written command line. Binds by descriptor are translated for
+// a bubblewrap that lacks them. It returns only on failure.
+func ExecBwrap(chosen string, args []string) error { return typed(execBwrap(chosen, args)) }

@@ -1,0 +1,55 @@
+package outer
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"time"
+
+	"github.com/airlock/airlock/outer/internal/gitrepo"
+	"github.com/airlock/airlock/outer/internal/job"
+	"github.com/airlock/airlock/outer/internal/plan"
+	"github.com/airlock/airlock/outer/internal/sandbox"
+	"github.com/airlock/airlock/shared/fault"
+	"github.com/airlock/airlock/shared/handoff"
+)
+
+const doctorLimit = 5 * time.Second
+
+func examine(ctx context.Context, p Policy, c *Checkup) error {
+	p.Timeout = doctorLimit
+	blueprint, err := draw(ctx, p, sandbox.Options{})
+	if err != nil {
+		return err
+	}
+	c.Bwrap, c.BwrapLegacy, c.Inner = blueprint.Bwrap.Path, blueprint.Bwrap.Legacy, blueprint.Inner
+	if repo, ok := gitrepo.Enclosing(path.Dir(c.Inner)); blueprint.Hostile(c.Inner) || ok && !plan.Within(blueprint.Home, repo.Top) {
+		c.Warnings = append(c.Warnings, fmt.Sprintf("Airlock is installed inside a project (%s), where whatever builds the project can replace it; install it elsewhere", path.Dir(c.Inner)))
+	}
+	launched, err := blueprint.Launch(ctx)
+	if err != nil {
+		return err
+	}
+	// The inner binary is the one program that is sure to be there.
+	spec := job.Spec{Argv: []string{handoff.InnerPath, handoff.Succeed}}
+	ticket, err := launched.Admit(job.Request{})
+	if err != nil {
+		return err
+	}
+	started, err := job.Start(ctx, ticket, spec)
+	verdict, _ := started.Wait()
+	switch r := verdict.Report; {
+	case err != nil:
+		return err // With its diagnosis, which a report does not keep.
+	case r.Error != nil:
+		return r.Error
+	case r.ExitCode != 0:
+		return fault.New(fault.SetupFailed, "a command that cannot fail exited with %d in the sandbox", r.ExitCode).WithHint("reinstall Airlock")
+	default:
+		c.Protections, c.Warnings = r.Protections, append(c.Warnings, r.Warnings...)
+	}
+	if !c.Protections.Landlock {
+		c.Warnings = append(c.Warnings, "Landlock is unavailable, so a command can write to a FIFO on the host, or reopen its standard input for writing")
+	}
+	return nil
+}

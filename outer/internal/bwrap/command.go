@@ -1,0 +1,135 @@
+//go:build linux
+
+package bwrap
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/airlock/airlock/outer/internal/plan"
+	"github.com/airlock/airlock/shared/control"
+	"github.com/airlock/airlock/shared/fault"
+	"github.com/airlock/airlock/shared/handoff"
+)
+
+const (
+	// ControlFD is the number of the control connection inside.
+	ControlFD = 3
+	// firstPin leaves low numbers free: bubblewrap may have a limit of 1,024
+	// descriptors, which bounds what it can open but not what it can inherit.
+	firstPin = 16
+	// maxArguments is bubblewrap's own limit.
+	maxArguments = 9000
+)
+
+// Command is a bubblewrap command line, and what must go with it.
+type Command struct {
+	Args []string
+	// Files gives the host path to be passed as each descriptor.
+	Files map[int]string
+	// Setup tells the inner stage what to verify and where writes belong.
+	Setup control.Setup
+
+	legacy bool
+}
+
+// Layout is what Assemble words.
+type Layout struct {
+	Plan        *plan.Plan
+	HostNetwork bool
+	// Source returns the host path to bind for a mount: its own, or a mask.
+	Source func(*plan.Mount) string
+	// Sockets are granted sockets, to be verified even where they need no mount.
+	Sockets []string
+}
+
+// Assemble returns the command line that builds the layout with b.
+func (b *Binary) Assemble(layout Layout) (*Command, error) {
+	c := &Command{Files: map[int]string{}, legacy: b.Legacy}
+	c.add("--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try")
+	if !layout.HostNetwork {
+		c.add("--unshare-net")
+	}
+	c.add("--cap-drop", "ALL", "--as-pid-1", "--new-session", "--die-with-parent")
+
+	for _, m := range layout.Plan.Mounts {
+		c.mount(m, layout.Source)
+	}
+	// Last, since the mounts above may have had to make their seats in these.
+	for _, m := range layout.Plan.Mounts {
+		if (m.Kind == plan.Fresh || m.Kind == plan.Proc) && m.Access != plan.Write {
+			c.add("--remount-ro", m.Dest)
+			c.Setup.ReadOnly = append(c.Setup.ReadOnly, m.Dest)
+		}
+	}
+	for _, socket := range layout.Sockets {
+		c.Setup.Binds = append(c.Setup.Binds, control.Bind{FD: c.pass(socket), Dest: socket})
+	}
+	c.add("--", handoff.InnerPath, handoff.Control, strconv.Itoa(ControlFD), handoff.ApplyThenExec)
+
+	var err error
+	if b.Legacy {
+		c.Args, err = Translate(c.Args)
+	}
+	if len(c.Args) > maxArguments {
+		err = fault.New(fault.LimitExceeded, "the policy needs %d arguments, past bubblewrap's limit of %d", len(c.Args), maxArguments).
+			WithHint("name whole folders instead of the files in them")
+	}
+	return c, err
+}
+
+func (c *Command) mount(m *plan.Mount, source func(*plan.Mount) string) {
+	if m.Access == plan.Write && m.Kind != plan.Link {
+		c.Setup.Writable = append(c.Setup.Writable, m.Dest)
+	}
+	switch m.Kind {
+	case plan.Fresh:
+		c.add("--tmpfs", m.Dest)
+	case plan.Devices:
+		c.add("--dev", m.Dest)
+	case plan.Proc:
+		c.add("--proc", m.Dest)
+	case plan.Link:
+		c.add("--symlink", m.Source, m.Dest)
+	case plan.Host:
+		c.anchor(m)
+		c.bind(source(m), m.Dest, m.Access != plan.Write)
+	}
+}
+
+// anchor makes m's anchors mount points, in a view that m then covers.
+// The kernel refuses to rename a mount point even when that mount is out of
+// sight, while rename and link between the folders still see a single mount.
+func (c *Command) anchor(m *plan.Mount) {
+	if len(m.Anchors) == 0 {
+		return
+	}
+	if seat, ok := m.Seat(); !ok || seat != m.Source || m.Parent.Access != plan.Read {
+		// By name, which is safe: it ends up covered, and the anchors are verified.
+		c.add("--ro-bind", m.Source, m.Dest)
+	}
+	for _, dir := range m.Anchors {
+		c.add("--tmpfs", dir)
+	}
+	c.Setup.Anchors = slices.Concat(c.Setup.Anchors, m.Anchors)
+}
+
+func (c *Command) bind(source, dest string, readOnly bool) {
+	flag, fd := "--bind-fd", c.pass(source)
+	if readOnly {
+		flag = "--ro-bind-fd"
+	}
+	c.add(flag, strconv.Itoa(fd), dest)
+	if !c.legacy { // It closes the descriptor that it binds.
+		fd = c.pass(source)
+	}
+	c.Setup.Binds = append(c.Setup.Binds, control.Bind{FD: fd, Dest: dest, ReadOnly: readOnly})
+}
+
+func (c *Command) pass(source string) int {
+	fd := firstPin + len(c.Files)
+	c.Files[fd] = source
+	return fd
+}
+
+func (c *Command) add(args ...string) { c.Args = append(c.Args, args...) }

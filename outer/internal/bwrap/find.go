@@ -1,0 +1,132 @@
+//go:build linux
+
+// Package bwrap finds a bubblewrap that can be trusted, words a plan as its
+// command line, starts it, and says why it failed.
+package bwrap
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/airlock/airlock/outer/internal/hostpath"
+	"github.com/airlock/airlock/shared/fault"
+)
+
+// bundledSHA256 is the digest of the bundled copy, set by the linker.
+// Without one, no bundled copy is ever used.
+var bundledSHA256 string
+
+const bundledName = "airlock-resources/bwrap"
+
+// Binary is a bubblewrap that no sandbox could have written.
+type Binary struct {
+	Path string
+	// Legacy says that it cannot bind by descriptor.
+	Legacy bool
+	// bundled is the verified file, which is run by descriptor.
+	bundled *os.File
+	// memo is the file that remembers its features.
+	memo string
+}
+
+// Search says where to look.
+type Search struct {
+	Chosen  string                    // --bwrap
+	Beside  []string                  // the folders of Airlock's binaries
+	Tainted func(hostpath.Entry) bool // whether a sandbox may have written it
+}
+
+// Find returns the chosen bubblewrap, else the system's, else the bundled one.
+func Find(search Search) (*Binary, error) {
+	if search.Chosen != "" {
+		return chosen(search)
+	}
+	var distrusted []string
+	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
+		name := dir + "/bwrap"
+		if !path.IsAbs(dir) || unix.Access(name, unix.X_OK) != nil {
+			continue
+		}
+		if entry, _ := hostpath.Lookup(name); entry.IsRegular() && !search.Tainted(entry) && !Changeable(entry) {
+			return &Binary{Path: entry.Path}, nil
+		}
+		distrusted = append(distrusted, name)
+	}
+	for _, dir := range search.Beside {
+		if entry, _ := hostpath.Lookup(path.Join(dir, bundledName)); entry.Exists && bundledSHA256 != "" {
+			return bundled(entry.Path)
+		}
+	}
+	return nil, missing(distrusted)
+}
+
+func chosen(search Search) (*Binary, error) {
+	entry, err := hostpath.Lookup(search.Chosen)
+	if err == nil {
+		err = unix.Access(entry.Path, unix.X_OK)
+	}
+	switch {
+	case err != nil:
+		return nil, Unusable(search.Chosen, err.Error())
+	case !entry.IsRegular():
+		return nil, Unusable(search.Chosen, "it is not a file")
+	case search.Tainted(entry):
+		return nil, Unusable(search.Chosen, "it lies where a sandbox can write").WithHint("keep it outside the workspace and the writable grants")
+	default:
+		return &Binary{Path: entry.Path}, nil
+	}
+}
+
+// Changeable reports whether an ordinary caller could have changed the entry or
+// the way to it, as any earlier sandbox of theirs then could have.
+func Changeable(entry hostpath.Entry) bool {
+	return os.Geteuid() != 0 && slices.ContainsFunc(append(entry.Links, entry.Path), func(name string) bool {
+		for ; ; name = path.Dir(name) {
+			step, _ := hostpath.Lstat(name)
+			// In a sticky folder only its owner can replace an entry; a link's mode means nothing.
+			open := step.Mode&unix.S_ISVTX == 0 && step.Mode&unix.S_IFMT != unix.S_IFLNK && unix.Access(name, unix.W_OK) == nil
+			if step.Mine() || open || name == "/" {
+				return step.Mine() || open
+			}
+		}
+	})
+}
+
+func bundled(name string) (*Binary, error) {
+	file, err := hostpath.OpenRegular(name)
+	if err != nil {
+		return nil, Unusable(name, err.Error())
+	}
+	b := &Binary{Path: name, bundled: file}
+	hash := sha256.New()
+	_, err = io.Copy(hash, file)
+	if digest := hex.EncodeToString(hash.Sum(nil)); err == nil && !strings.EqualFold(digest, bundledSHA256) {
+		err = fmt.Errorf("its SHA-256 digest is %s, not %s", digest, bundledSHA256)
+	}
+	if err != nil {
+		b.Close()
+		return nil, Unusable(name, err.Error()).WithHint("reinstall Airlock, or install the system's bubblewrap")
+	}
+	return b, nil
+}
+
+// Bundled reports whether b is the copy that came with Airlock.
+func (b *Binary) Bundled() bool { return b.bundled != nil }
+
+// Close releases a bundled copy.
+func (b *Binary) Close() { _ = b.bundled.Close() }
+
+// Unusable is the refusal of the bubblewrap at name.
+func Unusable(name, cause string) *fault.Error {
+	return fault.New(fault.BwrapUnusable, "cannot use the bubblewrap at %s: %s", name, cause).
+		WithHint("install bubblewrap 0.4.0 or later, or name another with --bwrap")
+}

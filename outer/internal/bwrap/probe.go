@@ -1,0 +1,80 @@
+//go:build linux
+
+package bwrap
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const probeLimit = 5 * time.Second
+
+// What a memo can say. It is the target of a symlink: one atomic call to write or read.
+const (
+	memoModern = "binds-by-descriptor"
+	memoLegacy = "binds-by-name"
+)
+
+// Probe learns what b supports: from a memo in dir, or else from --help, since
+// distributions backport features. It writes the memo if remember is set.
+func (b *Binary) Probe(ctx context.Context, dir string, remember bool) error {
+	var st unix.Stat_t
+	if err := unix.Stat(b.Path, &st); err != nil {
+		return Unusable(b.Path, err.Error())
+	}
+	b.memo = path.Join(dir, fmt.Sprintf("%x-%x-%x-%x", st.Dev, st.Ino, st.Size, st.Ctim.Nano()))
+	if known, _ := os.Readlink(b.memo); known == memoModern || known == memoLegacy {
+		b.Legacy = known == memoLegacy
+		return nil
+	}
+
+	help, err := b.help(ctx)
+	if err != nil {
+		return err
+	}
+	flags := strings.Fields(help)
+	if !slices.Contains(flags, "--as-pid-1") {
+		return Unusable(b.Path, "its --help does not list --as-pid-1, but says: "+firstLine(help))
+	}
+	known := memoModern
+	if b.Legacy = !slices.Contains(flags, "--ro-bind-fd") || !slices.Contains(flags, "--bind-fd"); b.Legacy {
+		known = memoLegacy
+	}
+	if remember && os.MkdirAll(dir, 0o700) == nil {
+		_ = os.Symlink(known, b.memo) // Without it, the next run asks again.
+	}
+	return nil
+}
+
+// Forget drops the memo, in case it is why b failed.
+func (b *Binary) Forget() { _ = os.Remove(b.memo) }
+
+func (b *Binary) help(ctx context.Context) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, probeLimit)
+	defer cancel()
+	p, err := b.Start([]string{"--help"}, nil, nil)
+	if err != nil {
+		return "", err
+	}
+	defer p.Close()
+	select {
+	case <-p.Done():
+		return p.Output(), nil
+	case <-ctx.Done():
+		p.Kill()
+		<-p.Done()
+		return "", Unusable(b.Path, "it did not answer --help in time")
+	}
+}
+
+func firstLine(text string) string {
+	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
+	return line
+}

@@ -1,0 +1,109 @@
+//go:build linux
+
+// Package hostpath looks at host paths that a sandbox may have tampered with.
+//
+// Lookup finds the canonical name and says which symlinks led there, so that
+// the caller can judge them. Open then takes that name and follows none.
+package hostpath
+
+import (
+	"io/fs"
+	"os"
+	"path"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+const maxLinks = 40
+
+// Entry is what a name led to.
+type Entry struct {
+	Path   string   // canonical; from the first missing part on, as it was written
+	Links  []string // the canonical names of the symlinks that were followed
+	Exists bool
+	Mode   uint32 // with the type bits
+	Owner  uint32
+	ID     ID
+}
+
+// IsDir reports whether the entry is an existing folder.
+func (e Entry) IsDir() bool { return e.Mode&unix.S_IFMT == unix.S_IFDIR }
+
+// IsSocket reports whether the entry is an existing socket.
+func (e Entry) IsSocket() bool { return e.Mode&unix.S_IFMT == unix.S_IFSOCK }
+
+// IsRegular reports whether the entry is an existing ordinary file.
+func (e Entry) IsRegular() bool { return e.Mode&unix.S_IFMT == unix.S_IFREG }
+
+// Mine reports whether this process's user owns the entry, and so can change its mode.
+func (e Entry) Mine() bool { return e.Exists && int(e.Owner) == os.Geteuid() }
+
+// Lookup resolves an absolute name. That it is missing is not an error.
+func Lookup(name string) (Entry, error) {
+	// Most names have no symlink in them, and then one call settles it.
+	fd, err := openWithoutLinks(name, unix.O_PATH)
+	switch {
+	case err == nil:
+		defer Close(fd)
+		return describe(fd, "", path.Clean(name))
+	case err == unix.ENOENT && !strings.Contains(name, "/.."):
+		return Entry{Path: path.Clean(name)}, nil
+	default:
+		return walk(name)
+	}
+}
+
+func walk(name string) (Entry, error) {
+	resolved, rest := "/", name
+	var links []string
+	for rest != "" {
+		var part string
+		part, rest, _ = strings.Cut(rest, "/")
+		next := path.Join(resolved, part)
+		target, err := os.Readlink(next)
+		if failure, ok := err.(*fs.PathError); ok {
+			err = failure.Err
+		}
+		switch {
+		case err == unix.EINVAL, err == unix.ENOENT, err == unix.ENOTDIR: // Not a link.
+			resolved = next
+		case err == nil && len(links) == maxLinks:
+			return Entry{Path: next, Links: links}, unix.ELOOP
+		case err == nil:
+			if links, rest = append(links, next), target+"/"+rest; path.IsAbs(target) {
+				resolved = "/"
+			}
+		default:
+			return Entry{Path: path.Join(next, rest), Links: links}, err
+		}
+	}
+	entry, err := Lstat(resolved)
+	entry.Links = links
+	return entry, err
+}
+
+// Lstat describes a name without following a symlink in its last place.
+func Lstat(name string) (Entry, error) {
+	entry, err := describe(unix.AT_FDCWD, name, name)
+	if err == unix.ENOENT || err == unix.ENOTDIR {
+		err = nil
+	}
+	return entry, err
+}
+
+// Fstat describes an open file.
+func Fstat(fd int) (Entry, error) { return describe(fd, "", "") }
+
+func describe(dir int, name, canonical string) (Entry, error) {
+	const want = unix.STATX_TYPE | unix.STATX_MODE | unix.STATX_UID | unix.STATX_INO | unix.STATX_BTIME
+	var st unix.Statx_t
+	if err := unix.Statx(dir, name, unix.AT_EMPTY_PATH|unix.AT_SYMLINK_NOFOLLOW, want, &st); err != nil {
+		return Entry{Path: canonical}, err
+	}
+	id := ID{Device: unix.Mkdev(st.Dev_major, st.Dev_minor), Inode: st.Ino}
+	if st.Mask&unix.STATX_BTIME != 0 {
+		id.Birth = st.Btime.Sec*1e9 + int64(st.Btime.Nsec)
+	}
+	return Entry{Path: canonical, Exists: true, Mode: uint32(st.Mode), Owner: st.Uid, ID: id}, nil
+}

@@ -1,0 +1,200 @@
+//go:build linux
+
+package job
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/airlock/airlock/outer/internal/environ"
+	"github.com/airlock/airlock/outer/internal/report"
+	"github.com/airlock/airlock/outer/internal/terminal"
+	"github.com/airlock/airlock/shared/control"
+	"github.com/airlock/airlock/shared/fault"
+)
+
+// overdue is how long past its time PID 1 may take to end a command.
+const overdue = 2*control.Grace + time.Second
+
+// Spec is a command.
+type Spec struct {
+	Argv           []string
+	Env            []string // as --env
+	Timeout        time.Duration
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	KeepFDs        []int
+}
+
+// Job is a command that has been handed to a sandbox.
+type Job struct {
+	ticket   *Ticket
+	streams  streams
+	attempts []control.Attempt
+	exited   control.Exited
+	failure  error
+	done     chan struct{}
+}
+
+// Check refuses a command that no sandbox could run.
+func (s Spec) Check() error {
+	switch hasNUL := func(text string) bool { return strings.Contains(text, "\x00") }; {
+	case len(s.Argv) == 0:
+		return fault.New(fault.PolicyInvalid, "there is no command to run").WithHint("put it after --, or give -c SCRIPT")
+	case slices.ContainsFunc(s.Argv, hasNUL):
+		return fault.New(fault.PolicyInvalid, "an argument of the command has a NUL byte").WithHint("pass binary data on standard input")
+	}
+	for _, fd := range s.KeepFDs {
+		if _, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); err != nil {
+			return unpassable(fd, "it is not open")
+		}
+	}
+	return nil
+}
+
+// Start starts the command. Wait must be called even if that fails.
+func Start(ctx context.Context, ticket *Ticket, spec Spec) (*Job, error) {
+	j := &Job{ticket: ticket, done: make(chan struct{})}
+	timeout := cmp.Or(spec.Timeout, ticket.Timeout)
+	if j.failure = j.spawn(spec, timeout); j.failure != nil {
+		close(j.done)
+		return j, j.failure
+	}
+	go j.follow(ctx, timeout)
+	return j, nil
+}
+
+func (j *Job) spawn(spec Spec, timeout time.Duration) error {
+	t := j.ticket
+	defer j.streams.handedOver()
+	if err := j.streams.connect(spec, &t.Terms); err != nil {
+		return err
+	}
+	spawn := &control.Spawn{Argv: spec.Argv, Env: t.Env, Dir: t.Dir, Targets: j.streams.targets, Timeout: timeout}
+	if len(spec.Env) > 0 {
+		spawn.Env = environ.List(t.Env).Grant(os.Environ(), spec.Env)
+	}
+	if j.streams.terminal != nil {
+		spawn.Terminal = j.streams.terminal.Request()
+	}
+	// Any other failure to send means that the sandbox has died, and Begin knows why.
+	if err := t.Conn.Send(spawn, j.streams.fds...); errors.Is(err, fault.LimitExceeded) {
+		return err
+	}
+	if t.Begin != nil {
+		if err := t.Begin(); err != nil {
+			return err
+		}
+	}
+	master, err := t.Conn.Expect(&control.Started{})
+	if err != nil {
+		return orDead(err)
+	}
+	if j.streams.terminal != nil && len(master) == 1 {
+		j.streams.attach(master[0])
+	} else {
+		control.CloseFDs(master...)
+	}
+	return nil
+}
+
+// follow listens to PID 1 until the command has ended.
+func (j *Job) follow(ctx context.Context, timeout time.Duration) {
+	defer close(j.done)
+	conn := j.ticket.Conn
+	giveUpSoon := func() { conn.SetDeadline(time.Now().Add(overdue)) }
+	defer context.AfterFunc(ctx, func() {
+		giveUpSoon()
+		_ = conn.Send(&control.Terminate{}) // If PID 1 is gone, Receive says so.
+	})()
+	if timeout > 0 {
+		defer time.AfterFunc(timeout, giveUpSoon).Stop()
+	}
+
+	for {
+		packet, err := conn.Receive()
+		control.CloseFDs(packet.FDs...)
+		var stopped control.Stopped
+		var attempt control.Attempt
+		switch {
+		case errors.Is(err, os.ErrDeadlineExceeded):
+			j.exited = control.Exited{Signal: unix.SIGKILL, TimedOut: ctx.Err() == nil} // Settling kills it.
+			return
+		case err != nil:
+			j.failure = orDead(err)
+			return
+		case packet.Kind == control.KindAttempt && packet.Decode(&attempt) == nil:
+			j.attempts = append(j.attempts, attempt)
+		case j.streams.terminal != nil && packet.Decode(&stopped) == nil:
+			_ = conn.Send(j.streams.terminal.Stopped(stopped.Signal))
+		default:
+			j.failure = packet.Decode(&j.exited)
+			return
+		}
+	}
+}
+
+func orDead(err error) error {
+	if refusal := new(fault.Error); errors.As(err, &refusal) {
+		return err
+	}
+	return fault.New(fault.SandboxDead, "the sandbox ended before the command did").WithHint("it was stopped or killed; run the command again")
+}
+
+// Signal passes sig on. What a terminal would send to a whole job goes to the
+// command's process group, and the rest to the command alone.
+func (j *Job) Signal(sig unix.Signal) error {
+	send := func(sig unix.Signal, group bool) error {
+		if j.ticket.Conn.Send(&control.Signal{Signal: sig, Group: group}) != nil {
+			return os.ErrProcessDone
+		}
+		return nil
+	}
+	switch sig {
+	case unix.SIGTSTP:
+		if j.streams.terminal != nil {
+			return send(sig, true) // Its stop comes back, and is mirrored.
+		}
+		// Without a terminal its group is orphaned, and would ignore TSTP.
+		err := send(unix.SIGSTOP, true)
+		terminal.Suspend(sig, false)
+		return errors.Join(err, send(unix.SIGCONT, true))
+	case unix.SIGINT, unix.SIGQUIT, unix.SIGCONT:
+		return send(sig, true)
+	default:
+		return send(sig, false)
+	}
+}
+
+// Wait waits for the command and its output. The error is from copying that.
+func (j *Job) Wait() (*Verdict, error) {
+	<-j.done
+	leftover, copyErr := j.streams.finish()
+	if j.ticket.StayUp && len(leftover) > 0 {
+		_ = j.ticket.Conn.Send(&control.Drain{}, leftover...) // If PID 1 is gone, so are the writers.
+	}
+	control.CloseFDs(leftover...)
+	j.ticket.Conn.Close()
+
+	verdict := j.ticket.Settle(j.attempts)
+	switch r := verdict.Report; {
+	case r.Error != nil: // The keeper knows best why the sandbox ended.
+	case j.failure != nil:
+		r.Fail(j.failure)
+	case j.exited.TimedOut:
+		r.Status, r.ExitCode = report.TimedOut, fault.ExitTimedOut
+	case j.exited.Signal != 0:
+		r.Status, r.ExitCode, r.Signal = report.Signaled, j.exited.Status(), int(j.exited.Signal)
+	default:
+		r.ExitCode = j.exited.Status()
+	}
+	return verdict, copyErr
+}

@@ -1,0 +1,84 @@
+//go:build linux
+
+package job
+
+import (
+	"errors"
+	"io"
+	"os"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// maxBuffered is the most that a pipe holds. It bounds the last round of
+// copying, which a process that the command left behind could keep going.
+const maxBuffered = 1 << 20
+
+var buffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
+
+// pump copies a command's output.
+type pump struct {
+	to   io.Writer
+	from *os.File
+	done chan struct{}
+
+	leftover int
+	failure  error
+}
+
+func startPump(to io.Writer, from *os.File) *pump {
+	p := &pump{to: to, from: from, done: make(chan struct{}), leftover: -1}
+	go p.run()
+	return p
+}
+
+func (p *pump) run() {
+	defer close(p.done)
+	defer func() { _ = p.from.Close() }() // The writer then gets SIGPIPE, as on the host.
+	buf := buffers.Get().(*[64 << 10]byte)
+	defer buffers.Put(buf)
+	for {
+		n, err := p.from.Read(buf[:])
+		if errors.Is(err, os.ErrDeadlineExceeded) {
+			if raw, err := p.from.SyscallConn(); err == nil {
+				_ = raw.Control(func(fd uintptr) { p.flush(int(fd), buf[:]) })
+			}
+		}
+		if err != nil || !p.write(buf[:n]) {
+			return
+		}
+	}
+}
+
+// flush copies what is waiting, and keeps the stream if it has not ended.
+func (p *pump) flush(fd int, buf []byte) {
+	for copied := 0; copied <= maxBuffered; {
+		n, err := unix.Read(fd, buf)
+		if err == unix.EAGAIN {
+			break
+		}
+		if n <= 0 || !p.write(buf[:n]) {
+			return
+		}
+		copied += n
+	}
+	p.leftover, _ = unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 3)
+}
+
+func (p *pump) write(data []byte) bool {
+	_, err := p.to.Write(data)
+	if !errors.Is(err, unix.EPIPE) {
+		p.failure = err
+	}
+	return err == nil
+}
+
+// finish is called once the command has ended. It returns the stream's
+// descriptor if others can still write to it, and else -1.
+func (p *pump) finish() (int, error) {
+	_ = p.from.SetReadDeadline(time.Unix(1, 0)) // It fails only if the stream has ended.
+	<-p.done
+	return p.leftover, p.failure
+}

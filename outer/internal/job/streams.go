@@ -1,0 +1,197 @@
+//go:build linux
+
+package job
+
+import (
+	"errors"
+	"io"
+	"os"
+	"reflect"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/airlock/airlock/outer/internal/hostpath"
+	"github.com/airlock/airlock/outer/internal/plan"
+	"github.com/airlock/airlock/outer/internal/terminal"
+	"github.com/airlock/airlock/shared/control"
+	"github.com/airlock/airlock/shared/fault"
+)
+
+// streams are the descriptors that a command gets. A file is passed as it is
+// wherever that is safe, so that bytes and errors are as on the host.
+type streams struct {
+	fds, targets []int
+	own          []int // those of fds that were made here
+	terminal     *terminal.Terminal
+	attached     bool
+	pumps        []*pump
+	feed         *os.File // where standard input is copied to, if it is
+}
+
+func (s *streams) connect(spec Spec, terms *Terms) error {
+	standard := [3]int{descriptorOf(spec.Stdin), descriptorOf(spec.Stdout), descriptorOf(spec.Stderr)}
+	var onTerminal []int
+	if s.terminal = terminal.Find(standard); s.terminal != nil {
+		onTerminal = s.terminal.Request().Streams
+	}
+	for target, stream := range []any{spec.Stdin, spec.Stdout, spec.Stderr} {
+		var err error
+		switch fd := standard[target]; {
+		case slices.Contains(onTerminal, target):
+		case stream == nil:
+			err = s.passNull(target)
+		case target == 0 && (fd < 0 || reopensGuarded(fd, terms)):
+			err = s.pipeIn(spec.Stdin)
+		case target == 0, fd >= 0 && (!terms.StayUp || isDevice(fd)):
+			err = s.pass(fd, target)
+		case target == 2 && len(s.pumps) == 1 && sameStream(spec.Stdout, spec.Stderr):
+			s.add(s.fds[len(s.fds)-1], 2) // One pipe keeps their order.
+		default:
+			// What stays up must not hold the caller's pipe, whose end the caller waits for.
+			err = s.pipeOut(stream.(io.Writer), target)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for _, fd := range spec.KeepFDs {
+		if reopensGuarded(fd, terms) {
+			return unpassable(fd, "it is open on a protected file, which could be reopened through it")
+		}
+		if err := s.pass(fd, fd); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func descriptorOf(stream any) int {
+	if file, ok := stream.(*os.File); ok && file != nil {
+		return int(file.Fd())
+	}
+	return -1
+}
+
+func isDevice(fd int) bool {
+	entry, _ := hostpath.Fstat(fd)
+	return entry.Mode&unix.S_IFMT == unix.S_IFCHR
+}
+
+func sameStream(a, b io.Writer) bool {
+	if x, y := descriptorOf(a), descriptorOf(b); x >= 0 && y >= 0 {
+		first, _ := hostpath.Fstat(x)
+		second, _ := hostpath.Fstat(y)
+		return first.ID == second.ID
+	}
+	return reflect.ValueOf(a).Comparable() && a == b
+}
+
+// reopensGuarded reports whether fd would let a protected file be written.
+// /proc/self/fd reopens it through the host's mount, and Landlock allows
+// whatever lies in a writable grant.
+func reopensGuarded(fd int, terms *Terms) bool {
+	if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFL, 0); err != nil || flags&unix.O_ACCMODE != unix.O_RDONLY || len(terms.Guarded) == 0 {
+		return false
+	}
+	entry, _ := hostpath.Fstat(fd)
+	if !entry.IsRegular() {
+		return false
+	}
+	name, _ := os.Readlink(hostpath.OfFD(fd))
+	return slices.ContainsFunc(terms.Guarded, func(guarded string) bool { return plan.Within(name, guarded) })
+}
+
+func (s *streams) pass(fd, target int) error {
+	entry, err := hostpath.Fstat(fd)
+	flags, _ := unix.FcntlInt(uintptr(fd), unix.F_GETFL, 0)
+	switch {
+	case err != nil:
+		return unpassable(target, "it is not open")
+	case entry.IsDir() || flags&unix.O_PATH != 0:
+		return unpassable(target, "it is a folder or a bare path, which would lead out of the sandbox")
+	}
+	s.add(fd, target)
+	return nil
+}
+
+func unpassable(fd int, why string) error {
+	return fault.New(fault.PolicyInvalid, "cannot pass descriptor %d: %s", fd, why).WithHint("pass a pipe or an ordinary file, or grant the path with --read")
+}
+
+func (s *streams) add(fd, target int) {
+	s.fds, s.targets = append(s.fds, fd), append(s.targets, target)
+}
+
+func (s *streams) passNull(target int) error {
+	fd, err := unix.Open(os.DevNull, unix.O_RDWR|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return &os.PathError{Op: "open", Path: os.DevNull, Err: err}
+	}
+	s.own = append(s.own, fd)
+	s.add(fd, target)
+	return nil
+}
+
+// pipe gives the command one end of a new pipe, and returns the other.
+func (s *streams) pipe(target int) (*os.File, error) {
+	var ends [2]int
+	if err := unix.Pipe2(ends[:], unix.O_CLOEXEC); err != nil {
+		return nil, os.NewSyscallError("pipe", err)
+	}
+	ours, theirs := ends[0], ends[1]
+	if target == 0 {
+		ours, theirs = theirs, ours
+	}
+	s.own = append(s.own, theirs)
+	s.add(theirs, target)
+	return pollable(ours), nil
+}
+
+func pollable(fd int) *os.File {
+	_ = unix.SetNonblock(fd, true) // It cannot fail on an open descriptor.
+	return os.NewFile(uintptr(fd), "the command's stream")
+}
+
+func (s *streams) pipeIn(from io.Reader) (err error) {
+	if s.feed, err = s.pipe(0); err == nil {
+		go func() {
+			_, _ = io.Copy(s.feed, from) // The command need not read it all.
+			_ = s.feed.Close()
+		}()
+	}
+	return err
+}
+
+func (s *streams) pipeOut(to io.Writer, target int) error {
+	from, err := s.pipe(target)
+	if err == nil {
+		s.pumps = append(s.pumps, startPump(to, from))
+	}
+	return err
+}
+
+// handedOver closes this side's copies, or the command's pipes would never end.
+func (s *streams) handedOver() { control.CloseFDs(s.own...) }
+
+func (s *streams) attach(master int) {
+	file := pollable(master)
+	s.pumps, s.attached = append(s.pumps, startPump(s.terminal.Attach(file), file)), true
+}
+
+// finish copies what the command has written, and returns the descriptors that
+// other processes may still write to.
+func (s *streams) finish() (leftover []int, err error) {
+	_ = s.feed.Close()
+	if s.attached {
+		s.terminal.StopInput()
+		defer s.terminal.Restore()
+	}
+	for _, p := range s.pumps {
+		fd, failure := p.finish()
+		if err = errors.Join(err, failure); fd >= 0 {
+			leftover = append(leftover, fd)
+		}
+	}
+	return leftover, err
+}

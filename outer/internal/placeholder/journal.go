@@ -1,0 +1,78 @@
+//go:build linux
+
+package placeholder
+
+import (
+	"math/rand/v2"
+	"os"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/airlock/airlock/outer/internal/hostpath"
+)
+
+// journal lists a run's placeholders, and is locked for as long as the run lives.
+type journal struct {
+	path string
+	fd   int
+}
+
+func writeJournal(dir string, paths []string) (*journal, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	for {
+		name := path.Join(dir, strconv.FormatUint(rand.Uint64(), 36))
+		fd, err := hostpath.Open(name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL)
+		if err != nil {
+			return nil, &os.PathError{Op: "create", Path: name, Err: err}
+		}
+		j := &journal{name, fd}
+		if !j.lock() { // Another run took it for a dead one's.
+			hostpath.Close(fd)
+			continue
+		}
+		_, err = unix.Write(fd, []byte(strings.Join(paths, "\x00")))
+		return j, os.NewSyscallError("write", err)
+	}
+}
+
+func (j *journal) lock() bool {
+	return unix.Flock(j.fd, unix.LOCK_EX|unix.LOCK_NB) != unix.EWOULDBLOCK && hostpath.StillNames(j.path, j.fd)
+}
+
+func (j *journal) discard() {
+	_ = unix.Unlink(j.path) // If it stays, it is reclaimed.
+	hostpath.Close(j.fd)
+}
+
+// Reclaim removes the placeholders of runs that were killed, unless a living
+// run holds them too.
+func Reclaim(journals string) {
+	entries, _ := hostpath.ReadDir(journals, -1)
+	for _, entry := range entries {
+		j := &journal{path: path.Join(journals, entry.Name())}
+		var err error
+		if j.fd, err = hostpath.Open(j.path, unix.O_RDWR|unix.O_NONBLOCK); err != nil {
+			continue
+		}
+		if !j.lock() {
+			hostpath.Close(j.fd)
+			continue
+		}
+		list, _ := hostpath.ReadSmall(j.path)
+		for _, p := range slices.Backward(strings.Split(string(list), "\x00")) {
+			if !path.IsAbs(p) {
+				continue
+			}
+			if fd, err := hostpath.Open(p, unix.O_RDONLY|unix.O_DIRECTORY); err == nil {
+				held{path: p, fd: fd}.removeIfLast()
+			}
+		}
+		j.discard()
+	}
+}

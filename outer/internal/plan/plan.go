@@ -1,0 +1,186 @@
+package plan
+
+import (
+	"cmp"
+	"path"
+	"slices"
+)
+
+// MaxMounts bounds a plan: bubblewrap rereads the mount table after each bind.
+const MaxMounts = 2000
+
+// Plan is the sandbox's filesystem.
+type Plan struct {
+	// Mounts has one entry for each destination, parents first.
+	Mounts []*Mount
+	byDest map[string]*Mount
+	rules  map[string]Rule // the winner on each path, mounted or not
+}
+
+// Mount is a rule that has an effect.
+type Mount struct {
+	Rule
+	// Parent is the mount that this one sits on; the root has none.
+	Parent   *Mount
+	Children []*Mount
+	// Anchors are the folders that lead from a writable bind to its children,
+	// deepest first. Renaming one would carry a protected path away.
+	Anchors []string
+}
+
+// Build plans the rules, of which one must be for "/".
+func Build(rules []Rule) *Plan {
+	all := append(slices.Clone(rules), throughAliases(rules)...)
+	all = slices.DeleteFunc(all, func(r Rule) bool { return r.Force == Imply && hiddenOnHost(r.Source, rules) })
+	slices.SortFunc(all, func(a, b Rule) int {
+		// A path sorts before all that it is a prefix of, so parents come first.
+		return cmp.Or(cmp.Compare(a.Dest, b.Dest), cmp.Compare(a.Rank, b.Rank), cmp.Compare(a.Access, b.Access),
+			cmp.Compare(b.Force, a.Force), cmp.Compare(a.Source, b.Source), cmp.Compare(a.Why.Name, b.Why.Name))
+	})
+
+	p := &Plan{byDest: map[string]*Mount{}, rules: map[string]Rule{}}
+	for len(all) > 0 {
+		n := 1
+		for n < len(all) && all[n].Dest == all[0].Dest {
+			n++
+		}
+		p.decide(all[:n])
+		all = all[n:]
+	}
+	for _, m := range p.Mounts {
+		m.anchor()
+	}
+	return p
+}
+
+// decide settles one destination, given its rules from the weakest.
+func (p *Plan) decide(rules []Rule) {
+	dest := rules[0].Dest
+	inherited := p.At(dest)
+	winner := inherited
+	for _, r := range rules {
+		if r.overrides(winner) {
+			winner = r
+		}
+	}
+	if winner == inherited {
+		return
+	}
+	p.rules[dest] = winner
+	if winner.Kind == Host && inherited.Shows(winner.Source) && inherited.Access == winner.Access {
+		return // Every mount costs time, and splits the tree for rename and link.
+	}
+	m := &Mount{Rule: winner, Parent: p.Under(dest)}
+	if m.Parent != nil {
+		m.Parent.Children = append(m.Parent.Children, m)
+	}
+	p.Mounts, p.byDest[dest] = append(p.Mounts, m), m
+}
+
+func (r Rule) overrides(current Rule) bool {
+	switch shown := current.Shows(r.Source); r.Force {
+	case Guard:
+		return shown && r.Access > current.Access
+	case Imply:
+		return current.Kind == Fresh || shown && current.Access == Read && r.Access == Write
+	case follow:
+		return shown
+	default:
+		return true
+	}
+}
+
+// throughAliases repeats each rule about a host path wherever else that path
+// is shown, so that a second name is no way round it.
+func throughAliases(rules []Rule) (repeated []Rule) {
+	for _, alias := range rules {
+		if alias.Kind != Host || alias.Source == alias.Dest {
+			continue
+		}
+		for _, r := range rules {
+			if r.Kind != Host || r.Source != r.Dest || !Within(r.Source, alias.Source) || r.Rank == Layout {
+				continue
+			}
+			if r.Force != Guard {
+				if r.Access == Write && r.Source == alias.Source {
+					continue
+				}
+				r.Force, r.Access = follow, max(r.Access, alias.Access)
+			}
+			r.Dest = Rebase(r.Source, alias.Source, alias.Dest)
+			repeated = append(repeated, r)
+		}
+	}
+	return repeated
+}
+
+// hiddenOnHost reports whether the most specific rule about a host path hides it.
+func hiddenOnHost(hostPath string, rules []Rule) bool {
+	var best Rule
+	for _, r := range rules {
+		if r.Kind == Host && (r.Force == Grant || r.Access == Hide) && Within(hostPath, r.Source) &&
+			cmp.Or(cmp.Compare(len(r.Source), len(best.Source)), cmp.Compare(r.Rank, best.Rank), cmp.Compare(r.Access, best.Access)) > 0 {
+			best = r
+		}
+	}
+	return best.Access == Hide
+}
+
+func (m *Mount) anchor() {
+	if m.Kind != Host || m.Access != Write {
+		return
+	}
+	for _, child := range m.Children {
+		m.Anchors = append(m.Anchors, between(m.Dest, child.Dest)...)
+	}
+	slices.Sort(m.Anchors)
+	m.Anchors = slices.Compact(m.Anchors)
+	slices.Reverse(m.Anchors)
+}
+
+// Under returns the mount that dest lies on.
+func (p *Plan) Under(dest string) *Mount {
+	m, _ := nearest(p.byDest, dest)
+	return m
+}
+
+// At returns the rule that governs dest, with Source and Dest extended to it.
+func (p *Plan) At(dest string) Rule {
+	if r, ok := p.Governing(dest); ok {
+		return r.extend(dest)
+	}
+	return Rule{Kind: Link} // Nothing is planned yet, and this equals no rule.
+}
+
+// Governing returns the rule that governs dest, as it was given.
+func (p *Plan) Governing(dest string) (Rule, bool) { return nearest(p.rules, dest) }
+
+func nearest[T any](byPath map[string]T, p string) (T, bool) {
+	for ; ; p = path.Dir(p) {
+		if found, ok := byPath[p]; ok || p == "/" {
+			return found, ok
+		}
+	}
+}
+
+// Size counts the mounts that bubblewrap has to make.
+func (p *Plan) Size() (n int) {
+	for _, m := range p.Mounts {
+		n += 1 + len(m.Anchors)
+	}
+	return n
+}
+
+// Seat returns the host path that m is mounted on, unless that is in a tmpfs or a mask.
+func (m *Mount) Seat() (string, bool) {
+	if m.Parent == nil || m.Parent.Kind != Host || m.Parent.Access == Hide {
+		return "", false
+	}
+	return Rebase(m.Dest, m.Parent.Dest, m.Parent.Source), true
+}
+
+// Protects reports whether m takes away something that its parent gives.
+func (m *Mount) Protects() bool {
+	seat, ok := m.Seat()
+	return ok && m.Shows(seat) && m.Access > m.Parent.Access
+}

@@ -1,0 +1,91 @@
+// Package plan turns rules about paths into the mounts that enforce them.
+// It is pure: it never looks at a filesystem.
+//
+// The most specific path wins. On one path the higher Rank wins, and then the
+// stricter Access. The order in which rules are given never matters.
+package plan
+
+// Access is what a command may do with a path, from the least strict.
+type Access int
+
+// The kinds of access.
+const (
+	Write Access = iota
+	Read
+	Redact // read a copy that has no secrets
+	Hide
+)
+
+func (a Access) String() string { return [...]string{"write", "read", "redact", "hide"}[a] }
+
+// Rank says whose rule it is.
+type Rank int
+
+// The ranks, from the weakest.
+const (
+	Layout    Rank = iota // what the profile starts from
+	BuiltIn               // the workspace, and the protections that nobody asked for
+	Caller                // flags and policy files
+	Essential             // what only a flag made for the purpose can lift
+	Exception             // that flag
+)
+
+// Force says when a rule has an effect.
+type Force int
+
+// The forces.
+const (
+	// Grant always shows Source at Dest.
+	Grant Force = iota
+	// Guard only narrows what is shown anyway, under whatever name.
+	Guard
+	// Imply only widens, and never into what is hidden.
+	Imply
+	// follow is a grant seen through an alias: it holds if the alias is still in view.
+	follow
+)
+
+// Kind is what a rule puts at its destination.
+type Kind int
+
+// The kinds.
+const (
+	Host    Kind = iota // the host's Source
+	Fresh               // an empty tmpfs
+	Devices             // a minimal /dev
+	Proc                // the sandbox's own /proc
+	Link                // a symlink to Source
+)
+
+// Rule says what is at one path in the sandbox. Paths are canonical.
+type Rule struct {
+	Kind   Kind
+	Source string
+	Dest   string
+	Access Access
+	Rank   Rank
+	Force  Force
+	IsDir  bool
+	Why    Why
+	// Content is what a Redact rule shows.
+	Content string
+}
+
+// Why is where a rule comes from, for explanations.
+type Why struct {
+	Name    string // such as "--hide .env"
+	Exposes string // for a credential store, such as "your SSH keys"
+	Git     bool   // --git commit would lift it
+}
+
+// Shows reports whether r has the host path at its destination, even if masked.
+func (r Rule) Shows(hostPath string) bool { return r.Kind == Host && r.Source == hostPath }
+
+// extend returns what r means for dest, which lies within r.Dest.
+func (r Rule) extend(dest string) Rule {
+	if r.Kind == Host {
+		r.Source = Rebase(dest, r.Dest, r.Source)
+	}
+	r.Dest = dest
+	return r
+}

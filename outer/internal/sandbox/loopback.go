@@ -1,0 +1,111 @@
+//go:build linux
+
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/netip"
+	"os"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/airlock/airlock/shared/control"
+	"github.com/airlock/airlock/shared/fault"
+)
+
+func loopbacks(port uint16) [2]netip.AddrPort {
+	return [2]netip.AddrPort{
+		netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), port),
+		netip.AddrPortFrom(netip.IPv6Loopback(), port),
+	}
+}
+
+// onBothLoopbacks listens on IPv4, and on IPv6 unless there is none.
+func onBothLoopbacks(port uint16, listen func(netip.AddrPort) (net.Listener, error)) (listeners []net.Listener, _ error) {
+	for _, address := range loopbacks(port) {
+		listener, err := listen(address)
+		if err == nil {
+			listeners = append(listeners, listener)
+		} else if address.Addr().Is4() || errors.Is(err, unix.EADDRINUSE) {
+			closeAll(listeners)
+			return nil, err
+		}
+	}
+	return listeners, nil
+}
+
+func closeAll(listeners []net.Listener) {
+	for _, listener := range listeners {
+		_ = listener.Close() // Nothing has been accepted.
+	}
+}
+
+func portInUse(what string, port uint16, where string, err error) error {
+	var errno unix.Errno
+	if errors.As(err, &errno) {
+		err = errno
+	}
+	return fault.New(fault.PortInUse, "%s: cannot listen on port %d %s: %v", what, port, where, err).
+		WithHint("stop what is using the port, or choose another; --publish takes HOSTPORT:PORT")
+}
+
+func dialHost(ctx context.Context, address netip.AddrPort) (net.Conn, error) {
+	return new(net.Dialer).DialContext(ctx, "tcp", address.String())
+}
+
+// socketInside has PID 1 make a socket, and prepares it here. A socket stays in
+// the network in which it was made, whoever holds it.
+func (n *network) socketInside(address netip.AddrPort, prepare func(fd int, address unix.Sockaddr) error) (*os.File, error) {
+	want := &control.Socket{IPv6: address.Addr().Is6()}
+	n.asking.Lock()
+	fd, err := -1, n.sandbox.conn.Send(want)
+	if err == nil {
+		fd, err = n.sandbox.conn.ExpectFD(want)
+	}
+	n.asking.Unlock()
+	if err != nil {
+		return nil, err
+	}
+
+	var raw unix.Sockaddr = &unix.SockaddrInet6{Addr: address.Addr().As16(), Port: int(address.Port())}
+	if address.Addr().Is4() {
+		raw = &unix.SockaddrInet4{Addr: address.Addr().As4(), Port: int(address.Port())}
+	}
+	if err := prepare(fd, raw); err != nil {
+		control.CloseFDs(fd)
+		return nil, err
+	}
+	return os.NewFile(uintptr(fd), address.String()), nil
+}
+
+func (n *network) listenInside(address netip.AddrPort) (net.Listener, error) {
+	file, err := n.socketInside(address, func(fd int, address unix.Sockaddr) error {
+		if err := errors.Join(unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1), unix.Bind(fd, address)); err != nil {
+			return err
+		}
+		return unix.Listen(fd, unix.SOMAXCONN)
+	})
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	return net.FileListener(file)
+}
+
+func (n *network) dialInside(_ context.Context, address netip.AddrPort) (net.Conn, error) {
+	file, err := n.socketInside(address, func(fd int, address unix.Sockaddr) error {
+		// On loopback it ends at once, unless the server's queue is full.
+		err := unix.SetsockoptTimeval(fd, unix.SOL_SOCKET, unix.SO_SNDTIMEO, &unix.Timeval{Sec: 30})
+		for again := err == nil; again; again = err == unix.EINTR {
+			err = unix.Connect(fd, address)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	return net.FileConn(file)
+}

@@ -1,0 +1,221 @@
+//go:build linux
+
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net"
+	"net/netip"
+	"slices"
+	"sync"
+
+	"github.com/airlock/airlock/outer/internal/hostrule"
+	"github.com/airlock/airlock/outer/internal/policy"
+	"github.com/airlock/airlock/outer/internal/proxy"
+	"github.com/airlock/airlock/shared/fault"
+	"github.com/airlock/airlock/shared/handoff"
+)
+
+// firstProxyPort is above the ephemeral ports, where servers seldom listen.
+const firstProxyPort = 61080
+
+// network is all that crosses the sandbox's private network.
+type network struct {
+	sandbox *Sandbox
+
+	mu        sync.Mutex
+	proxy     *proxy.Proxy // also does the forwarding
+	proxyPort uint16       // zero until hosts are named
+	listening bool         // on proxyPort
+	claimed   []publication
+	published []policy.PortMap
+	hostPorts []uint16
+	closed    bool
+
+	asking sync.Mutex // one question at a time on the control connection
+}
+
+// publication is the host's side of a --publish.
+type publication struct {
+	policy.PortMap
+	listeners []net.Listener
+}
+
+func wantsProxy(p policy.Policy) bool { return len(p.AllowHosts)+len(p.DenyHosts) > 0 }
+
+func needsSetup(p policy.Policy) bool { return wantsProxy(p) || len(p.Publish)+len(p.HostPorts) > 0 }
+
+func networkName(mode policy.NetMode, proxied bool) string {
+	if proxied {
+		return "proxy"
+	}
+	return string(cmp.Or(mode, policy.NetNone))
+}
+
+func checkHosts(p policy.Policy) error {
+	for flag, hosts := range map[string][]string{"--allow-host": p.AllowHosts, "--deny-host": p.DenyHosts} {
+		for _, host := range hosts {
+			if _, err := hostrule.Parse(host); err != nil {
+				return fault.New(fault.PolicyInvalid, "%s %s: %v", flag, host, err).WithHint("write HOST or HOST:PORT; *.example.com covers the subdomains")
+			}
+		}
+	}
+	return nil
+}
+
+// claimHostPorts comes before anything starts, so that a taken port costs nothing.
+func (n *network) claimHostPorts() error {
+	p := n.sandbox.Policy
+	n.choosePort(p)
+	return n.claim(p.Publish)
+}
+
+func (n *network) choosePort(p policy.Policy) {
+	taken := func(port uint16) bool {
+		inside := func(m policy.PortMap) bool { return m.Inside == port }
+		return slices.Contains(p.HostPorts, port) || slices.Contains(n.hostPorts, port) || slices.ContainsFunc(p.Publish, inside) || slices.ContainsFunc(n.published, inside)
+	}
+	if wantsProxy(p) && n.proxyPort == 0 {
+		for n.proxyPort = firstProxyPort; taken(n.proxyPort); {
+			n.proxyPort++
+		}
+	}
+}
+
+func (n *network) claim(ports []policy.PortMap) error {
+	for _, ports := range ports {
+		if slices.Contains(n.published, ports) {
+			continue
+		}
+		listeners, err := onBothLoopbacks(ports.Host, func(address netip.AddrPort) (net.Listener, error) {
+			return net.ListenTCP("tcp", net.TCPAddrFromAddrPort(address))
+		})
+		if err != nil {
+			return portInUse("--publish", ports.Host, "on the host", err)
+		}
+		n.claimed = append(n.claimed, publication{ports, listeners})
+	}
+	return nil
+}
+
+func (n *network) open() error {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if !needsSetup(n.sandbox.Policy) {
+		return nil
+	}
+	return n.serve(n.sandbox.Policy)
+}
+
+// Allow adds the hosts and ports of p to a running sandbox.
+func (s *Sandbox) Allow(p policy.Policy) error {
+	p.Net = s.Policy.Net
+	if err := cmp.Or(p.Validate(), checkHosts(p)); err != nil {
+		return err
+	}
+	n := &s.network
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	defer n.dropClaims()
+	if n.closed {
+		return fault.New(fault.SandboxDead, "the sandbox has ended").WithHint("start it again")
+	}
+	if err := n.claim(p.Publish); err != nil {
+		return err
+	}
+	n.choosePort(p)
+	return n.serve(p)
+}
+
+// serve opens the ports first, since they alone can fail.
+func (n *network) serve(p policy.Policy) (err error) {
+	if n.proxy == nil {
+		s := n.sandbox
+		onLimit := func(limit *fault.Error) { s.options.Notice(limit.Message) }
+		if n.proxy, err = proxy.New(proxy.Config{Environ: s.Host, OnDenial: s.proxyRefused, OnLimit: onLimit}); err != nil {
+			return err
+		}
+	}
+	for _, port := range p.HostPorts {
+		if slices.Contains(n.hostPorts, port) {
+			continue
+		}
+		listeners, err := onBothLoopbacks(port, n.listenInside)
+		if err != nil {
+			return portInUse("--host-port", port, "inside the sandbox", err)
+		}
+		n.hostPorts = append(n.hostPorts, port)
+		n.forward(listeners, port, dialHost)
+	}
+	if n.proxyPort != 0 && !n.listening {
+		listener, err := n.listenInside(loopbacks(n.proxyPort)[0])
+		if err != nil {
+			return portInUse("the proxy", n.proxyPort, "inside the sandbox", err)
+		}
+		n.listening = true
+		go n.proxy.Serve(listener)
+	}
+	for _, claimed := range n.claimed {
+		n.published = append(n.published, claimed.PortMap)
+		n.forward(claimed.listeners, claimed.Inside, n.dialInside)
+	}
+	n.claimed = nil
+	return n.proxy.Add(p.AllowHosts, p.DenyHosts)
+}
+
+// forward joins each connection to a server on either loopback address.
+func (n *network) forward(listeners []net.Listener, port uint16, dial func(context.Context, netip.AddrPort) (net.Conn, error)) {
+	for _, listener := range listeners {
+		go n.proxy.Forward(listener, func(ctx context.Context) (conn net.Conn, failures error) {
+			for _, address := range loopbacks(port) {
+				conn, err := dial(ctx, address)
+				if err == nil {
+					return conn, nil
+				}
+				failures = errors.Join(failures, err)
+			}
+			return nil, failures
+		})
+	}
+}
+
+// environ returns the variables that point clients at the proxy, if there is one.
+func (n *network) environ(base []string) []string {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.proxyPort == 0 {
+		return nil
+	}
+	return proxy.Environ(n.proxyPort, handoff.InnerPath, base)
+}
+
+func (n *network) proxying() bool {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.listening
+}
+
+// served returns the ports on which the outer stage listens inside, and whether it does anything at all.
+func (n *network) served() (ports []uint16, active bool) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return append(slices.Clone(n.hostPorts), n.proxyPort), n.proxy != nil
+}
+
+func (n *network) dropClaims() {
+	for _, claimed := range n.claimed {
+		closeAll(claimed.listeners)
+	}
+	n.claimed = nil
+}
+
+func (n *network) close() {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.dropClaims()
+	if n.closed = true; n.proxy != nil {
+		n.proxy.Close()
+	}
+}

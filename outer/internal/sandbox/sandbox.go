@@ -1,0 +1,225 @@
+//go:build linux
+
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/airlock/airlock/outer/internal/bwrap"
+	"github.com/airlock/airlock/outer/internal/environ"
+	"github.com/airlock/airlock/outer/internal/hostpath"
+	"github.com/airlock/airlock/outer/internal/placeholder"
+	"github.com/airlock/airlock/outer/internal/state"
+	"github.com/airlock/airlock/shared/control"
+	"github.com/airlock/airlock/shared/denylist"
+	"github.com/airlock/airlock/shared/fault"
+)
+
+// startLimit bounds bubblewrap's work. The most mounts allowed take about a fifth.
+const startLimit = time.Minute
+
+// Sandbox is a sandbox that has been launched. It must be closed.
+type Sandbox struct {
+	*Blueprint
+	process      *bwrap.Process
+	conn         *control.Conn
+	ready        *control.Ready
+	placeholders *placeholder.Set
+	held         []int // locks on the state
+	guards       []guard
+	network      network
+	env          environ.List
+	dropped      []string
+	endStart     func() error // ends the watch over the start, and says if it struck
+	stopping     atomic.Bool
+	closing      sync.Once
+	closed       chan struct{}
+
+	mu      sync.Mutex
+	failure error // why it was stopped
+	visits  map[*visit]bool
+	idle    *time.Timer
+}
+
+// Launch starts bubblewrap and does not wait for it. ctx bounds the start only.
+// The Sandbox takes over the Blueprint, even on an error.
+func (b *Blueprint) Launch(ctx context.Context) (*Sandbox, error) {
+	s := &Sandbox{Blueprint: b, closed: make(chan struct{}), visits: map[*visit]bool{}}
+	s.network.sandbox = s
+	for _, step := range []func() error{s.network.claimHostPorts, s.prepareHost, s.startBubblewrap} {
+		if err := step(); err != nil {
+			s.Close()
+			return nil, err
+		}
+	}
+
+	limit := startLimit
+	if timeout := b.Policy.Timeout; timeout > 0 && !b.options.StayUp {
+		limit = min(limit, timeout+control.Grace)
+	}
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	stop := context.AfterFunc(ctx, s.process.Kill)
+	s.endStart = func() error {
+		defer cancel()
+		stop()
+		return ctx.Err()
+	}
+	// If these fail it has died, and Await finds out why.
+	if s.conn.Send(&control.Hello{Version: control.Version}) == nil {
+		if err := s.conn.Send(&b.command.Setup); errors.Is(err, fault.LimitExceeded) {
+			s.Close()
+			return nil, err
+		}
+	}
+	s.env, s.dropped = b.Environ()
+	return s, nil
+}
+
+// prepareHost makes what the mounts need, which is all that a run changes there.
+func (s *Sandbox) prepareHost() (err error) {
+	hold := func(fd int, err error) error {
+		if err == nil {
+			s.held = append(s.held, fd)
+		}
+		return err
+	}
+	if err := hold(s.state.HoldMasks()); err != nil {
+		return err
+	}
+	for _, mask := range s.masks {
+		if err := s.state.MakeMask(mask); err != nil {
+			return err
+		}
+	}
+	if s.Cache != nil {
+		if err := hold(state.Hold(s.Cache.Dir)); err != nil {
+			return err
+		}
+	}
+	if s.placeholders, err = placeholder.Hold(s.state.Placeholders(), s.Placeholders); err != nil {
+		return err
+	}
+	s.guards = guardsOf(s.Plan)
+	return nil
+}
+
+func (s *Sandbox) startBubblewrap() (err error) {
+	files := map[int]int{}
+	for number, name := range s.command.Files {
+		if files[number], err = s.Pins.Open(name, s.Writable(name)); err != nil {
+			return err
+		}
+	}
+	if s.conn, files[bwrap.ControlFD], err = control.Pair(); err != nil {
+		return err
+	}
+	defer hostpath.Close(files[bwrap.ControlFD])
+	// No variable of the command's, such as LD_PRELOAD, reaches either program.
+	s.process, err = s.Bwrap.Start(s.command.Args, []string{denylist.Variable + "=" + s.denyList}, files)
+	return err
+}
+
+// Await waits until the inner stage has verified the sandbox and its network is up.
+func (s *Sandbox) Await() error {
+	// With no network to set up, the command need not wait for a round trip.
+	early := !s.options.StayUp && !needsSetup(s.Policy)
+	if early {
+		_ = s.conn.Send(&control.Go{}) // If it has died, Expect says so.
+	}
+	ready := new(control.Ready)
+	_, err := s.conn.Expect(ready)
+	if err == nil {
+		s.ready = ready
+		err = s.network.open()
+	}
+	if late := s.endStart(); err != nil {
+		return s.diagnose(err, late)
+	}
+	if !early && !s.options.StayUp {
+		_ = s.conn.Send(&control.Go{})
+	}
+	s.watch()
+	return nil
+}
+
+// diagnose says why the start failed. A normal start pays for none of this.
+func (s *Sandbox) diagnose(err, late error) error {
+	if refusal := new(fault.Error); errors.As(err, &refusal) {
+		return err
+	}
+	s.endProcess()
+	s.Bwrap.Forget()
+	switch late {
+	case nil:
+	case context.DeadlineExceeded:
+		return bwrap.Unusable(s.Bwrap.Path, "it did not start the sandbox in time")
+	default:
+		return late
+	}
+	for name := range s.Pins {
+		if err := s.Pins.Recheck(name, s.Writable(name)); err != nil {
+			return err
+		}
+	}
+	return s.Bwrap.Diagnose(s.process.Output())
+}
+
+// endProcess ends all that is inside. PID 1 exits when its connection closes,
+// and bubblewrap then reaps it, which a killed bubblewrap could not.
+func (s *Sandbox) endProcess() {
+	if s.conn != nil {
+		s.conn.Close()
+	}
+	if s.process != nil {
+		defer time.AfterFunc(control.Grace, s.process.Kill).Stop()
+		<-s.process.Done()
+	}
+}
+
+// Stop gives everything inside TERM and its grace, and then closes the sandbox.
+func (s *Sandbox) Stop() {
+	s.stopping.Store(true)
+	if s.conn.Send(&control.Terminate{}) == nil {
+		select {
+		case <-s.process.Done():
+		case <-time.After(2 * control.Grace):
+		}
+	}
+	s.Close()
+}
+
+// Close kills whatever is inside, and undoes what Launch did on the host.
+func (s *Sandbox) Close() {
+	s.closing.Do(func() {
+		s.endProcess()
+		s.network.close()
+		if s.process != nil {
+			s.process.Close()
+		}
+		if s.endStart != nil {
+			_ = s.endStart()
+		}
+		s.placeholders.Release()
+		placeholder.Reclaim(s.state.Placeholders())
+		control.CloseFDs(s.held...)
+
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.Blueprint.Close()
+		close(s.closed)
+	})
+}
+
+// Closed is closed once the sandbox is.
+func (s *Sandbox) Closed() <-chan struct{} { return s.closed }
+
+// Failure returns why the sandbox was stopped, if not on request.
+func (s *Sandbox) Failure() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.failure
+}

@@ -1,0 +1,212 @@
+//go:build linux
+
+package sandbox
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/airlock/airlock/outer/internal/explain"
+	"github.com/airlock/airlock/outer/internal/gitrepo"
+	"github.com/airlock/airlock/outer/internal/hostpath"
+	"github.com/airlock/airlock/outer/internal/job"
+	"github.com/airlock/airlock/outer/internal/plan"
+	"github.com/airlock/airlock/outer/internal/policy"
+	"github.com/airlock/airlock/outer/internal/proxy"
+	"github.com/airlock/airlock/outer/internal/report"
+	"github.com/airlock/airlock/shared/control"
+	"github.com/airlock/airlock/shared/fault"
+)
+
+// visit is what the keeper knows of one command.
+type visit struct {
+	sandbox  *Sandbox
+	audits   []*gitrepo.Audit
+	warnings []string
+
+	// Under the sandbox's mu:
+	refused  explain.Tally // by the proxy
+	reported map[string]bool
+	notices  []string
+}
+
+// Admit lets one more command in, unless the sandbox can no longer be trusted.
+func (s *Sandbox) Admit(request job.Request) (*job.Ticket, error) {
+	v := &visit{sandbox: s, reported: map[string]bool{}}
+	if err := s.enter(v); err != nil {
+		return nil, err
+	}
+	ticket := &job.Ticket{Terms: s.terms(request.Chdir), Settle: v.settle}
+	if !s.options.StayUp {
+		ticket.Begin = s.Await
+	}
+	if s.Cache != nil {
+		v.warnings = s.Cache.Seed([]string{s.Workspace, s.Plan.At(ticket.Dir).Source}, request.Argv)
+	}
+	for _, repo := range s.Committable {
+		v.audits = append(v.audits, gitrepo.NewAudit(repo))
+	}
+
+	conn, theirs, err := control.Pair()
+	if err != nil {
+		v.settle(nil)
+		return nil, err
+	}
+	defer hostpath.Close(theirs)
+	_ = s.conn.Send(&control.Attach{}, theirs) // If PID 1 is gone, the job finds its connection closed.
+	ticket.Conn = conn
+	return ticket, nil
+}
+
+func (s *Sandbox) enter(v *visit) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.options.StayUp {
+		if s.ended() && s.failure == nil {
+			return fault.New(fault.SandboxDead, "the sandbox has ended").WithHint("start it again")
+		}
+		if err := s.checkGuards(); err != nil {
+			return err
+		}
+		if err := s.checkGrants(); err != nil {
+			return err
+		}
+	}
+	s.visits[v] = true
+	s.noteActivity()
+	return nil
+}
+
+func (s *Sandbox) terms(chdir string) job.Terms {
+	terms := job.Terms{Dir: s.Dir, Timeout: s.Policy.Timeout, StayUp: s.options.StayUp}
+	if chdir != "" {
+		terms.Dir = s.StartDir(chdir)
+	}
+	settings := s.network.environ(s.env)
+	if s.Cache != nil {
+		cache := *s.Cache
+		_, served := s.network.served()
+		cache.Offline = s.Policy.Net != policy.NetHost && !needsSetup(s.Policy) && !served
+		settings = append(settings, cache.Environ()...)
+	}
+	env := s.env.With(settings...)
+	// A shell's own name for the folder is kept, where it is true inside.
+	if pwd, _ := hostpath.Lookup(env.Get("PWD")); pwd.Path != terms.Dir || slices.ContainsFunc(pwd.Links, s.unseen) {
+		env = env.With("PWD=" + terms.Dir)
+	}
+	terms.Env = env.Grant(s.Host, s.Policy.Env)
+	for _, g := range s.guards {
+		if g.writable || s.Writable(g.Path) {
+			terms.Guarded = append(terms.Guarded, g.Path)
+		}
+	}
+	return terms
+}
+
+func (s *Sandbox) unseen(hostPath string) bool { return !s.Plan.At(hostPath).Shows(hostPath) }
+
+// proxyRefused charges a refusal to each command that is running: a connection
+// does not say whose it is.
+func (s *Sandbox) proxyRefused(refusal proxy.Denial) {
+	denial := report.Denial{Kind: report.Connect, Target: refusal.Target, Rule: refusal.Rule, Count: 1, Allow: refusal.Allow}
+	say := false
+	s.mu.Lock()
+	for v := range s.visits {
+		v.refused.Add(denial)
+		if v.reported[refusal.Host] || len(v.reported) >= report.MaxDenials {
+			continue
+		}
+		if v.reported[refusal.Host], say = true, !s.options.StayUp; !say {
+			v.notices = append(v.notices, explain.Line(denial))
+		}
+	}
+	s.mu.Unlock()
+	if say {
+		s.options.Notice(explain.Line(denial))
+	}
+}
+
+// settle ends the visit, and with it a sandbox that does not stay up.
+func (v *visit) settle(attempts []control.Attempt) *job.Verdict {
+	s := v.sandbox
+	if !s.options.StayUp {
+		s.endProcess()
+		defer s.Close() // After the judging, which looks at the placeholders.
+	}
+	s.mu.Lock()
+	delete(s.visits, v)
+	s.noteActivity()
+	failure := s.failure
+	s.mu.Unlock()
+
+	r := s.report()
+	verdict := &job.Verdict{Report: r, Notices: v.notices}
+	if failure != nil {
+		r.Fail(failure)
+	}
+	r.Warnings = append(r.Warnings, v.warnings...)
+	if s.ready != nil {
+		v.explain(attempts, verdict)
+	}
+	for _, audit := range v.audits {
+		for _, warning := range audit.Warnings(s.guarded) {
+			r.Warnings, verdict.Notices = append(r.Warnings, warning), append(verdict.Notices, "warning: "+warning)
+		}
+		audit.Close()
+	}
+	return verdict
+}
+
+func (s *Sandbox) guarded(hostPath string) bool {
+	return slices.ContainsFunc(s.guards, func(g guard) bool { return plan.Within(hostPath, g.Path) })
+}
+
+func (v *visit) explain(attempts []control.Attempt, verdict *job.Verdict) {
+	s, r, tally := v.sandbox, verdict.Report, &v.refused
+	known := len(tally.Denials)
+	judge := explain.Judge{
+		Plan: s.Plan, UnixSockets: s.ready.UnixSockets, AllowedSockets: s.AllowedSockets, HostNetwork: s.Policy.Net == policy.NetHost,
+	}
+	judge.ServedPorts, judge.Proxied = s.network.served()
+	judge.Record(attempts, tally)
+	r.Denials, r.DenialsOmitted = append(r.Denials, tally.Denials...), tally.Omitted
+
+	switch {
+	case s.ready.Watching:
+		r.Observed = []report.Kind{report.Write, report.Read, report.Connect}
+		verdict.Notices = append(verdict.Notices, explain.Lines(tally.Denials[known:], tally.Omitted)...)
+	case s.network.proxying():
+		r.Observed = []report.Kind{report.Connect}
+	}
+	if tally.Unjudged > 0 {
+		r.Warnings = append(r.Warnings, fmt.Sprintf("--explain could not keep %d further attempts, of which some may be denials", tally.Unjudged))
+	}
+	for _, warning := range r.Warnings {
+		if strings.HasPrefix(warning, "--explain") {
+			verdict.Notices = append(verdict.Notices, warning)
+		}
+	}
+}
+
+// report returns what is true of every command in the sandbox.
+func (s *Sandbox) report() *report.Report {
+	r := report.New()
+	r.PolicySources = s.Policy.SourceNames()
+	for _, name := range s.dropped {
+		if !slices.ContainsFunc(s.Policy.Env, func(setting string) bool { return strings.HasPrefix(setting+"=", name+"=") }) {
+			r.EnvDropped = append(r.EnvDropped, name)
+		}
+	}
+	if r.Warnings = append(r.Warnings, s.Warnings...); s.Notice != "" {
+		r.Warnings = append(r.Warnings, s.Notice)
+	}
+	if s.ready != nil {
+		r.Warnings = append(r.Warnings, s.ready.Warnings...)
+		r.Protections = &report.Protections{
+			Network: networkName(s.Policy.Net, s.network.proxying()), UnixSockets: string(s.ready.UnixSockets),
+			Seccomp: true, Landlock: s.ready.LandlockABI > 0, // The inner stage is never ready without its filter.
+		}
+	}
+	return r
+}

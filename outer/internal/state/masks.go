@@ -1,0 +1,110 @@
+//go:build linux
+
+package state
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/airlock/airlock/outer/internal/hostpath"
+)
+
+// Mask is something to mount, read-only, over a hidden or redacted path.
+// Its mode makes every use an error: it never looks empty or swallows a write.
+type Mask struct {
+	IsDir bool
+	// Seats are the mount points that a folder must hold, for what is granted
+	// inside it. Those that are folders end in a slash.
+	Seats []string
+	// Content makes a file readable, with this in it.
+	Content *string
+}
+
+func (m Mask) mode() fs.FileMode {
+	switch {
+	case m.Content != nil:
+		return 0o400
+	case len(m.Seats) > 0:
+		return 0o100 // It can be passed through, and not listed.
+	default:
+		return 0
+	}
+}
+
+// MaskPath returns where m is kept. Equal masks are one file.
+func (d Dir) MaskPath(m Mask) string {
+	switch {
+	case m.Content != nil:
+		return d.masks() + "/redacted-" + digest(*m.Content)
+	case len(m.Seats) > 0:
+		return d.masks() + "/passage-" + digest(strings.Join(m.Seats, "\x00"))
+	case m.IsDir:
+		return d.masks() + "/folder"
+	default:
+		return d.masks() + "/file"
+	}
+}
+
+// MakeMask makes sure that m exists, whole, at its MaskPath.
+func (d Dir) MakeMask(m Mask) error {
+	final := d.MaskPath(m)
+	intact := func() bool {
+		entry, _ := hostpath.Lstat(final)
+		return (m.IsDir && entry.IsDir() || !m.IsDir && entry.IsRegular()) && fs.FileMode(entry.Mode&0o777) == m.mode()
+	}
+	if intact() {
+		return nil
+	}
+	if err := os.MkdirAll(d.masks(), 0o700); err != nil {
+		return err
+	}
+	draft, err := m.draft(d.masks())
+	defer func() { _ = RemoveAll(draft) }()
+	if err == nil {
+		err = os.Chmod(draft, m.mode())
+	}
+	// Neither call replaces what another run has just made, and may be mounting.
+	if err == nil && m.IsDir {
+		err = os.Rename(draft, final)
+	} else if err == nil {
+		err = os.Link(draft, final)
+	}
+	if !intact() {
+		return fmt.Errorf("cannot make the mask %s (`airlock clean` clears a damaged one): %w", final, errors.Join(err, fs.ErrInvalid))
+	}
+	return nil
+}
+
+func (m Mask) draft(in string) (string, error) {
+	if !m.IsDir {
+		file, err := os.CreateTemp(in, "draft-")
+		if err != nil {
+			return "", err
+		}
+		if m.Content != nil {
+			_, err = file.WriteString(*m.Content)
+		}
+		return file.Name(), errors.Join(err, file.Close())
+	}
+	dir, err := os.MkdirTemp(in, "draft-")
+	if err != nil {
+		return "", err
+	}
+	for _, seat := range m.Seats {
+		folder, file := path.Split(seat)
+		if err = errors.Join(err, os.MkdirAll(path.Join(dir, folder), 0o700)); file != "" {
+			err = errors.Join(err, os.WriteFile(path.Join(dir, seat), nil, 0))
+		}
+	}
+	for _, seat := range m.Seats {
+		for folder := path.Dir(seat); folder != "."; folder = filepath.Dir(folder) {
+			err = errors.Join(err, os.Chmod(path.Join(dir, folder), m.mode()))
+		}
+	}
+	return dir, err
+}

@@ -1,0 +1,118 @@
+//go:build linux
+
+// Package state keeps Airlock's own files, which every sandbox has hidden.
+//
+//	bwrap/         what each bubblewrap binary supports
+//	caches/        one folder of tool caches for each workspace
+//	masks/         what is mounted over hidden and redacted paths
+//	placeholders/  which runs hold placeholders, in case they are killed
+//	sandboxes/     the sandboxes that stay up
+package state
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"os"
+	"path"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/airlock/airlock/outer/internal/hostpath"
+	"github.com/airlock/airlock/shared/fault"
+)
+
+// Dir is the canonical path of the state folder.
+type Dir string
+
+// Places returns where the state may be, in order of preference.
+func Places() []string {
+	var places []string
+	if cache := os.Getenv("XDG_CACHE_HOME"); path.IsAbs(cache) {
+		places = append(places, path.Join(cache, "airlock"))
+	}
+	if home := os.Getenv("HOME"); path.IsAbs(home) {
+		places = append(places, path.Join(home, ".cache/airlock"))
+	}
+	return append(places, "/tmp/airlock-"+strconv.Itoa(os.Geteuid()))
+}
+
+// Find returns the first place that is, or can become, this user's alone.
+// It creates the folder only if create is set.
+func Find(create bool) (Dir, error) {
+	var failure error
+	for _, place := range Places() {
+		dir, err := claim(place, create)
+		if err == nil {
+			return dir, nil
+		}
+		failure = errors.Join(failure, &os.PathError{Op: "cannot use", Path: place, Err: err})
+	}
+	return "", fault.New(fault.SetupFailed, "there is no folder for Airlock's state: %v", failure).
+		WithHint("set XDG_CACHE_HOME to a folder of your own")
+}
+
+func claim(place string, create bool) (Dir, error) {
+	parent, err := hostpath.Lookup(path.Dir(place))
+	if err != nil {
+		return "", err
+	}
+	dir := path.Join(parent.Path, path.Base(place))
+	entry, err := hostpath.Lstat(dir)
+	if err == nil && !entry.Exists {
+		if err = mayCreate(dir); err != nil || !create {
+			return Dir(dir), err
+		}
+		if err = os.MkdirAll(dir, 0o700); err == nil {
+			entry, err = hostpath.Lstat(dir)
+		}
+	}
+	switch {
+	case err != nil:
+		return "", err
+	case !entry.IsDir() || !entry.Mine() || entry.Mode&0o022 != 0:
+		return "", errors.New("it is not a folder that only this user can change")
+	default:
+		return Dir(dir), unix.Access(dir, unix.W_OK)
+	}
+}
+
+// mayCreate keeps root, under sudo, from leaving its folders in a user's home.
+func mayCreate(dir string) error {
+	for {
+		dir = path.Dir(dir)
+		entry, err := hostpath.Lstat(dir)
+		switch {
+		case err != nil:
+			return err
+		case !entry.Exists:
+		case dir == "/", !entry.Mine() && entry.Mode&unix.S_ISVTX == 0:
+			return unix.EACCES
+		default:
+			return unix.Access(dir, unix.W_OK)
+		}
+	}
+}
+
+// Bwrap is the folder of remembered bubblewrap features.
+func (d Dir) Bwrap() string { return string(d) + "/bwrap" }
+
+// Placeholders is the folder of the placeholders' journals.
+func (d Dir) Placeholders() string { return string(d) + "/placeholders" }
+
+// Sandboxes is the folder of the sandboxes that stay up.
+func (d Dir) Sandboxes() string { return string(d) + "/sandboxes" }
+
+func (d Dir) caches() string { return string(d) + "/caches" }
+
+func (d Dir) masks() string { return string(d) + "/masks" }
+
+// Cache is the folder of tool caches for the workspace with the given key.
+func (d Dir) Cache(key string) string { return d.caches() + "/" + digest(key) }
+
+// digest resists collisions, since a sandbox can choose names that go into it.
+func digest(key string) string {
+	sum := sha256.Sum256([]byte(key))
+	return hex.EncodeToString(sum[:16])
+}

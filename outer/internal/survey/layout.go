@@ -1,0 +1,109 @@
+//go:build linux
+
+package survey
+
+import (
+	"cmp"
+	"os"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/airlock/airlock/outer/internal/hostpath"
+	"github.com/airlock/airlock/outer/internal/plan"
+	"github.com/airlock/airlock/outer/internal/policy"
+	"github.com/airlock/airlock/shared/handoff"
+)
+
+// strictHome is the empty home of the strict profile. Its name is not the host's.
+const strictHome = "/home/sandbox"
+
+// systemPaths are what the strict profile shows, of those that the host has.
+var systemPaths = []string{
+	"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/opt",
+	"/nix/store", "/nix/var/nix/profiles", "/gnu/store", "/run/current-system",
+}
+
+// secondViews show the host again under another name, or run programs on it.
+var secondViews = []string{"/mnt/wslg/distro", "/run/WSL"}
+
+func isSystemPath(name string) bool {
+	return slices.ContainsFunc(systemPaths, func(dir string) bool { return plan.Within(name, dir) })
+}
+
+func (s *Survey) profile() plan.Why {
+	return plan.Why{Name: "profile " + string(cmp.Or(s.Policy.Profile, policy.ProfileWorkspace))}
+}
+
+// addLayout adds what the profile starts from.
+func (s *Survey) addLayout() error {
+	if s.strict() {
+		s.addSystemFolders()
+	} else {
+		s.add(plan.Rule{Source: "/", Access: plan.Read, IsDir: true, Why: s.profile()})
+	}
+
+	proc := plan.Rule{Kind: plan.Proc, Dest: "/proc", IsDir: true, Rank: plan.Essential}
+	if s.Policy.NoProc {
+		proc.Kind = plan.Fresh
+	}
+	// Root needs no capability to write /proc/sys/kernel/core_pattern.
+	if s.Policy.NoProc || os.Geteuid() == 0 {
+		proc.Access = plan.Read
+	}
+	s.add(proc)
+	s.add(plan.Rule{Kind: plan.Devices, Dest: "/dev", IsDir: true, Rank: plan.Essential})
+	s.add(plan.Rule{Kind: plan.Fresh, Dest: "/tmp", IsDir: true, Rank: plan.BuiltIn, Why: plan.Why{Name: "private /tmp"}})
+	if s.setting.Inner != "" {
+		s.add(plan.Rule{Source: s.setting.Inner, Dest: handoff.InnerPath, Access: plan.Read, Rank: plan.Exception})
+	}
+
+	for _, view := range secondViews {
+		s.guard(view, plan.Rule{Access: plan.Hide, Why: plan.Why{Name: "WSL's way round the sandbox"}})
+	}
+	s.copySSHConfig()
+	return nil
+}
+
+func (s *Survey) addSystemFolders() {
+	s.add(plan.Rule{Kind: plan.Fresh, Dest: "/", Access: plan.Read, IsDir: true, Why: s.profile()})
+	s.add(plan.Rule{Kind: plan.Fresh, Dest: strictHome, IsDir: true, Why: s.profile()})
+	for _, name := range systemPaths {
+		if entry, _ := hostpath.Lstat(name); entry.Exists {
+			s.addAsItIs(entry, name, s.profile())
+		}
+	}
+	// It is often a chain of links into /run, which is not shown.
+	resolver, _ := hostpath.Lookup("/etc/resolv.conf")
+	for _, name := range append(resolver.Links, resolver.Path) {
+		if entry, _ := hostpath.Lstat(name); resolver.IsRegular() && !isSystemPath(name) && !s.Tainted(resolver) {
+			s.addAsItIs(entry, name, s.profile())
+		}
+	}
+}
+
+// addAsItIs shows an entry read-only in a tmpfs, and a symlink as a symlink.
+func (s *Survey) addAsItIs(entry hostpath.Entry, dest string, why plan.Why) {
+	rule := plan.Rule{Source: entry.Path, Dest: dest, Access: plan.Read, IsDir: entry.IsDir(), Why: why}
+	if entry.Mode&unix.S_IFMT == unix.S_IFLNK {
+		rule.Kind = plan.Link
+		rule.Source, _ = os.Readlink(entry.Path)
+	}
+	s.add(rule)
+}
+
+// copySSHConfig shows ssh its included files as the user's own. In a user
+// namespace root's files seem to be nobody's, and ssh then refuses to start.
+func (s *Survey) copySSHConfig() {
+	const dir = "/etc/ssh/ssh_config.d"
+	if os.Geteuid() == 0 || !s.online() {
+		return
+	}
+	files, _ := hostpath.ReadDir(dir, -1)
+	for _, file := range files {
+		entry, _ := hostpath.Lookup(dir + "/" + file.Name())
+		if text, err := hostpath.ReadSmall(entry.Path); err == nil {
+			s.add(plan.Rule{Source: entry.Path, Access: plan.Redact, Content: string(text), Force: plan.Guard, Rank: plan.BuiltIn, Why: s.profile()})
+		}
+	}
+}

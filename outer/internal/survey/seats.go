@@ -1,0 +1,88 @@
+//go:build linux
+
+package survey
+
+import (
+	"path"
+	"slices"
+
+	"github.com/airlock/airlock/outer/internal/hostpath"
+	"github.com/airlock/airlock/outer/internal/placeholder"
+	"github.com/airlock/airlock/outer/internal/plan"
+	"github.com/airlock/airlock/shared/fault"
+)
+
+// makePlan builds the plan and finds each mount something to sit on. Left to
+// itself, bubblewrap would create what is missing and leave it on the host.
+func (s *Survey) makePlan() (err error) {
+	for again := true; again && err == nil; {
+		s.Plan, s.Placeholders, again = plan.Build(s.rules), nil, false
+		if size := s.Plan.Size(); size > plan.MaxMounts {
+			var paths []string
+			for _, m := range s.Plan.Mounts {
+				paths = append(paths, m.Dest)
+			}
+			return tooManyMounts(size, paths)
+		}
+		for i := 0; i < len(s.Plan.Mounts) && !again && err == nil; i++ {
+			again, err = s.seat(s.Plan.Mounts[i])
+		}
+	}
+	slices.Sort(s.Placeholders)
+	s.Placeholders = slices.Compact(s.Placeholders)
+	return err
+}
+
+// seat sees to one mount, and reports whether that has changed the rules.
+func (s *Survey) seat(m *plan.Mount) (changed bool, err error) {
+	seat, onHost := m.Seat()
+	if !onHost {
+		return false, nil
+	}
+	entry, err := hostpath.Lookup(seat)
+	switch {
+	case err != nil:
+		return false, fault.New(fault.PolicyInvalid, "cannot mount at %s: %v", m.Dest, err)
+	case len(entry.Links) > 0 && m.Shows(seat):
+		return false, hostpath.Replaced(seat)
+	case len(entry.Links) > 0:
+		return false, fault.New(fault.PolicyInvalid, "cannot mount at %s: %s is a symlink", m.Dest, entry.Links[0])
+	case entry.Exists && entry.IsDir() != m.IsDir:
+		return false, fault.New(fault.PolicyInvalid, "cannot mount at %s: one side is a folder and the other is not", m.Dest)
+	}
+
+	var missing []string
+	for ; (!entry.Exists || placeholder.Is(entry)) && entry.Path != m.Parent.Source; entry, _ = hostpath.Lstat(path.Dir(entry.Path)) {
+		missing = append(missing, entry.Path)
+	}
+	switch {
+	case len(missing) == 0:
+		return false, nil
+	case m.Shows(seat) && (m.Parent.Access != plan.Write || !m.IsDir):
+		return false, nil // It is the state, yet to be made, or it has vanished and opening it will say so.
+	case m.Parent.Access != plan.Write:
+		return true, s.rebuild(entry.Path, plan.Rebase(entry.Path, m.Parent.Source, m.Parent.Dest), m.Parent.Why)
+	case !m.IsDir:
+		return false, fault.New(fault.PolicyInvalid, "cannot mount a file at %s: there is none in the writable folder to cover", m.Dest).
+			WithHint("create an empty file at %s, or mount it elsewhere", seat)
+	default:
+		s.Placeholders = append(s.Placeholders, missing...)
+		return false, nil
+	}
+}
+
+// rebuild replaces a read-only folder by a tmpfs that shows each of its
+// entries, and so has room for one more.
+func (s *Survey) rebuild(dir, dest string, why plan.Why) error {
+	entries, err := hostpath.ReadDir(dir, plan.MaxMounts)
+	if err != nil {
+		return fault.New(fault.PolicyInvalid, "cannot make room for a mount in %s: %v", dest, err).WithHint("choose a destination elsewhere, such as at the top")
+	}
+	s.add(plan.Rule{Kind: plan.Fresh, Dest: dest, Access: plan.Read, IsDir: true, Rank: plan.Exception, Why: why})
+	for _, child := range entries {
+		if entry, _ := hostpath.Lstat(path.Join(dir, child.Name())); entry.Exists {
+			s.addAsItIs(entry, path.Join(dest, child.Name()), why)
+		}
+	}
+	return nil
+}

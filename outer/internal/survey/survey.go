@@ -1,0 +1,91 @@
+//go:build linux
+
+// Package survey looks at the host and turns a Policy into a Plan.
+// It changes nothing; the placeholders and masks that it calls for are made
+// when the sandbox starts.
+package survey
+
+import (
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/airlock/airlock/outer/internal/environ"
+	"github.com/airlock/airlock/outer/internal/gitrepo"
+	"github.com/airlock/airlock/outer/internal/plan"
+	"github.com/airlock/airlock/outer/internal/policy"
+	"github.com/airlock/airlock/outer/internal/state"
+	"github.com/airlock/airlock/outer/internal/toolcache"
+)
+
+// Survey is a policy as it applies to this host now.
+type Survey struct {
+	*Territory
+	Plan *plan.Plan
+	// Dir is where commands start, as the sandbox sees it.
+	Dir string
+	// Placeholders must exist on the host before the mounts can be made.
+	Placeholders []string
+	// DeniedSockets and AllowedSockets are canonical host paths.
+	DeniedSockets, AllowedSockets []string
+	// Committable are the repositories whose git folders are writable.
+	Committable []gitrepo.Repo
+	// Cache is nil where the profile has no tool caches.
+	Cache    *toolcache.Cache
+	Warnings []string
+	// Host is the environment of the caller.
+	Host environ.List
+
+	setting Setting
+	rules   []plan.Rule
+}
+
+// Setting is what a survey needs to know beyond the policy.
+type Setting struct {
+	State  state.Dir
+	Inner  string   // the inner binary
+	Keep   []string // more files to keep read-only, such as the report
+	StayUp bool
+}
+
+// Take surveys the host for the policy of t.
+func Take(t *Territory, setting Setting) (*Survey, error) {
+	s := &Survey{Territory: t, setting: setting, Host: os.Environ()}
+	for _, step := range []func() error{
+		s.addLayout,
+		s.addGrants,
+		s.addReadsAndHides,
+		s.guardWritableRoots,
+		s.guardCredentials,
+		s.guardOwnFiles,
+		s.guardSockets,
+		s.addCaches,
+		s.makePlan,
+	} {
+		if err := step(); err != nil {
+			return nil, err
+		}
+	}
+	s.Dir = s.StartDir(t.Policy.Chdir)
+	return s, nil
+}
+
+func (s *Survey) add(rule plan.Rule) {
+	if rule.Dest == "" {
+		rule.Dest = rule.Source
+	}
+	s.rules = append(s.rules, rule)
+}
+
+func (s *Survey) warn(format string, args ...any) {
+	if text := fmt.Sprintf(format, args...); !slices.Contains(s.Warnings, text) {
+		s.Warnings = append(s.Warnings, text)
+	}
+}
+
+func (s *Survey) strict() bool { return s.Policy.Profile == policy.ProfileStrict }
+
+// online reports whether commands may ever reach another host.
+func (s *Survey) online() bool {
+	return s.Policy.Net == policy.NetHost || len(s.Policy.AllowHosts) > 0 || s.setting.StayUp
+}

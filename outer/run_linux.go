@@ -1,0 +1,138 @@
+package outer
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"os"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/airlock/airlock/outer/internal/job"
+	"github.com/airlock/airlock/outer/internal/plan"
+	"github.com/airlock/airlock/outer/internal/reportfile"
+	"github.com/airlock/airlock/outer/internal/sandbox"
+	"github.com/airlock/airlock/outer/internal/survey"
+	"github.com/airlock/airlock/outer/internal/terminal"
+	"github.com/airlock/airlock/shared/fault"
+)
+
+// run takes a Cmd from its policy to its Result.
+type run struct {
+	began   time.Time
+	cmd     *Cmd
+	file    *reportfile.File
+	job     *job.Job
+	refused error // why there is no job
+
+	noticing sync.Mutex
+	waiting  sync.Once
+	result   *Result
+	failure  error // in copying output or writing the report
+}
+
+func (r *run) start(c *Cmd) (err error) {
+	r.cmd = c
+	spec := job.Spec{Argv: c.Args, Stdin: c.Stdin, Stdout: c.Stdout, Stderr: c.Stderr}
+	var ticket *job.Ticket
+	if c.sandbox == nil {
+		ticket, r.refused = r.inOwnSandbox(&spec)
+	} else {
+		ticket, r.refused = r.inSandbox(c.sandbox.keeper, &spec)
+	}
+	if r.refused != nil {
+		return r.refused
+	}
+	r.job, err = job.Start(c.ctx, ticket, spec)
+	return err
+}
+
+func (r *run) inOwnSandbox(spec *job.Spec) (*job.Ticket, error) {
+	c, p := r.cmd, r.cmd.ownPolicy()
+	spec.KeepFDs = p.KeepFDs
+	unpassable := spec.Check() // Before anything is opened that could take a kept number.
+	territory, err := survey.NewTerritory(p)
+	if err = cmp.Or(r.openReport(territory.Hostile), unpassable, err, c.ctx.Err()); err != nil {
+		territory.Close()
+		return nil, err
+	}
+	blueprint, err := sandbox.Draw(c.ctx, territory, sandbox.Options{Report: r.file.Path(), Notice: r.notice})
+	if err != nil {
+		return nil, err
+	}
+	if territory.Notice != "" {
+		r.notice(territory.Notice)
+	}
+	own, err := blueprint.Launch(c.ctx)
+	if err != nil {
+		return nil, err
+	}
+	return own.Admit(job.Request{Argv: c.Args})
+}
+
+func (r *run) inSandbox(k keeper, spec *job.Spec) (*job.Ticket, error) {
+	c, p := r.cmd, r.cmd.ownPolicy()
+	spec.Env, spec.Timeout, spec.KeepFDs = p.Env, p.Timeout, p.KeepFDs
+	unpassable := spec.Check()
+	hostile := func(canonical string) bool {
+		return slices.ContainsFunc(k.Roots(), func(root string) bool { return plan.Within(canonical, root) })
+	}
+	if err := cmp.Or(r.openReport(hostile), p.Validate(), unpassable, c.ctx.Err()); err != nil {
+		return nil, err
+	}
+	return k.Admit(job.Request{Chdir: c.Dir, Argv: c.Args})
+}
+
+func (r *run) openReport(hostile func(string) bool) (err error) {
+	r.file, err = reportfile.Open(r.cmd.ReportFile, hostile)
+	return err
+}
+
+func (r *run) notice(line string) {
+	r.noticing.Lock()
+	defer r.noticing.Unlock()
+	if w := r.cmd.Notices; w != nil {
+		fault.Say(w, line)
+		terminal.EndLine(w)
+	}
+}
+
+func (r *run) signal(sig os.Signal) error {
+	number, ok := sig.(syscall.Signal)
+	if r.job == nil || !ok {
+		return os.ErrProcessDone
+	}
+	return r.job.Signal(number)
+}
+
+func (r *run) wait() (*Result, error) {
+	r.waiting.Do(func() {
+		if r.job == nil {
+			r.result = refusal(r.refused)
+			r.result.PolicySources = r.cmd.policy.SourceNames()
+		} else {
+			var verdict *job.Verdict
+			verdict, r.failure = r.job.Wait()
+			r.result = verdict.Report
+			for _, line := range verdict.Notices {
+				r.notice(line)
+			}
+		}
+		r.result.DurationMS = time.Since(r.began).Milliseconds()
+		if err := r.file.Write(r.result); err != nil {
+			r.failure = errors.Join(r.failure, err)
+		}
+	})
+	return r.result, r.failure
+}
+
+func dryRun(c *Cmd, w io.Writer) error {
+	blueprint, err := draw(c.ctx, c.ownPolicy(), sandbox.Options{DryRun: true})
+	if err != nil {
+		return err
+	}
+	defer blueprint.Close()
+	return blueprint.Describe(w, c.Args)
+}

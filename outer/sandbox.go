@@ -1,0 +1,89 @@
+package outer
+
+import (
+	"context"
+
+	"github.com/airlock/airlock/outer/internal/report"
+)
+
+// Sandbox is a sandbox that stays up. Its commands share /tmp, loopback and
+// background processes. It may be used from many goroutines at once.
+type Sandbox struct {
+	keeper keeper
+	notice string
+}
+
+// Start starts a sandbox that this process keeps, until Stop, the policy's
+// IdleTimeout, or this process's end. ctx bounds only the start.
+//
+// With a name, other processes of this user can use it too, through [Attach]
+// or `airlock exec`. The name may be empty.
+func Start(ctx context.Context, name string, p Policy) (*Sandbox, error) {
+	k, notice, err := start(ctx, name, p)
+	if err != nil {
+		return nil, typed(err)
+	}
+	return &Sandbox{k, notice}, nil
+}
+
+// Notice is a line for the user about how Start read the policy, or "".
+func (s *Sandbox) Notice() string { return s.notice }
+
+// Attach returns the sandbox that was started under name, here or by
+// `airlock start`. If it is not running, each use fails with [ErrSandboxDead].
+func Attach(name string) (*Sandbox, error) {
+	k, err := attach(name)
+	if err != nil {
+		return nil, typed(err)
+	}
+	return &Sandbox{keeper: k}, nil
+}
+
+// Command returns a Cmd that runs in s. A timeout, the end of ctx or the death
+// of this process kills the command and its descendants. If it exits by itself,
+// they live on, and what they print from then on is discarded.
+func (s *Sandbox) Command(ctx context.Context, program string, args ...string) *Cmd {
+	return &Cmd{Args: append([]string{program}, args...), ctx: ctx, sandbox: s}
+}
+
+// Network is what [Sandbox.Allow] adds. The fields are as in a Policy.
+type Network struct {
+	AllowHosts, DenyHosts []string
+	Publish               []PortMap
+	HostPorts             []uint16
+}
+
+// Allow adds hosts and ports. If these are the first hosts, only commands that
+// start afterwards have the variables that lead to the proxy.
+func (s *Sandbox) Allow(n Network) error {
+	return typed(s.keeper.Allow(Policy{AllowHosts: n.AllowHosts, DenyHosts: n.DenyHosts, Publish: n.Publish, HostPorts: n.HostPorts}))
+}
+
+// Stop gives everything inside TERM, and KILL two seconds later, and frees the name.
+func (s *Sandbox) Stop() error { return typed(s.keeper.Stop()) }
+
+// Wait waits until a sandbox that this process started has ended, and says why
+// unless it was stopped or idle.
+func (s *Sandbox) Wait() error { return typed(wait(s.keeper)) }
+
+// Listing describes a named sandbox: Name, State, PID, Workspace, Started and Error.
+type Listing = report.Listing
+
+// The values of Listing.State. A dead sandbox's name can be used again.
+const (
+	StateRunning = report.Running
+	StateDead    = report.Dead
+)
+
+// List describes this user's named sandboxes.
+func List() ([]Listing, error) {
+	listings, err := list()
+	return listings, typed(err)
+}
+
+// Clean frees the caches and state that Airlock keeps, and returns how many
+// caches it left because sandboxes are using them.
+func Clean() (inUse int, err error) {
+	inUse, err = clean()
+	return inUse, typed(err)
+}

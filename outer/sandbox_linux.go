@@ -1,0 +1,122 @@
+package outer
+
+import (
+	"context"
+	"errors"
+
+	"github.com/airlock/airlock/outer/internal/install"
+	"github.com/airlock/airlock/outer/internal/job"
+	"github.com/airlock/airlock/outer/internal/named"
+	"github.com/airlock/airlock/outer/internal/placeholder"
+	"github.com/airlock/airlock/outer/internal/sandbox"
+	"github.com/airlock/airlock/outer/internal/state"
+	"github.com/airlock/airlock/outer/internal/survey"
+	"github.com/airlock/airlock/shared/fault"
+)
+
+// keeper is whoever keeps a sandbox: this process, or another behind a name.
+type keeper interface {
+	Admit(job.Request) (*job.Ticket, error)
+	Allow(Policy) error
+	Stop() error
+	// Roots lists where the sandbox can write.
+	Roots() []string
+}
+
+// ownKeeper is a sandbox that this process keeps.
+type ownKeeper struct {
+	*sandbox.Sandbox
+	server *named.Server // nil if it has no name
+}
+
+func (k ownKeeper) Stop() error {
+	k.Sandbox.Stop()
+	if k.server != nil {
+		k.server.Wait()
+	}
+	return nil
+}
+
+func draw(ctx context.Context, p Policy, options sandbox.Options) (*sandbox.Blueprint, error) {
+	territory, err := survey.NewTerritory(p)
+	if err != nil {
+		territory.Close()
+		return nil, err
+	}
+	options.Notice = func(string) {} // Each command is told what concerns it.
+	return sandbox.Draw(ctx, territory, options)
+}
+
+func start(ctx context.Context, name string, p Policy) (_ keeper, notice string, err error) {
+	if len(p.KeepFDs) > 0 {
+		return nil, "", fault.New(fault.PolicyInvalid, "a sandbox that stays up has no descriptors to keep").WithHint("give --keep-fd to each command")
+	}
+	var k ownKeeper
+	if name == "" {
+		k.Sandbox, err = launch(ctx, p)
+	} else if k.server, err = named.Claim(name); err == nil {
+		k.Sandbox, err = k.server.Keep(func() (*sandbox.Sandbox, error) { return launch(ctx, p) })
+	}
+	if err != nil {
+		return nil, "", err
+	}
+	return k, k.Notice, nil
+}
+
+func launch(ctx context.Context, p Policy) (*sandbox.Sandbox, error) {
+	blueprint, err := draw(ctx, p, sandbox.Options{StayUp: true})
+	if err != nil {
+		return nil, err
+	}
+	launched, err := blueprint.Launch(ctx)
+	if err == nil {
+		if err = launched.Await(); err != nil {
+			launched.Close()
+		}
+	}
+	return launched, err
+}
+
+func attach(name string) (keeper, error) { return named.NewClient(name) }
+
+func wait(k keeper) error {
+	own, ok := k.(ownKeeper)
+	if !ok {
+		return errors.New("only the process that started a sandbox can wait for it")
+	}
+	if <-own.Closed(); own.server != nil {
+		own.server.Wait()
+	}
+	return own.Failure()
+}
+
+func list() ([]Listing, error) { return named.List() }
+
+func clean() (int, error) {
+	dir, err := state.Find(false)
+	if err != nil {
+		return 0, err
+	}
+	placeholder.Reclaim(dir.Placeholders())
+	inUse, err := dir.Clean()
+	return inUse, errors.Join(err, named.Clean())
+}
+
+func pin(p Policy) (Policy, error) {
+	if err := install.CheckPlatform(); err != nil {
+		return p, err
+	}
+	territory, err := survey.NewTerritory(p)
+	defer territory.Close()
+	if err != nil {
+		return p, err
+	}
+	dir, err := state.Find(false)
+	if err == nil {
+		_, err = survey.Take(territory, survey.Setting{State: dir})
+	}
+	if err != nil {
+		return p, err
+	}
+	return territory.Pinned()
+}

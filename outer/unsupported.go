@@ -1,0 +1,38 @@
+//go:build !linux
+
+package outer
+
+import (
+	"context"
+	"io"
+	"os"
+	"runtime"
+	"time"
+
+	"github.com/airlock/airlock/shared/fault"
+)
+
+// Programs that import this package build everywhere, and are refused at run time.
+
+func unsupported() error { return fault.Unsupported(runtime.GOOS) }
+
+type keeper interface {
+	Allow(Policy) error
+	Stop() error
+}
+
+type run struct{ began time.Time }
+
+func (*run) start(*Cmd) error       { return unsupported() }
+func (*run) signal(os.Signal) error { return unsupported() }
+func (*run) wait() (*Result, error) { return refusal(unsupported()), nil }
+
+func dryRun(*Cmd, io.Writer) error                                  { return unsupported() }
+func pin(p Policy) (Policy, error)                                  { return p, unsupported() }
+func start(context.Context, string, Policy) (keeper, string, error) { return nil, "", unsupported() }
+func attach(string) (keeper, error)                                 { return nil, unsupported() }
+func wait(keeper) error                                             { return unsupported() }
+func list() ([]Listing, error)                                      { return nil, unsupported() }
+func clean() (int, error)                                           { return 0, unsupported() }
+func examine(context.Context, Policy, *Checkup) error               { return unsupported() }
+func execBwrap(string, []string) error                              { return unsupported() }
