@@ -1,0 +1,117 @@
+//go:build linux
+
+package rig
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"testing"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// Mode is the kind of host that a pass of the suite stands for.
+type Mode string
+
+// The modes.
+const (
+	// Native is this host as it is.
+	Native Mode = ""
+	// Legacy has a wrapper that hides and rejects what bubblewrap 0.4.0 lacks.
+	Legacy Mode = "legacy"
+	// Brokered adds --unix-sockets brokered.
+	Brokered Mode = "brokered"
+	// OldKernel takes away Landlock and the calls that are newer than Linux 5.10.
+	OldKernel Mode = "old-kernel"
+)
+
+// Current returns the mode of this pass.
+func Current() Mode { return Mode(os.Getenv("AIRLOCK_TEST_MODE")) }
+
+// OnlyNative skips a slow test, on which the mode has no bearing, in the other passes.
+func OnlyNative(t testing.TB) {
+	t.Helper()
+	if Current() != Native {
+		t.Skip("the native pass covers this")
+	}
+}
+
+// LandlockABI returns the version that sandboxes see, or zero.
+func LandlockABI() int {
+	version, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION)
+	if errno != 0 || version < 2 {
+		return 0
+	}
+	return int(version)
+}
+
+// LegacyBwrap is the wrapper of the Legacy mode. Any pass may use it.
+func LegacyBwrap() string { return base() + "/legacy/bwrap" }
+
+func writeLegacyWrapper(dir string) error {
+	bwrap, err := exec.LookPath("bwrap")
+	if err != nil {
+		return fmt.Errorf("%w; `make test` installs it", err)
+	}
+	const newer = "--perms|--chmod|--clearenv|--add-seccomp-fd|--size|--disable-userns|--assert-userns-disabled|--argv0|--bind-fd|--ro-bind-fd|" +
+		"--level-prefix|--overlay-src|--overlay|--tmp-overlay|--ro-overlay|--not-a-security-boundary"
+	script := fmt.Sprintf(`#!/bin/sh
+case $1 in
+--version) echo bubblewrap 0.4.0; exit ;;
+--help) %[1]s --help | grep -Ev -- '^ *(%[2]s) '; exit ;;
+esac
+for arg; do
+	case $arg in
+	--) break ;;
+	%[2]s) echo "bwrap: Unknown option $arg" >&2; exit 1 ;;
+	esac
+done
+exec %[1]s "$@"
+`, bwrap, newer)
+	if err := os.Mkdir(dir+"/legacy", 0o755); err != nil {
+		return err
+	}
+	return os.WriteFile(dir+"/legacy/bwrap", []byte(script), 0o755)
+}
+
+func ageKernel() error {
+	return RefuseCalls(
+		Refusal{Number: unix.SYS_LANDLOCK_CREATE_RULESET, Errno: unix.ENOSYS},
+		Refusal{Number: unix.SYS_CLOSE_RANGE, Errno: unix.ENOSYS},
+		Refusal{Number: unix.SYS_SECCOMP, Bits: unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV, Errno: unix.EINVAL},
+		Refusal{Number: unix.SYS_PIDFD_OPEN, Bits: unix.O_EXCL, Errno: unix.EINVAL},
+	)
+}
+
+// Refusal fails a system call, or with Bits only when its second argument has one of them.
+type Refusal struct {
+	Number, Bits uint32
+	Errno        unix.Errno
+}
+
+// RefuseCalls binds the calling thread and what it executes.
+func RefuseCalls(refusals ...Refusal) error {
+	const load, equal, anyBit, ret = unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, unix.BPF_JMP | unix.BPF_JEQ, unix.BPF_JMP | unix.BPF_JSET, unix.BPF_RET
+	var code []unix.SockFilter
+	for _, r := range refusals {
+		var skip uint8
+		if r.Bits != 0 {
+			skip = 1
+		}
+		code = append(code,
+			unix.SockFilter{Code: load}, unix.SockFilter{Code: equal, K: r.Number, Jf: 3},
+			unix.SockFilter{Code: load, K: 24}, unix.SockFilter{Code: anyBit, K: r.Bits, Jf: skip},
+			unix.SockFilter{Code: ret, K: unix.SECCOMP_RET_ERRNO | uint32(r.Errno)})
+	}
+	code = append(code, unix.SockFilter{Code: ret, K: unix.SECCOMP_RET_ALLOW})
+	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
+		return err
+	}
+	program := unix.SockFprog{Len: uint16(len(code)), Filter: &code[0]}
+	if _, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, uintptr(unsafe.Pointer(&program))); errno != 0 {
+		return errno
+	}
+	return nil
+}
