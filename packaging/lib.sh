@@ -1,0 +1,46 @@
+# shellcheck shell=sh
+# What the scripts in this folder share. Each runs from the top of the tree.
+
+# die CAUSE [HINT]
+die() {
+	printf 'make: %s\n' "$1" >&2
+	[ $# -lt 2 ] || printf 'make: hint: %s\n' "$2" >&2
+	exit 1
+}
+
+# elf_arch FILE prints the GOARCH that an executable is for.
+elf_arch() {
+	if [ ! -f "$1" ] || [ "$(od -An -tx1 -N4 "$1" | tr -d ' ')" != 7f454c46 ]; then
+		die "$1 is not an executable in ELF format"
+	fi
+	case $(od -An -tx1 -j18 -N2 "$1" | tr -d ' ') in
+	3e00) echo amd64 ;;
+	b700) echo arm64 ;;
+	*) die "$1 is for neither amd64 nor arm64" ;;
+	esac
+}
+
+# The version goes into file names and linker flags, and dpkg and rpm must both take it.
+check_version() {
+	case $VERSION in
+	'' | [!0-9]* | *[!0-9A-Za-z.+~-]*) die "VERSION=$VERSION is not a version" "start with a digit, and use only letters, digits and . + ~ -" ;;
+	esac
+}
+
+# uv_prefix prints where uv is installed for the tests. Root's must be readable by the ordinary user.
+uv_prefix() {
+	if [ "$(id -u)" = 0 ] || [ -x /opt/airlock-test-tools/bin/uv ]; then
+		echo /opt/airlock-test-tools
+	else
+		echo "${XDG_CACHE_HOME:-$HOME/.cache}/airlock-test-tools"
+	fi
+}
+
+# test_tools prints the folders that the tests search before the system's.
+test_tools() {
+	folders=${AIRLOCK_TEST_TOOLS-}
+	for folder in "$(uv_prefix)/bin" /usr/lib/postgresql/*/bin; do
+		[ ! -d "$folder" ] || folders=${folders:+$folders:}$folder
+	done
+	echo "$folders"
+}
