@@ -5,9 +5,7 @@ set -eu
 airlock=$PWD/bin/airlock
 
 # Not under /tmp: a sandbox has its own, and would not see these files at all.
-scratch=$(mktemp -d /var/tmp/airlock-demo.XXXXXX)
-trap 'rm -rf "$scratch"' EXIT
-trap 'exit 1' HUP INT TERM
+make_scratch /var/tmp
 mkdir -p "$scratch/project" "$scratch/home/.ssh"
 echo 'a made-up key' >"$scratch/home/.ssh/id_ed25519"
 cd "$scratch/project"

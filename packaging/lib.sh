@@ -44,3 +44,21 @@ test_tools() {
 	done
 	echo "$folders"
 }
+
+# settle_epoch exports SOURCE_DATE_EPOCH: the caller's, else the last commit's, else a source tarball's.
+settle_epoch() {
+	if [ -z "${SOURCE_DATE_EPOCH-}" ]; then
+		SOURCE_DATE_EPOCH=$(git --git-dir=.git log -1 --format=%ct 2>/dev/null || stat -c %Y go.mod)
+	fi
+	case $SOURCE_DATE_EPOCH in
+	*[!0-9]*) die "SOURCE_DATE_EPOCH=$SOURCE_DATE_EPOCH is not a number of seconds" ;;
+	esac
+	export SOURCE_DATE_EPOCH
+}
+
+# make_scratch PARENT sets $scratch to a new folder that goes when the script ends.
+make_scratch() {
+	scratch=$(mktemp -d "$1/airlock.XXXXXX")
+	trap 'rm -rf "$scratch"' EXIT
+	trap 'exit 1' HUP INT TERM
+}

@@ -1,0 +1,104 @@
+//go:build tools
+
+// Command manual writes the man page and the shell completions from what
+// `airlock help` prints, so that they cannot drift from the binary.
+//
+//	manual AIRLOCK VERSION SHARE_DIR
+package main
+
+import (
+	"bytes"
+	"embed"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"text/template"
+	"time"
+)
+
+//go:embed templates
+var templates embed.FS
+
+// outputs maps each template to its place under share/.
+var outputs = map[string]string{
+	"airlock.1": "man/man1/airlock.1",
+	"bash":      "bash-completion/completions/airlock",
+	"zsh":       "zsh/site-functions/_airlock",
+	"fish":      "fish/vendor_completions.d/airlock.fish",
+}
+
+var escapes = template.FuncMap{
+	"join": strings.Join,
+	"roff": strings.NewReplacer(`\`, `\e`, `-`, `\-`, `'`, `\(aq`, `~`, `\(ti`).Replace,
+	"zsh":  strings.NewReplacer(`'`, `'\''`, `[`, `\[`, `]`, `\]`, `:`, `\:`, `\`, `\\`).Replace,
+	"fish": strings.NewReplacer(`'`, `\'`, `\`, `\\`).Replace,
+}
+
+type manual struct {
+	Version, Date string
+	Commands      []command
+}
+
+func main() {
+	if err := run(os.Args[1:]); err != nil {
+		fmt.Fprintln(os.Stderr, "manual:", err)
+		os.Exit(1)
+	}
+}
+
+func run(args []string) (err error) {
+	if len(args) != 3 {
+		return errors.New("usage: manual AIRLOCK VERSION SHARE_DIR")
+	}
+	m := manual{Version: args[1]}
+	if m.Date, err = date(); err != nil {
+		return err
+	}
+	if m.Commands, err = readCommands(args[0]); err != nil {
+		return err
+	}
+	for name, place := range outputs {
+		if err := m.write(name, filepath.Join(args[2], place)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func date() (string, error) {
+	epoch := os.Getenv("SOURCE_DATE_EPOCH")
+	seconds, err := strconv.ParseInt(epoch, 10, 64)
+	if err != nil {
+		return "", fmt.Errorf("SOURCE_DATE_EPOCH=%s is not a number of seconds", epoch)
+	}
+	return time.Unix(seconds, 0).UTC().Format(time.DateOnly), nil
+}
+
+func (m manual) write(name, file string) error {
+	t, err := template.New(name).Funcs(escapes).ParseFS(templates, path.Join("templates", name))
+	if err != nil {
+		return err
+	}
+	var text bytes.Buffer
+	if err := errors.Join(t.Execute(&text, m), os.MkdirAll(filepath.Dir(file), 0o755)); err != nil {
+		return err
+	}
+	return os.WriteFile(file, text.Bytes(), 0o644)
+}
+
+// Flags returns the flags of all commands, each once.
+func (m manual) Flags() (all []flag) {
+	seen := map[flag]bool{}
+	for _, c := range m.Commands {
+		for _, f := range c.Flags {
+			if !seen[f] {
+				all, seen[f] = append(all, f), true
+			}
+		}
+	}
+	return all
+}
