@@ -28,7 +28,8 @@ type Audit struct {
 // NewAudit remembers the repository as it is now. It reads nothing large.
 func NewAudit(repo Repo) *Audit {
 	a := &Audit{repo: repo}
-	for _, dir := range slices.Concat([]string{repo.Common}, Worktrees(repo.Common), Modules(repo.Dir)) {
+	nested := NestedIn(repo.Common)
+	for _, dir := range slices.Concat([]string{repo.Common}, nested.Worktrees, nested.Modules) {
 		for _, name := range []string{dir + "/commondir", dir + "/config.worktree"} {
 			if entry, _ := hostpath.Lstat(name); !entry.Exists {
 				a.absent = append(a.absent, name)

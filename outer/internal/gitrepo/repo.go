@@ -6,13 +6,11 @@ package gitrepo
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/airlock/airlock/outer/internal/hostpath"
 )
-
-// maxModuleDepth bounds the search for submodules, whose names may have slashes.
-const maxModuleDepth = 12
 
 // Repo is a working tree and the folders that git keeps for it.
 type Repo struct {
@@ -22,7 +20,7 @@ type Repo struct {
 	// Proven says that Dir is Top/.git itself, or names Top as its working tree.
 	// A pointer alone proves nothing: anyone can write one to anywhere.
 	Proven bool
-	// Links are the symlinks on the way from a pointer to Dir.
+	// Links are the symlinks on the way from a pointer to Dir, and back.
 	Links []string
 }
 
@@ -53,23 +51,27 @@ func (r Repo) DotGit() string { return path.Join(r.Top, ".git") }
 
 func (r *Repo) followPointer() {
 	dir := pointer(r.DotGit(), "gitdir: ")
-	if !dir.IsDir() || !IsGitDir(dir.Path) {
+	if !dir.IsDir() || !isGitDir(dir.Path) {
 		return
 	}
-	r.Dir, r.Common, r.Links = dir.Path, dir.Path, dir.Links
+	r.Dir, r.Common = dir.Path, dir.Path
 	// The common folder follows from where Dir lies; commondir may only agree.
-	if parent := path.Dir(r.Dir); path.Base(parent) == "worktrees" && IsGitDir(path.Dir(parent)) {
-		r.Common = path.Dir(parent)
-		r.Proven = pointer(r.Dir+"/gitdir", "").Path == r.DotGit() && pointer(r.Dir+"/commondir", "").Path == r.Common
+	if parent := path.Dir(r.Dir); path.Base(parent) == "worktrees" && isGitDir(path.Dir(parent)) {
+		back, common := pointer(r.Dir+"/gitdir", ""), pointer(r.Dir+"/commondir", "")
+		r.Common, r.Links = path.Dir(parent), slices.Concat(dir.Links, back.Links, common.Links)
+		r.Proven = back.Path == r.DotGit() && common.Path == r.Common
 	} else {
-		r.Proven = WorkingTree(r.Dir) == r.Top
+		back := workingTree(r.Dir)
+		r.Proven, r.Links = back.Path == r.Top, slices.Concat(dir.Links, back.Links)
 	}
 }
 
-// IsGitDir reports whether dir looks like a folder of git's own.
-func IsGitDir(dir string) bool {
-	head, _ := hostpath.Lstat(dir + "/HEAD")
-	return head.Exists && !head.IsDir()
+// isGitDir takes either file as proof: a sandbox that may commit can take HEAD away.
+func isGitDir(dir string) bool { return hasFile(dir, "HEAD") || hasFile(dir, "config") }
+
+func hasFile(dir, name string) bool {
+	entry, _ := hostpath.Lstat(dir + "/" + name)
+	return entry.Exists && !entry.IsDir()
 }
 
 func pointer(file, prefix string) hostpath.Entry {
@@ -92,8 +94,8 @@ func lookupFrom(base, target string) hostpath.Entry {
 	return entry
 }
 
-// WorkingTree returns the core.worktree of a submodule's git folder, or "".
-func WorkingTree(dir string) string { return lookupFrom(dir, setting(dir, "worktree")).Path }
+// workingTree follows the core.worktree of a submodule's git folder.
+func workingTree(dir string) hostpath.Entry { return lookupFrom(dir, setting(dir, "worktree")) }
 
 // setting returns the first value of a key that git writes on a line of its own.
 func setting(dir, key string) string {
@@ -104,33 +106,4 @@ func setting(dir, key string) string {
 		}
 	}
 	return ""
-}
-
-// Worktrees returns the git folders of the linked working trees of common.
-func Worktrees(common string) []string { return subfolders(common + "/worktrees") }
-
-// Modules returns the git folders of the submodules under dir, nested ones too.
-func Modules(dir string) []string { return modules(dir+"/modules", maxModuleDepth) }
-
-func modules(dir string, depth int) (found []string) {
-	if depth == 0 {
-		return nil
-	}
-	for _, sub := range subfolders(dir) {
-		if IsGitDir(sub) {
-			found, sub = append(found, sub), sub+"/modules"
-		}
-		found = append(found, modules(sub, depth-1)...)
-	}
-	return found
-}
-
-func subfolders(dir string) (found []string) {
-	entries, _ := hostpath.ReadDir(dir, -1)
-	for _, entry := range entries {
-		if entry.IsDir() {
-			found = append(found, dir+"/"+entry.Name())
-		}
-	}
-	return found
 }

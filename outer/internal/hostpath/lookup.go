@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -24,11 +25,15 @@ type Entry struct {
 	Exists bool
 	Mode   uint32 // with the type bits
 	Owner  uint32
+	Group  uint32
 	ID     ID
 }
 
 // IsDir reports whether the entry is an existing folder.
 func (e Entry) IsDir() bool { return e.Mode&unix.S_IFMT == unix.S_IFDIR }
+
+// IsLink reports whether the entry is a symlink, which Lookup never ends on.
+func (e Entry) IsLink() bool { return e.Mode&unix.S_IFMT == unix.S_IFLNK }
 
 // IsSocket reports whether the entry is an existing socket.
 func (e Entry) IsSocket() bool { return e.Mode&unix.S_IFMT == unix.S_IFSOCK }
@@ -38,6 +43,17 @@ func (e Entry) IsRegular() bool { return e.Mode&unix.S_IFMT == unix.S_IFREG }
 
 // Mine reports whether this process's user owns the entry, and so can change its mode.
 func (e Entry) Mine() bool { return e.Exists && int(e.Owner) == os.Geteuid() }
+
+// ModeLetsIn reports whether this process's user could enter the folder without a capability.
+func (e Entry) ModeLetsIn() bool {
+	if e.Mine() {
+		return e.Mode&unix.S_IXUSR != 0
+	}
+	if groups, _ := os.Getgroups(); slices.Contains(append(groups, os.Getegid()), int(e.Group)) {
+		return e.Mode&unix.S_IXGRP != 0
+	}
+	return e.Mode&unix.S_IXOTH != 0
+}
 
 // Lookup resolves an absolute name. That it is missing is not an error.
 func Lookup(name string) (Entry, error) {
@@ -96,7 +112,7 @@ func Lstat(name string) (Entry, error) {
 func Fstat(fd int) (Entry, error) { return describe(fd, "", "") }
 
 func describe(dir int, name, canonical string) (Entry, error) {
-	const want = unix.STATX_TYPE | unix.STATX_MODE | unix.STATX_UID | unix.STATX_INO | unix.STATX_BTIME
+	const want = unix.STATX_TYPE | unix.STATX_MODE | unix.STATX_UID | unix.STATX_GID | unix.STATX_INO | unix.STATX_BTIME
 	var st unix.Statx_t
 	if err := unix.Statx(dir, name, unix.AT_EMPTY_PATH|unix.AT_SYMLINK_NOFOLLOW, want, &st); err != nil {
 		return Entry{Path: canonical}, err
@@ -105,5 +121,5 @@ func describe(dir int, name, canonical string) (Entry, error) {
 	if st.Mask&unix.STATX_BTIME != 0 {
 		id.Birth = st.Btime.Sec*1e9 + int64(st.Btime.Nsec)
 	}
-	return Entry{Path: canonical, Exists: true, Mode: uint32(st.Mode), Owner: st.Uid, ID: id}, nil
+	return Entry{Path: canonical, Exists: true, Mode: uint32(st.Mode), Owner: st.Uid, Group: st.Gid, ID: id}, nil
 }

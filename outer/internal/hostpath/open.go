@@ -5,7 +5,6 @@ package hostpath
 import (
 	"io"
 	"os"
-	"path"
 	"strconv"
 	"strings"
 
@@ -36,17 +35,30 @@ func openWithoutLinks(name string, flags int) (int, error) {
 
 func openStepwise(canonical string, flags int) (int, error) {
 	fd, err := unix.Open("/", unix.O_PATH|unix.O_CLOEXEC, 0)
-	parts := strings.Split(path.Clean(canonical)[1:], "/")
+	parts := strings.Split(strings.TrimPrefix(canonical, "/"), "/")
 	for i := 0; i < len(parts) && err == nil; i++ {
 		dir, how := fd, unix.O_PATH
 		if i == len(parts)-1 {
 			how = flags
 		}
-		fd, err = unix.Openat(dir, "./"+parts[i], how|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0o666)
+		fd, err = openChild(dir, "./"+parts[i], how)
 		Close(dir)
-		// With O_PATH, O_NOFOLLOW opens the link itself.
-		if st := new(unix.Stat_t); err == nil && unix.Fstat(fd, st) == nil && st.Mode&unix.S_IFMT == unix.S_IFLNK {
+	}
+	return fd, err
+}
+
+// openChild gives ELOOP for any symlink. O_NOFOLLOW alone opens the link itself
+// under O_PATH, and gives ENOTDIR under O_DIRECTORY.
+func openChild(dir int, name string, flags int) (int, error) {
+	fd, err := unix.Openat(dir, name, flags|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0o666)
+	switch err {
+	case nil:
+		if opened, _ := Fstat(fd); opened.IsLink() {
 			Close(fd)
+			return -1, unix.ELOOP
+		}
+	case unix.ENOTDIR:
+		if named, _ := describe(dir, name, ""); named.IsLink() {
 			return -1, unix.ELOOP
 		}
 	}

@@ -24,8 +24,11 @@ import (
 // mark is a mode that nobody has a use for: sticky, yet closed to others.
 const mark = unix.S_IFDIR | unix.S_ISVTX | 0o700
 
-// Is reports whether entry is a placeholder.
-func Is(entry hostpath.Entry) bool { return entry.Mode&^unix.S_ISGID == mark && entry.Mine() }
+// Is reports whether entry is a placeholder. The mark alone does not tell: a
+// sandbox can put it on a real folder, to have that taken for absent.
+func Is(entry hostpath.Entry) bool { return marked(entry) && !Filled(entry.Path) }
+
+func marked(entry hostpath.Entry) bool { return entry.Mode&^unix.S_ISGID == mark && entry.Mine() }
 
 // Set is the placeholders that one run holds.
 type Set struct {
@@ -100,7 +103,7 @@ func (h held) removeIfLast() {
 	defer hostpath.Close(h.fd)
 	// Some filesystems keep no modes; there only its maker knows a placeholder.
 	entry, _ := hostpath.Fstat(h.fd)
-	ours := Is(entry) || h.made && entry.Mode&0o077 == 0o077
+	ours := marked(entry) || h.made && entry.Mode&0o077 == 0o077
 	if !ours || unix.Flock(h.fd, unix.LOCK_EX|unix.LOCK_NB) == unix.EWOULDBLOCK || !hostpath.StillNames(h.path, h.fd) {
 		return
 	}
@@ -112,13 +115,16 @@ func (h held) removeIfLast() {
 	}
 }
 
-// Filled reports whether a folder holds anything but placeholders.
+// Filled reports whether a folder holds anything but placeholders, or may.
 func Filled(dir string) bool {
 	const enough = 64
-	entries, _ := hostpath.ReadDir(dir, enough)
+	entries, err := hostpath.ReadDir(dir, enough)
+	if err != nil {
+		return !errors.Is(err, unix.ENOENT) // Another run may just have removed it.
+	}
 	return len(entries) == enough || slices.ContainsFunc(entries, func(e fs.DirEntry) bool {
-		entry, _ := hostpath.Lstat(path.Join(dir, e.Name()))
-		return entry.Exists && !Is(entry)
+		entry, err := hostpath.Lstat(path.Join(dir, e.Name()))
+		return err != nil || entry.Exists && !Is(entry)
 	})
 }
 

@@ -7,11 +7,19 @@ import (
 
 // UserFile returns where the user's own policy file would be, or "".
 func UserFile() string {
-	if config := os.Getenv("XDG_CONFIG_HOME"); filepath.IsAbs(config) {
-		return filepath.Join(config, "airlock", "policy.json")
-	}
-	if home := os.Getenv("HOME"); filepath.IsAbs(home) {
-		return filepath.Join(home, ".config", "airlock", "policy.json")
+	if files := UserFiles(); len(files) > 0 {
+		return files[0]
 	}
 	return ""
+}
+
+// UserFiles returns UserFile, and the one that applies without XDG_CONFIG_HOME.
+func UserFiles() (files []string) {
+	if config := os.Getenv("XDG_CONFIG_HOME"); filepath.IsAbs(config) {
+		files = append(files, filepath.Join(config, "airlock", "policy.json"))
+	}
+	if home := os.Getenv("HOME"); filepath.IsAbs(home) {
+		files = append(files, filepath.Join(home, ".config", "airlock", "policy.json"))
+	}
+	return files
 }

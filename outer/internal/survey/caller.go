@@ -3,27 +3,27 @@
 package survey
 
 import (
+	"os"
 	"slices"
-	"strings"
 
 	"github.com/airlock/airlock/outer/internal/glob"
 	"github.com/airlock/airlock/outer/internal/hostpath"
 	"github.com/airlock/airlock/outer/internal/placeholder"
 	"github.com/airlock/airlock/outer/internal/plan"
-	"github.com/airlock/airlock/shared/fault"
 )
 
 // addGrants adds the workspace, --write, --mount and --tmp.
 func (s *Survey) addGrants() error {
-	for i, g := range s.grants {
+	for _, g := range s.grants {
 		if err := s.refuseState(g.Path, g.flag); err != nil {
 			return err
 		}
+		s.warnIfRootCannotWrite(g)
 		rule := plan.Rule{Source: g.Path, Dest: g.dest, IsDir: g.IsDir(), Rank: plan.Caller, Why: plan.Why{Name: g.flag}}
 		if !g.writable {
 			rule.Access = plan.Read
 		}
-		if workspace := i == 0 && !s.broad; workspace {
+		if g.isWorkspace {
 			rule.Rank, rule.Why = plan.BuiltIn, s.profile()
 			if s.shownAs != nil {
 				continue
@@ -39,11 +39,21 @@ func (s *Survey) addGrants() error {
 	return nil
 }
 
+func (s *Survey) warnIfRootCannotWrite(g grant) {
+	if os.Geteuid() == 0 && g.writable && g.Exists && !g.Mine() && g.Mode&0o002 == 0 {
+		s.warn("%s belongs to user %d, and root has no capabilities in the sandbox, so writes there may fail; run airlock as that user", g.Path, g.Owner)
+	}
+}
+
 // wish is one --read or --hide.
 type wish struct {
 	access plan.Access
 	flag   string // as the caller wrote it
 	via    *grant // the mount under whose name it was given, if any
+}
+
+func (w wish) rule() plan.Rule {
+	return plan.Rule{Access: w.access, Force: plan.Guard, Rank: plan.Caller, Why: plan.Why{Name: w.flag}}
 }
 
 func (s *Survey) addReadsAndHides() error {
@@ -84,19 +94,6 @@ func (s *Survey) addReadsAndHides() error {
 	return s.addMatches(matches, wishes)
 }
 
-// splitGlob divides a name before its first part that has a wildcard.
-func (s *Survey) splitGlob(name string) (base, pattern string) {
-	base, pattern = s.split(name)
-	for pattern != "" {
-		part, rest, _ := strings.Cut(pattern, "/")
-		if glob.HasMeta(part) {
-			break
-		}
-		base, pattern = strings.TrimSuffix(base, "/")+"/"+part, rest
-	}
-	return base, pattern
-}
-
 func (s *Survey) resolveWish(w wish, name string) (hostpath.Entry, error) {
 	entry, err := lookup("--"+w.access.String(), name)
 	if err != nil || w.access == plan.Hide && !slices.ContainsFunc(entry.Links, s.Writable) {
@@ -122,7 +119,7 @@ func (s *Survey) addLiteral(w wish, name string, meant bool) (string, error) {
 		}
 		err = s.addWish(w, entry)
 	case w.access == plan.Read && s.Writable(entry.Path):
-		s.add(plan.Rule{Source: entry.Path, Access: plan.Read, IsDir: true, Force: plan.Guard, Rank: plan.Caller, Why: plan.Why{Name: w.flag}})
+		err = s.guardEvenIfAbsent(entry.Path, w.rule())
 	default:
 		s.warn("%s: it does not exist, so the rule has no effect", w.flag)
 	}
@@ -130,55 +127,12 @@ func (s *Survey) addLiteral(w wish, name string, meant bool) (string, error) {
 }
 
 func (s *Survey) addWish(w wish, entry hostpath.Entry) error {
-	rule := plan.Rule{Source: entry.Path, Access: w.access, IsDir: entry.IsDir(), Force: plan.Guard, Rank: plan.Caller, Why: plan.Why{Name: w.flag}}
+	rule := w.rule()
+	rule.Source, rule.IsDir = entry.Path, entry.IsDir()
 	if s.add(rule); w.access == plan.Hide {
 		return nil
 	}
 	rule.Force, rule.Dest = plan.Grant, w.via.inside(entry.Path)
 	s.add(rule)
 	return s.refuseState(entry.Path, w.flag)
-}
-
-func (s *Survey) addMatches(matches []glob.Match, wishes []wish) error {
-	if len(matches) > plan.MaxMounts {
-		paths := make([]string, len(matches))
-		for i, match := range matches {
-			paths[i] = match.Path
-		}
-		return tooManyMounts(len(matches), paths)
-	}
-	for i, w := range wishes {
-		if !slices.ContainsFunc(matches, func(m glob.Match) bool { return m.Pattern == i }) {
-			s.warn("%s: the pattern matches nothing", w.flag)
-		}
-	}
-	for _, match := range matches {
-		w := wishes[match.Pattern]
-		if match.Whole {
-			s.hideWhole(w, match.Path)
-		}
-		entry, _ := hostpath.Lookup(match.Path)
-		if len(entry.Links) > 0 || !entry.Exists || plan.Within(entry.Path, string(s.setting.State)) {
-			// Anyone may have put a matching link there, so it grants nothing.
-			s.guard(match.Path, plan.Rule{Access: w.access, Rank: plan.Caller, Why: plan.Why{Name: w.flag}})
-		} else if err := s.addWish(w, entry); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// hideWhole keeps a grant inside dir from outranking the matches that dir stands for.
-func (s *Survey) hideWhole(w wish, dir string) {
-	s.warn("%s: the folder %s is hidden whole", w.flag, dir)
-	for _, g := range s.grants {
-		if plan.Within(g.Path, dir) {
-			s.guard(g.Path, plan.Rule{Access: plan.Hide, Rank: plan.Caller, Why: plan.Why{Name: w.flag}})
-		}
-	}
-}
-
-func tooManyMounts(count int, paths []string) error {
-	return fault.New(fault.LimitExceeded, "the policy needs %d mounts, past the limit of %d", count, plan.MaxMounts).
-		WithHint("name whole folders instead of the files in them; the most crowded are %s", strings.Join(glob.Crowded(paths, 5), ", "))
 }

@@ -3,7 +3,6 @@
 package survey
 
 import (
-	"path"
 	"slices"
 
 	"github.com/airlock/airlock/outer/internal/gitrepo"
@@ -22,79 +21,88 @@ var (
 
 // guardRepositories protects the repositories at and directly under root, and
 // for the workspace the one that it lies in.
-func (s *Survey) guardRepositories(root string, workspace bool) error {
-	children, err := reposIn(root)
+func (s *Survey) guardRepositories(root grant) error {
+	tops, err := reposIn(root.Path)
 	if err != nil {
 		return err
 	}
-	repo, found := gitrepo.At(root)
-	if !found && workspace && !s.strict() {
+	own := root.Path
+	if root.isWorkspace && !s.strict() {
 		// A /tmp/.git must not undo the private /tmp.
-		if repo, found = gitrepo.Enclosing(root); found && repo.Proven && repo.Top != "/tmp" {
-			s.imply(repo.Top, plan.Read)
+		if repo, found := gitrepo.Enclosing(own); found && repo.Top != own && repo.Top != "/tmp" {
+			if own = repo.Top; s.trusts(repo) {
+				s.imply(repo.Top, plan.Read)
+			}
 		}
 	}
-	if found && repo.Top != "/tmp" || repo.Top == root {
-		s.guardRepository(repo)
-	}
-	for _, child := range children {
-		repo, _ := gitrepo.At(child)
-		s.guardRepository(repo)
+	for _, top := range append([]string{own}, tops...) {
+		repo, _ := gitrepo.At(top)
+		if err := s.guardRepository(repo); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-func (s *Survey) guardRepository(repo gitrepo.Repo) {
-	// The folder that a sandbox made cannot vouch for one outside its reach.
-	proven := repo.Proven && !slices.ContainsFunc(repo.Links, s.Hostile) && (!s.Hostile(repo.Dir) || s.Hostile(repo.Common))
-	commit := s.Policy.Git == policy.GitCommit
-	if commit && !proven && repo.Dir != "" {
-		s.warn("%s points to a git folder that does not point back, so --git commit does not cover it", repo.DotGit())
-	}
+// trusts reports whether a grant may follow from the repository's pointers.
+// What a sandbox could have made cannot vouch for a folder outside its reach.
+func (s *Survey) trusts(repo gitrepo.Repo) bool {
+	return repo.Proven && !slices.ContainsFunc(repo.Links, s.Hostile) && (!s.Hostile(repo.Dir) || s.Hostile(repo.Common))
+}
+
+func (s *Survey) guardRepository(repo gitrepo.Repo) error {
 	if repo.Dir != repo.DotGit() {
 		s.guard(repo.DotGit(), gitControl)
 	}
 	if repo.Dir == "" {
-		return
+		return nil
 	}
-
-	for _, module := range gitrepo.Modules(repo.Dir) {
-		if top := gitrepo.WorkingTree(module); top != "" && s.Writable(top) {
-			s.guard(path.Join(top, ".git"), gitControl)
-		}
-	}
-	if proven && repo.Dir != repo.DotGit() {
+	trusted := s.trusts(repo)
+	if trusted && repo.Dir != repo.DotGit() {
 		s.imply(repo.Common, plan.Read)
 	}
-	switch {
-	case slices.ContainsFunc(s.grants, func(g grant) bool { return g.writable && g.Exists && g.Path == repo.Common }):
-		// --write .git opens everything.
-	case commit && proven:
-		s.allowCommits(repo)
-	default:
-		s.guard(repo.Common, gitData)
+	if s.grantsWrite(repo.Common) {
+		return nil // --write .git opens everything.
 	}
+
+	nested := gitrepo.NestedIn(repo.Common)
+	for _, pointer := range nested.Pointers() {
+		if s.Writable(pointer) {
+			s.guard(pointer, gitControl)
+		}
+	}
+	if s.Policy.Git == policy.GitCommit {
+		if trusted || s.Writable(repo.Common) { // The latter needs no grant.
+			return s.allowCommits(repo, nested)
+		}
+		s.warn("%s points to a git folder that does not point back, so --git commit does not cover it", repo.DotGit())
+	}
+	s.guard(repo.Common, gitData)
+	return nil
 }
 
-func (s *Survey) allowCommits(repo gitrepo.Repo) {
+func (s *Survey) allowCommits(repo gitrepo.Repo, nested gitrepo.Nested) error {
 	if !s.Writable(repo.Common) {
 		s.imply(repo.Common, plan.Write)
 		s.grants = append(s.grants, grant{Entry: hostpath.Entry{Path: repo.Common}, writable: true})
 	}
 	s.Committable = append(s.Committable, repo)
-	trees := append(gitrepo.Worktrees(repo.Common), repo.Common)
-	withHooks := []string{repo.Common}
-	for _, dir := range trees {
-		withHooks = append(withHooks, gitrepo.Modules(dir)...)
+	for _, dir := range nested.Closed {
+		s.warn("%s cannot be searched, so all of it is protected", dir)
+		s.guard(dir, gitControl)
 	}
-	for _, dir := range withHooks {
-		s.guardEvenIfAbsent(dir+"/hooks", gitControl)
-	}
-	for _, dir := range append(trees, withHooks[1:]...) {
+	withHooks := append([]string{repo.Common}, nested.Modules...)
+	for _, dir := range slices.Concat(withHooks, nested.Worktrees) {
 		for _, name := range gitControls {
 			s.guard(dir+"/"+name, gitControl)
 		}
 	}
+	for _, dir := range withHooks {
+		if err := s.guardEvenIfAbsent(dir+"/hooks", gitControl); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // imply shows a folder that git needs, where the profile would not.

@@ -7,8 +7,6 @@ import (
 	"os"
 	"slices"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/airlock/airlock/outer/internal/hostpath"
 	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/outer/internal/policy"
@@ -85,7 +83,7 @@ func (s *Survey) addSystemFolders() {
 // addAsItIs shows an entry read-only in a tmpfs, and a symlink as a symlink.
 func (s *Survey) addAsItIs(entry hostpath.Entry, dest string, why plan.Why) {
 	rule := plan.Rule{Source: entry.Path, Dest: dest, Access: plan.Read, IsDir: entry.IsDir(), Why: why}
-	if entry.Mode&unix.S_IFMT == unix.S_IFLNK {
+	if entry.IsLink() {
 		rule.Kind = plan.Link
 		rule.Source, _ = os.Readlink(entry.Path)
 	}

@@ -3,8 +3,10 @@
 package survey
 
 import (
+	"cmp"
 	"path"
 	"slices"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -26,41 +28,46 @@ var (
 // guardWritableRoots protects git's data and the settings at the top of each writable folder.
 func (s *Survey) guardWritableRoots() error {
 	var seen []string
-	for i, g := range s.grants {
-		workspace := i == 0 && !s.broad
-		if !g.IsDir() || !g.writable && !workspace || slices.Contains(seen, g.Path) {
+	for _, g := range s.grants {
+		if !g.IsDir() || !g.writable && !g.isWorkspace || slices.Contains(seen, g.Path) {
 			continue
 		}
 		seen = append(seen, g.Path)
-		if err := s.guardRepositories(g.Path, workspace); err != nil {
+		if err := cmp.Or(s.guardRepositories(g), s.guardSettings(g)); err != nil {
 			return err
-		}
-		if s.Writable(g.Path) {
-			s.guardSettings(g.Path, g.dest != "/tmp")
 		}
 	}
 	return nil
 }
 
-func (s *Survey) guardSettings(root string, placeholders bool) {
+func (s *Survey) guardSettings(root grant) error {
+	if !s.Writable(root.Path) {
+		return nil
+	}
 	rule := plan.Rule{Access: plan.Read, Why: plan.Why{Name: "settings that run code"}}
 	names := otherSettings
-	if slices.Contains(s.homes, root) {
+	if slices.Contains(s.homes, root.Path) {
 		names = slices.Concat(names, homeSettings)
 	}
 	for _, name := range names {
-		s.guard(path.Join(root, name), rule)
+		s.guard(path.Join(root.Path, name), rule)
 	}
+	// An empty folder must stay so, or git clone refuses it.
+	takesPlaceholders := sync.OnceValue(func() bool { return root.dest != "/tmp" && placeholder.Filled(root.Path) })
 	for _, name := range settingsFolders {
-		dir := path.Join(root, name)
-		lifted := slices.ContainsFunc(s.grants, func(g grant) bool { return g.writable && g.Path == dir })
-		// An empty folder must stay so, or git clone refuses it.
-		if placeholders && !lifted && s.userHas(name) && placeholder.Filled(root) {
-			s.guardEvenIfAbsent(dir, rule)
-		} else {
+		dir := path.Join(root.Path, name)
+		if s.grantsWrite(dir) || !s.userHas(name) || !takesPlaceholders() {
 			s.guard(dir, rule)
+		} else if err := s.guardEvenIfAbsent(dir, rule); err != nil {
+			return err
 		}
 	}
+	return nil
+}
+
+// grantsWrite reports whether the caller made this very path writable.
+func (t *Territory) grantsWrite(canonical string) bool {
+	return slices.ContainsFunc(t.grants, func(g grant) bool { return g.writable && g.flag != "" && g.Path == canonical })
 }
 
 func (s *Survey) userHas(name string) bool {
@@ -70,8 +77,7 @@ func (s *Survey) userHas(name string) bool {
 
 // isAbsentSettings reports whether entry is where a built-in placeholder would go.
 func (t *Territory) isAbsentSettings(entry hostpath.Entry) bool {
-	return slices.Contains(settingsFolders, path.Base(entry.Path)) &&
-		slices.ContainsFunc(t.grants, func(g grant) bool { return g.writable && g.Path == path.Dir(entry.Path) })
+	return slices.Contains(settingsFolders, path.Base(entry.Path)) && t.grantsWrite(path.Dir(entry.Path))
 }
 
 // reposIn lists the direct children of root that may have a .git.

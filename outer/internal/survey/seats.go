@@ -42,13 +42,13 @@ func (s *Survey) seat(m *plan.Mount) (changed bool, err error) {
 	entry, err := hostpath.Lookup(seat)
 	switch {
 	case err != nil:
-		return false, fault.New(fault.PolicyInvalid, "cannot mount at %s: %v", m.Dest, err)
+		return false, fault.New(fault.PolicyInvalid, "cannot mount at %s: %v", m.Dest, err).WithHint("check the permissions of its parents")
 	case len(entry.Links) > 0 && m.Shows(seat):
 		return false, hostpath.Replaced(seat)
 	case len(entry.Links) > 0:
-		return false, fault.New(fault.PolicyInvalid, "cannot mount at %s: %s is a symlink", m.Dest, entry.Links[0])
+		return false, fault.New(fault.PolicyInvalid, "cannot mount at %s: %s is a symlink", m.Dest, entry.Links[0]).WithHint("remove the link, or choose another destination")
 	case entry.Exists && entry.IsDir() != m.IsDir:
-		return false, fault.New(fault.PolicyInvalid, "cannot mount at %s: one side is a folder and the other is not", m.Dest)
+		return false, fault.New(fault.PolicyInvalid, "cannot mount at %s: one side is a folder and the other is not", m.Dest).WithHint("choose another destination")
 	}
 
 	var missing []string

@@ -51,12 +51,6 @@ func (s *Survey) guardSockets() error {
 	return nil
 }
 
-// canUnlock reports whether the sandbox could open up the folder that hides name.
-func (s *Survey) canUnlock(name string) bool {
-	parent := lockedParent(name)
-	return parent.Mine() && s.Writable(parent.Path)
-}
-
 func (s *Survey) runtimeSockets() (names []string) {
 	for _, place := range []struct{ dirs, sockets []string }{
 		{[]string{"/run", "/var/run"}, denylist.InRun},

@@ -58,6 +58,7 @@ func Take(t *Territory, setting Setting) (*Survey, error) {
 		s.guardWritableRoots,
 		s.guardCredentials,
 		s.guardOwnFiles,
+		s.guardUserPolicy,
 		s.guardSockets,
 		s.addCaches,
 		s.makePlan,

@@ -5,7 +5,6 @@ package survey
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"path"
 	"slices"
 
@@ -45,6 +44,8 @@ type grant struct {
 	dest     string
 	writable bool
 	flag     string // as the caller wrote it
+	// isWorkspace marks the one grant that nobody has to ask for.
+	isWorkspace bool
 }
 
 // NewTerritory resolves the workspace and the writable grants. Even with an
@@ -71,18 +72,6 @@ func NewTerritory(p policy.Policy) (*Territory, error) {
 // Close releases the pins.
 func (t *Territory) Close() { t.Pins.Close() }
 
-func (t *Territory) verifyPins() error {
-	p := &t.Policy
-	for _, pin := range p.Pins {
-		readOnly := slices.Contains(p.Read, pin.Path) || slices.Contains(p.AllowSockets, pin.Path) ||
-			slices.ContainsFunc(p.Mounts, func(m policy.Mount) bool { return m.Source == pin.Path && !m.Writable })
-		if err := t.Pins.Verify(pin, !readOnly); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 func (t *Territory) findWorkspace() error {
 	p := &t.Policy
 	named := p.Workspace != ""
@@ -98,13 +87,13 @@ func (t *Territory) findWorkspace() error {
 	}
 	g, err := t.resolveGrant("--workspace", workspace, p.Profile != policy.ProfileReadOnly)
 	if err == nil && !g.IsDir() {
-		err = fault.New(fault.PolicyInvalid, "the workspace %s is not a folder", g.Path)
+		err = fault.New(fault.PolicyInvalid, "the workspace %s is not a folder", g.Path).WithHint("grant a single file with --write")
 	}
 	if err != nil {
 		return err
 	}
 
-	t.Workspace, p.Workspace = g.Path, g.Path
+	t.Workspace, p.Workspace, g.isWorkspace = g.Path, g.Path, true
 	if t.broad = !named && (g.Path == "/" || t.holdsHome(g.Path)); !t.broad {
 		t.grants = append(t.grants, g)
 	} else if g.writable {
@@ -125,14 +114,17 @@ func (t *Territory) findGrants() (failure error) {
 		g, err := t.resolveGrant("--mount", t.expand(m.Source), m.Writable)
 		g.dest, p.Mounts[i].Source = t.canonicalDest(m.Dest), g.Path
 		t.mounts = append(t.mounts, add(g, err))
-		if p.Profile == policy.ProfileStrict && g.Path == t.Workspace {
+		if err == nil && p.Profile == policy.ProfileStrict && g.Path == t.Workspace {
 			t.shownAs = &g
+			if t.grants[0].isWorkspace {
+				t.grants[0].writable = false // The mount alone decides that.
+			}
 		}
 	}
 	if p.Tmp != "" {
 		g, err := t.resolveGrant("--tmp", t.expand(p.Tmp), true)
 		if g.dest, p.Tmp = "/tmp", g.Path; err == nil && !g.IsDir() {
-			err = fault.New(fault.PolicyInvalid, "--tmp %s is not a folder", g.Path)
+			err = fault.New(fault.PolicyInvalid, "--tmp %s is not a folder", g.Path).WithHint("name a folder")
 		}
 		add(g, err)
 	}
@@ -162,7 +154,7 @@ func lookup(flag, name string) (hostpath.Entry, error) {
 	case err != nil:
 		return entry, fault.New(fault.PolicyInvalid, "%s %s: %v", flag, name, err).WithHint("check the path and the permissions of its parents")
 	case entry.Path == "/dev" || plan.Within(entry.Path, "/proc"):
-		return entry, fault.New(fault.PolicyInvalid, "%s %s: the sandbox has a /proc and a /dev of its own", flag, name)
+		return entry, fault.New(fault.PolicyInvalid, "%s %s: the sandbox has a /proc and a /dev of its own", flag, name).WithHint("take the path out of the policy")
 	default:
 		return entry, nil
 	}
@@ -204,27 +196,4 @@ func (t *Territory) refuseHostileLinks(entry hostpath.Entry, flag string) error 
 
 func (t *Territory) holdsHome(dir string) bool {
 	return slices.ContainsFunc(t.homes, func(home string) bool { return plan.Within(home, dir) })
-}
-
-// Pinned returns the policy with the identity of each granted path.
-func (t *Territory) Pinned() (policy.Policy, error) {
-	p := t.Policy
-	if p.Pins = nil; t.broad {
-		return p, fault.New(fault.PolicyInvalid, "%s is too broad to be the workspace by default", t.Workspace).WithHint("choose one with --workspace")
-	}
-	for _, g := range t.grants {
-		if !g.Exists || slices.ContainsFunc(p.Pins, func(pin policy.Pin) bool { return pin.Path == g.Path }) {
-			continue
-		}
-		fd, err := t.Pins.Open(g.Path, g.writable)
-		if err != nil {
-			return p, err
-		}
-		pin, err := hostpath.PinOf(fd, g.Path)
-		if err != nil {
-			return p, &os.PathError{Op: "cannot pin", Path: g.Path, Err: err}
-		}
-		p.Pins = append(p.Pins, pin)
-	}
-	return p, nil
 }

@@ -1,0 +1,76 @@
+//go:build linux
+
+package survey
+
+import (
+	"os"
+	"path"
+	"slices"
+
+	"github.com/airlock/airlock/outer/internal/hostpath"
+	"github.com/airlock/airlock/outer/internal/plan"
+	"github.com/airlock/airlock/outer/internal/policy"
+	"github.com/airlock/airlock/outer/internal/state"
+	"github.com/airlock/airlock/shared/fault"
+)
+
+var ownFile = plan.Rule{Access: plan.Read, Why: plan.Why{Name: "Airlock's own file"}}
+
+// guardOwnFiles protects what decides how the next sandbox is built.
+func (s *Survey) guardOwnFiles() error {
+	self, _ := os.Executable()
+	for _, name := range append([]string{self, s.setting.Inner}, s.setting.Keep...) {
+		if name != "" {
+			s.guard(name, ownFile)
+		}
+	}
+	for _, source := range s.Policy.Sources {
+		if source.Path == "" {
+			continue
+		}
+		if s.guard(source.Path, ownFile); source.Kind == policy.SourceUserFile && s.mayBePlanted(source.Path) {
+			return fault.New(fault.PolicyInvalid, "the user's policy %s lies where a sandbox can write", source.Path).
+				WithHint("check it, then ask for it with --no-config --policy, or move it")
+		}
+	}
+
+	hidden := plan.Rule{Access: plan.Hide, Rank: plan.Essential, Why: plan.Why{Name: "Airlock's own state"}}
+	for _, place := range state.Places() {
+		s.guard(place, hidden)
+	}
+	// It may be yet to be made.
+	hidden.Source, hidden.IsDir, hidden.Force = string(s.setting.State), true, plan.Guard
+	s.add(hidden)
+	return nil
+}
+
+// mayBePlanted judges the user's policy. The current folder counts whatever the
+// workspace is, since the file itself may have named another. A writable home
+// does not, since guardUserPolicy has always covered the file there.
+func (s *Survey) mayBePlanted(file string) bool {
+	entry, _ := hostpath.Lookup(file)
+	names := append(entry.Links, entry.Path)
+	return slices.ContainsFunc(append(s.Roots(), s.cwd), func(root string) bool {
+		return root != "" && root != "/" && !s.holdsHome(root) &&
+			slices.ContainsFunc(names, func(name string) bool { return plan.Within(name, root) })
+	})
+}
+
+// guardUserPolicy keeps a sandbox from writing the file that later runs read
+// unasked, even when this run does not read it.
+func (s *Survey) guardUserPolicy() error {
+	for _, file := range policy.UserFiles() {
+		s.guard(file, ownFile)
+		if err := s.guardEvenIfAbsent(path.Dir(file), ownFile); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Survey) refuseState(canonical, flag string) error {
+	if plan.Within(canonical, string(s.setting.State)) {
+		return fault.New(fault.PolicyInvalid, "%s: Airlock's own state cannot be granted", flag).WithHint("take it out of the policy")
+	}
+	return nil
+}

@@ -1,0 +1,47 @@
+//go:build linux
+
+package survey
+
+import (
+	"os"
+	"slices"
+
+	"github.com/airlock/airlock/outer/internal/hostpath"
+	"github.com/airlock/airlock/outer/internal/policy"
+	"github.com/airlock/airlock/shared/fault"
+)
+
+func (t *Territory) verifyPins() error {
+	p := &t.Policy
+	for _, pin := range p.Pins {
+		readOnly := slices.Contains(p.Read, pin.Path) || slices.Contains(p.AllowSockets, pin.Path) ||
+			slices.ContainsFunc(p.Mounts, func(m policy.Mount) bool { return m.Source == pin.Path && !m.Writable })
+		if err := t.Pins.Verify(pin, !readOnly); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Pinned returns the policy with the identity of each granted path.
+func (t *Territory) Pinned() (policy.Policy, error) {
+	p := t.Policy
+	if p.Pins = nil; t.broad {
+		return p, fault.New(fault.PolicyInvalid, "%s is too broad to be the workspace by default", t.Workspace).WithHint("choose one with --workspace")
+	}
+	for _, g := range t.grants {
+		if !g.Exists || slices.ContainsFunc(p.Pins, func(pin policy.Pin) bool { return pin.Path == g.Path }) {
+			continue
+		}
+		fd, err := t.Pins.Open(g.Path, g.writable)
+		if err != nil {
+			return p, err
+		}
+		pin, err := hostpath.PinOf(fd, g.Path)
+		if err != nil {
+			return p, &os.PathError{Op: "cannot pin", Path: g.Path, Err: err}
+		}
+		p.Pins = append(p.Pins, pin)
+	}
+	return p, nil
+}
