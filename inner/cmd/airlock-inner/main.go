@@ -11,6 +11,7 @@ package main
 import (
 	"os"
 
+	"github.com/airlock/airlock/inner/internal/fileop"
 	"github.com/airlock/airlock/inner/internal/leader"
 	"github.com/airlock/airlock/inner/internal/stage"
 	"github.com/airlock/airlock/inner/internal/tunnel"
@@ -31,6 +32,8 @@ func run(args []string) (int, error) {
 		switch args[0] {
 		case handoff.LeadSession:
 			return 0, leader.Run()
+		case handoff.File:
+			return fileop.Run(args[1:]), nil
 		case handoff.Succeed:
 			return 0, nil
 		case handoff.ProxyConnect:

@@ -17,6 +17,7 @@ type command struct {
 
 func commands() []command {
 	sandbox := policyFlags("timeout", "idle-timeout", "keep-fd")
+	files := with(policyFlags("idle-timeout", "keep-fd"), "in", "report")
 	const cmd = "-- CMD... | -c SCRIPT"
 	return slices.Concat([]command{
 		{"run", cmd, "run one command in a sandbox", with(sandbox, "timeout", "keep-fd", "c", "report", "dry-run"), runCommand},
@@ -27,7 +28,14 @@ func commands() []command {
 		{"stop", "NAME", "end it, and all that runs in it", nil, stopCommand},
 		{"list", "", "list the sandboxes that were started", []string{"json"}, listCommand},
 	}, []command{
+		{"read", "PATH", "print a file from the writable mounts", files, fileCommand(readFile)},
+		{"write", "PATH", "replace or create one with standard input, atomically", files, fileCommand(writeFile)},
+		{"ls", "PATH", "list a folder there", with(files, "json"), fileCommand(listFiles)},
+		{"stat", "PATH", "describe a path there", with(files, "json"), fileCommand(statFile)},
+		{"rm", "PATH", "remove it", with(files, "recursive"), fileCommand(removeFile)},
+	}, []command{
 		{"doctor", "", "prove that this host can sandbox, or say how to fix it", with(sandbox, "json"), doctorCommand},
+		{"selftest", "", "try each protection against canaries of its own", with(sandbox, "timeout", "keep-fd", "json"), selftestCommand},
 		{"bwrap", "[--bwrap PATH] ARGS...", "launch a hand-written bubblewrap command line", nil, bwrapCommand},
 		{"clean", "", "free the caches and state that Airlock keeps", nil, cleanCommand},
 		{"help", "[COMMAND]", "describe a command and its flags", nil, helpCommand},
@@ -57,6 +65,8 @@ func ownFlags() []policy.Setting {
 		{Name: "report", Placeholder: "FILE", Usage: "write the result as JSON, to a file or /dev/fd/N"},
 		{Name: "dry-run", Usage: "print the plan and the bubblewrap command, and change nothing"},
 		{Name: "foreground", Usage: "keep the sandbox in this process, until it ends or gets TERM"},
+		{Name: "in", Placeholder: "NAME", Usage: "use a sandbox that stays up, in place of a policy"},
+		{Name: "recursive", Usage: "remove a folder and all that it holds"},
 		{Name: "json", Usage: "print JSON"},
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/airlock/airlock/outer/internal/report"
 	"github.com/airlock/airlock/shared/control"
 	"github.com/airlock/airlock/shared/fault"
+	"github.com/airlock/airlock/shared/filecmd"
 )
 
 // visit is what the keeper knows of one command.
@@ -41,7 +42,9 @@ func (s *Sandbox) Admit(request job.Request) (*job.Ticket, error) {
 	if !s.options.StayUp {
 		ticket.Begin = s.Await
 	}
-	if s.Cache != nil {
+	if filecmd.Is(request.Argv) {
+		ticket.Env = s.zones().Environ() // No setting for commands, such as GODEBUG, may sway it.
+	} else if s.Cache != nil {
 		v.warnings = s.Cache.Seed([]string{s.Workspace, s.Plan.At(ticket.Dir).Source}, request.Argv)
 	}
 	for _, repo := range s.Committable {

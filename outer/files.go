@@ -1,0 +1,117 @@
+package outer
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"time"
+
+	"github.com/airlock/airlock/shared/fault"
+	"github.com/airlock/airlock/shared/filecmd"
+)
+
+// Files reads and changes files from inside a sandbox, within its writable
+// mounts. Paths are as the sandbox sees them, relative to its start folder.
+// It may be used from many goroutines at once.
+//
+// A path that leads elsewhere fails with [ErrPathEscapes]; a hidden one, or a
+// change to a protected one, with [ErrPathForbidden]; a missing one with
+// [ErrPathMissing]. After a timeout the error is an [*ExitError].
+type Files struct {
+	// Timeout, Notices and ReportFile are as in a [Cmd], for each operation.
+	Timeout    time.Duration
+	Notices    io.Writer
+	ReportFile string
+
+	policy  Policy
+	sandbox *Sandbox
+}
+
+// FilesOf returns Files that start a sandbox with the policy for each operation.
+func FilesOf(p Policy) *Files {
+	// These have no bearing on files, and a port may be in use by a command with the same policy.
+	p.Publish, p.HostPorts, p.KeepFDs, p.Explain = nil, nil, nil, false
+	return &Files{policy: p}
+}
+
+// Files returns the files of s, which include its /tmp.
+func (s *Sandbox) Files() *Files { return &Files{sandbox: s} }
+
+// Read copies a regular file to w. It follows links that stay inside.
+func (f *Files) Read(ctx context.Context, path string, w io.Writer) error {
+	return f.do(ctx, filecmd.Read, path, nil, w)
+}
+
+// Write replaces or creates a file, and any missing parents, with all of r.
+// It keeps the file's permissions and refuses a symlink. The change is atomic,
+// and is made only once r has returned io.EOF. If Write fails before that, one
+// call of r.Read may outlast it.
+func (f *Files) Write(ctx context.Context, path string, r io.Reader) error {
+	return f.do(ctx, filecmd.Write, path, &framer{ctx: ctx, from: r}, io.Discard)
+}
+
+// List describes the entries of a folder, sorted by name, without following
+// those that are links. For any other path it returns what Stat does.
+func (f *Files) List(ctx context.Context, path string) ([]FileInfo, error) {
+	return f.describe(ctx, filecmd.List, path)
+}
+
+// Stat describes what path leads to. If that is by a link, Target is set.
+func (f *Files) Stat(ctx context.Context, path string) (FileInfo, error) {
+	infos, err := f.describe(ctx, filecmd.Stat, path)
+	if err != nil {
+		return FileInfo{}, err
+	}
+	if len(infos) != 1 {
+		return FileInfo{}, garbled()
+	}
+	return infos[0], nil
+}
+
+// Remove removes anything but a folder, and of a link the link itself.
+// It succeeds if the path is already gone.
+func (f *Files) Remove(ctx context.Context, path string) error {
+	return f.do(ctx, filecmd.Remove, path, nil, io.Discard)
+}
+
+// RemoveAll is Remove for folders too. It follows no link, and leaves a tree
+// untouched if that holds a protected or hidden path.
+func (f *Files) RemoveAll(ctx context.Context, path string) error {
+	return f.do(ctx, filecmd.RemoveAll, path, nil, io.Discard)
+}
+
+func (f *Files) describe(ctx context.Context, op filecmd.Op, path string) ([]FileInfo, error) {
+	listing := &capped{limit: maxListing}
+	if err := f.do(ctx, op, path, nil, listing); err != nil {
+		return nil, err
+	}
+	return decodeListing(bytes.NewReader(listing.data))
+}
+
+// do runs one operation. It hands none of the caller's descriptors in, so
+// that a terminal among them stays an exact stream of bytes.
+func (f *Files) do(ctx context.Context, op filecmd.Op, path string, in *framer, out io.Writer) error {
+	stdout, stderr := &sink{to: out}, &capped{limit: filecmd.MaxFrame}
+	cmd := &Cmd{
+		Args: filecmd.Argv(op, path), Stdout: stdout, Stderr: stderr,
+		Timeout: f.Timeout, Notices: f.Notices, ReportFile: f.ReportFile,
+		ctx: ctx, policy: f.policy, sandbox: f.sandbox,
+	}
+	if in != nil {
+		cmd.Stdin = in
+	}
+	return runAndAmend(cmd, func(r *Result) error {
+		switch {
+		case r.Error != nil, r.Status == StatusTimedOut:
+			return nil
+		case in.failure() != nil:
+			return streamFailure("cannot get the content for "+path, in.failure())
+		case stdout.err != nil:
+			return streamFailure("cannot deliver "+path, stdout.err)
+		case r.Status == StatusExited && r.ExitCode != 0 && r.ExitCode <= fault.ExitRefused:
+			return decodeFailure(stderr.data)
+		default:
+			return nil
+		}
+	})
+}

@@ -1,0 +1,104 @@
+package outer
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"io/fs"
+	"slices"
+	"time"
+	"unicode/utf8"
+
+	"github.com/airlock/airlock/shared/control"
+	"github.com/airlock/airlock/shared/filecmd"
+)
+
+// maxListing bounds the encoded entries of one folder, at about a million.
+const maxListing = 64 << 20
+
+// FileInfo describes a file. Name and Target are the sandbox's word, and may
+// hold any bytes.
+type FileInfo struct {
+	Name    string
+	Type    FileType
+	Size    int64
+	Mode    fs.FileMode // the permission bits
+	ModTime time.Time
+	// Target is the text of a symlink.
+	Target string
+	// Hidden says that the policy hides the file. Only Name and Type then mean anything.
+	Hidden bool
+}
+
+// FileType is a kind of file.
+type FileType string
+
+// The kinds of file.
+const (
+	TypeFile      FileType = "file"
+	TypeDirectory FileType = "directory"
+	TypeSymlink   FileType = "symlink"
+	TypeFIFO      FileType = "fifo"
+	TypeSocket    FileType = "socket"
+	TypeDevice    FileType = "device"
+)
+
+// typeOf reads Linux's st_mode, whatever this was built for.
+func typeOf(mode uint32) FileType {
+	switch mode & 0o170000 {
+	case 0o100000:
+		return TypeFile
+	case 0o040000:
+		return TypeDirectory
+	case 0o120000:
+		return TypeSymlink
+	case 0o010000:
+		return TypeFIFO
+	case 0o140000:
+		return TypeSocket
+	default:
+		return TypeDevice
+	}
+}
+
+// MarshalJSON writes what `airlock stat --json` prints. A name or target that
+// is not UTF-8, which a JSON string cannot hold, comes in base64 as well.
+func (i FileInfo) MarshalJSON() ([]byte, error) {
+	exact := func(text string) []byte {
+		if utf8.ValidString(text) {
+			return nil
+		}
+		return []byte(text)
+	}
+	return json.Marshal(struct {
+		Name        string   `json:"name"`
+		ExactName   []byte   `json:"name_base64,omitempty"`
+		Type        FileType `json:"type"`
+		Size        int64    `json:"size"`
+		Mode        string   `json:"mode"`
+		ModTime     string   `json:"mtime"`
+		Target      string   `json:"target,omitempty"`
+		ExactTarget []byte   `json:"target_base64,omitempty"`
+		Hidden      bool     `json:"hidden,omitempty"`
+	}{i.Name, exact(i.Name), i.Type, i.Size, fmt.Sprintf("%04o", uint32(i.Mode)), i.ModTime.UTC().Format(time.RFC3339Nano), i.Target, exact(i.Target), i.Hidden})
+}
+
+func decodeListing(frames io.Reader) ([]FileInfo, error) {
+	infos := []FileInfo{}
+	for buf := new([filecmd.MaxFrame]byte); ; {
+		body, err := filecmd.ReadFrame(frames, buf)
+		if err == io.EOF {
+			slices.SortFunc(infos, func(a, b FileInfo) int { return cmp.Compare(a.Name, b.Name) })
+			return infos, nil
+		}
+		var e filecmd.Entry
+		if err != nil || control.Decode(body, &e) != nil {
+			return nil, garbled()
+		}
+		infos = append(infos, FileInfo{
+			Name: e.Name, Type: typeOf(e.Mode), Size: e.Size, Mode: fs.FileMode(e.Mode).Perm(),
+			ModTime: time.Unix(e.Seconds, e.Nanos), Target: e.Target, Hidden: e.Hidden,
+		})
+	}
+}

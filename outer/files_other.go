@@ -1,0 +1,5 @@
+//go:build !linux
+
+package outer
+
+func runAndAmend(*Cmd, func(*Result) error) error { return unsupported() }

@@ -1,0 +1,34 @@
+// Package filecmd defines how the outer stage asks for a file operation.
+//
+// The operation is an ordinary command in the sandbox:
+//
+//	airlock-inner --file OP PATH
+//
+// Its environment is the [Map] and nothing else. On failure its standard error
+// is an encoded control.Failure.
+package filecmd
+
+import "github.com/airlock/airlock/shared/handoff"
+
+// Op is an operation on one path.
+type Op string
+
+// The operations.
+const (
+	Read      Op = "read"  // prints the content
+	Write     Op = "write" // takes the content in frames, and commits at an empty one
+	List      Op = "list"  // prints a frame for each Entry
+	Stat      Op = "stat"  // prints one such frame
+	Remove    Op = "remove"
+	RemoveAll Op = "remove-all"
+)
+
+// Argv returns the command that carries out op.
+func Argv(op Op, path string) []string {
+	return []string{handoff.InnerPath, handoff.File, string(op), path}
+}
+
+// Is reports whether argv is such a command.
+func Is(argv []string) bool {
+	return len(argv) > 1 && argv[0] == handoff.InnerPath && argv[1] == handoff.File
+}
