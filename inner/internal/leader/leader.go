@@ -8,13 +8,16 @@
 package leader
 
 import (
+	"os"
 	"runtime"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/airlock/airlock/inner/internal/process"
 	"github.com/airlock/airlock/shared/control"
+	"github.com/airlock/airlock/shared/sigaction"
 )
 
 // The descriptors with which PID 1 starts the leader.
@@ -25,7 +28,7 @@ const (
 
 // Run starts the command that PID 1 sends, and tells it of each stop and the end.
 func Run() error {
-	process.CatchSignals() // To outlive the command, even through a timeout's TERM.
+	signals := process.CatchSignals() // To outlive the command, even through a timeout's TERM.
 	unix.CloseOnExec(toPID1)
 	pid1, err := control.New(toPID1)
 	if err != nil {
@@ -36,6 +39,9 @@ func Run() error {
 	if err != nil {
 		return err
 	}
+	// These are how the command asks for its terminal, and in $(...) a shell leaves them ignored.
+	sigaction.Set(unix.SIGTTIN, sigaction.Action{})
+	sigaction.Set(unix.SIGTTOU, sigaction.Action{})
 	pid, err := process.Start(&cmd, fds, &syscall.SysProcAttr{Setpgid: true, Foreground: cmd.Terminal.Foreground, Ctty: terminal})
 	control.CloseFDs(fds...)
 	if err != nil {
@@ -44,41 +50,83 @@ func Run() error {
 	if err := pid1.Send(&control.Started{PID: pid}); err != nil {
 		return err
 	}
+	return command(pid).lead(pid1, signals, cmd.Terminal.Foreground)
+}
 
-	go resumeOnRequest(pid1, pid)
+// command is the process id of the leader's only child.
+type command int
+
+func (c command) lead(pid1 *control.Conn, signals <-chan os.Signal, foreground bool) (err error) {
+	changes, resumes := make(chan unix.WaitStatus), make(chan control.Resume)
+	go c.follow(changes)
+	go receiveResumes(pid1, resumes)
+	for stopped := false; err == nil; {
+		var look <-chan time.Time
+		if !foreground && !stopped {
+			look = time.After(lookEvery)
+		}
+		var stop unix.Signal
+		select {
+		case status := <-changes:
+			if !status.Stopped() {
+				giveTerminal(unix.Getpid()) // A leader's exit hangs up on the foreground.
+				exited := process.Exited(status)
+				return pid1.Send(&exited)
+			}
+			stop = status.StopSignal()
+		case <-look:
+			stop = c.unseenStop()
+		case resume := <-resumes:
+			foreground, stopped = resume.Foreground, false
+			c.resume(foreground)
+		case sig := <-signals:
+			if sig == unix.SIGWINCH { // The leader gets it while it holds the foreground for the command.
+				_ = unix.Kill(-c.group(), unix.SIGWINCH)
+			}
+		}
+		if stop != 0 && !stopped {
+			stopped, err = true, pid1.Send(&control.Stopped{Signal: stop})
+		}
+	}
+	return err
+}
+
+func (c command) follow(changes chan<- unix.WaitStatus) {
 	for {
-		_, status, err := process.Wait(pid, unix.WUNTRACED)
+		_, status, err := process.Wait(int(c), unix.WUNTRACED)
 		if err != nil {
-			return err
+			status = unix.WaitStatus(unix.SIGKILL)
 		}
-		if !status.Stopped() {
-			giveTerminal(unix.Getpid()) // A leader's exit hangs up on the foreground.
-			exited := process.Exited(status)
-			return pid1.Send(&exited)
-		}
-		if err := pid1.Send(&control.Stopped{Signal: status.StopSignal()}); err != nil {
-			return err
+		if changes <- status; !status.Stopped() {
+			return
 		}
 	}
 }
 
-func resumeOnRequest(pid1 *control.Conn, pid int) {
+func receiveResumes(pid1 *control.Conn, resumes chan<- control.Resume) {
 	for {
 		var resume control.Resume
 		if _, err := pid1.Expect(&resume); err != nil {
 			return
 		}
-		group, err := unix.Getpgid(pid)
-		if err != nil {
-			return
-		}
-		if resume.Foreground {
-			giveTerminal(group)
-		} else {
-			giveTerminal(unix.Getpid())
-		}
-		_ = unix.Kill(-group, unix.SIGCONT) // It may have just ended.
+		resumes <- resume
 	}
+}
+
+func (c command) group() int {
+	if group, err := unix.Getpgid(int(c)); err == nil {
+		return group
+	}
+	return int(c) // It has just ended.
+}
+
+func (c command) resume(foreground bool) {
+	if foreground {
+		giveTerminal(c.group())
+	} else {
+		giveTerminal(unix.Getpid())
+	}
+	_ = unix.Kill(-c.group(), unix.SIGCONT) // It may have just ended.
 }
 
 func giveTerminal(group int) {

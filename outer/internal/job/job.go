@@ -133,8 +133,8 @@ func (j *Job) follow(ctx context.Context, timeout time.Duration) {
 			return
 		case packet.Kind == control.KindAttempt && packet.Decode(&attempt) == nil:
 			j.attempts = append(j.attempts, attempt)
-		case j.streams.terminal != nil && packet.Decode(&stopped) == nil:
-			_ = conn.Send(j.streams.terminal.Stopped(stopped.Signal))
+		case j.streams.screen != nil && packet.Decode(&stopped) == nil:
+			_ = conn.Send(j.streams.stopped(stopped.Signal))
 		default:
 			j.failure = packet.Decode(&j.exited)
 			return
@@ -169,6 +169,8 @@ func (j *Job) Signal(sig unix.Signal) error {
 		return errors.Join(err, send(unix.SIGCONT, true))
 	case unix.SIGINT, unix.SIGQUIT, unix.SIGCONT:
 		return send(sig, true)
+	case unix.SIGHUP:
+		return send(sig, j.streams.terminal != nil && j.streams.terminal.HungUp())
 	default:
 		return send(sig, false)
 	}
@@ -195,6 +197,9 @@ func (j *Job) Wait() (*Verdict, error) {
 		r.Status, r.ExitCode, r.Signal = report.Signaled, j.exited.Status(), int(j.exited.Signal)
 	default:
 		r.ExitCode = j.exited.Status()
+	}
+	if j.streams.screen != nil && j.exited.Signal == unix.SIGINT {
+		j.streams.terminal.Interrupted()
 	}
 	return verdict, copyErr
 }

@@ -22,6 +22,7 @@ var buffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
 type pump struct {
 	to   io.Writer
 	from *os.File
+	last chan bool // after each flush: whether that was the last
 	done chan struct{}
 
 	leftover int
@@ -29,7 +30,7 @@ type pump struct {
 }
 
 func startPump(to io.Writer, from *os.File) *pump {
-	p := &pump{to: to, from: from, done: make(chan struct{}), leftover: -1}
+	p := &pump{to: to, from: from, last: make(chan bool), done: make(chan struct{}), leftover: -1}
 	go p.run()
 	return p
 }
@@ -42,29 +43,37 @@ func (p *pump) run() {
 	for {
 		n, err := p.from.Read(buf[:])
 		if errors.Is(err, os.ErrDeadlineExceeded) {
-			if raw, err := p.from.SyscallConn(); err == nil {
-				_ = raw.Control(func(fd uintptr) { p.flush(int(fd), buf[:]) })
+			more := false
+			if raw, err := p.from.SyscallConn(); err == nil && p.from.SetReadDeadline(time.Time{}) == nil {
+				_ = raw.Control(func(fd uintptr) { more = p.flush(int(fd), buf[:]) })
 			}
-		}
-		if err != nil || !p.write(buf[:n]) {
+			if !more {
+				return
+			}
+		} else if err != nil || !p.write(buf[:n]) {
 			return
 		}
 	}
 }
 
-// flush copies what is waiting, and keeps the stream if it has not ended.
-func (p *pump) flush(fd int, buf []byte) {
+// flush copies what is waiting, and reports whether to go on. The last one
+// keeps the stream if it has not ended.
+func (p *pump) flush(fd int, buf []byte) bool {
 	for copied := 0; copied <= maxBuffered; {
 		n, err := unix.Read(fd, buf)
 		if err == unix.EAGAIN {
 			break
 		}
 		if n <= 0 || !p.write(buf[:n]) {
-			return
+			return false
 		}
 		copied += n
 	}
+	if !<-p.last {
+		return true
+	}
 	p.leftover, _ = unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 3)
+	return false
 }
 
 func (p *pump) write(data []byte) bool {
@@ -75,10 +84,19 @@ func (p *pump) write(data []byte) bool {
 	return err == nil
 }
 
+// catchUp waits until all that has been written so far is copied.
+func (p *pump) catchUp(last bool) {
+	_ = p.from.SetReadDeadline(time.Unix(1, 0)) // It fails only if the stream has ended.
+	select {
+	case p.last <- last:
+	case <-p.done:
+	}
+}
+
 // finish is called once the command has ended. It returns the stream's
 // descriptor if others can still write to it, and else -1.
 func (p *pump) finish() (int, error) {
-	_ = p.from.SetReadDeadline(time.Unix(1, 0)) // It fails only if the stream has ended.
+	p.catchUp(true)
 	<-p.done
 	return p.leftover, p.failure
 }

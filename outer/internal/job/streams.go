@@ -24,7 +24,7 @@ type streams struct {
 	fds, targets []int
 	own          []int // those of fds that were made here
 	terminal     *terminal.Terminal
-	attached     bool
+	screen       *pump // from the command's terminal, once it has one
 	pumps        []*pump
 	feed         *os.File // where standard input is copied to, if it is
 }
@@ -33,7 +33,7 @@ func (s *streams) connect(spec Spec, terms *Terms) error {
 	standard := [3]int{descriptorOf(spec.Stdin), descriptorOf(spec.Stdout), descriptorOf(spec.Stderr)}
 	var onTerminal []int
 	if s.terminal = terminal.Find(standard); s.terminal != nil {
-		onTerminal = s.terminal.Request().Streams
+		onTerminal = s.terminal.Streams()
 	}
 	for target, stream := range []any{spec.Stdin, spec.Stdout, spec.Stderr} {
 		var err error
@@ -43,12 +43,13 @@ func (s *streams) connect(spec Spec, terms *Terms) error {
 			err = s.passNull(target)
 		case target == 0 && (fd < 0 || reopensGuarded(fd, terms)):
 			err = s.pipeIn(spec.Stdin)
-		case target == 0, fd >= 0 && (!terms.StayUp || isDevice(fd)):
+		case target == 0, fd >= 0 && !terminal.Is(fd) && (!terms.StayUp || isDevice(fd)):
 			err = s.pass(fd, target)
 		case target == 2 && len(s.pumps) == 1 && sameStream(spec.Stdout, spec.Stderr):
 			s.add(s.fds[len(s.fds)-1], 2) // One pipe keeps their order.
 		default:
 			// What stays up must not hold the caller's pipe, whose end the caller waits for.
+			// And through a second terminal, the command could read what is typed there.
 			err = s.pipeOut(stream.(io.Writer), target)
 		}
 		if err != nil {
@@ -176,14 +177,21 @@ func (s *streams) handedOver() { control.CloseFDs(s.own...) }
 
 func (s *streams) attach(master int) {
 	file := pollable(master)
-	s.pumps, s.attached = append(s.pumps, startPump(s.terminal.Attach(file), file)), true
+	s.screen = startPump(s.terminal.Attach(file), file)
+	s.pumps = append(s.pumps, s.screen)
+}
+
+// stopped mirrors a stop, but first shows what an editor prints to tidy the screen.
+func (s *streams) stopped(sig unix.Signal) *control.Resume {
+	s.screen.catchUp(false)
+	return s.terminal.Stopped(sig)
 }
 
 // finish copies what the command has written, and returns the descriptors that
 // other processes may still write to.
 func (s *streams) finish() (leftover []int, err error) {
 	_ = s.feed.Close()
-	if s.attached {
+	if s.screen != nil {
 		s.terminal.StopInput()
 		defer s.terminal.Restore()
 	}

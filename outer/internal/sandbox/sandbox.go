@@ -209,6 +209,9 @@ func (s *Sandbox) Close() {
 
 		s.mu.Lock()
 		defer s.mu.Unlock()
+		if s.idle != nil {
+			s.idle.Stop()
+		}
 		s.Blueprint.Close()
 		close(s.closed)
 	})

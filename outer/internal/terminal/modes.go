@@ -1,0 +1,78 @@
+//go:build linux
+
+package terminal
+
+import "golang.org/x/sys/unix"
+
+// makeRaw makes the real terminal a plain wire, and returns what was typed ahead.
+func (t *Terminal) makeRaw() (typed []byte) {
+	modes, err := unix.IoctlGetTermios(t.in, unix.TCGETS)
+	if err != nil {
+		return nil
+	}
+	if t.saved == nil {
+		t.saved = modes
+	}
+	raw := *t.saved
+	raw.Iflag &^= unix.IGNBRK | unix.BRKINT | unix.PARMRK | unix.ISTRIP | unix.INLCR | unix.IGNCR | unix.ICRNL | unix.IXON
+	raw.Lflag &^= unix.ECHO | unix.ECHONL | unix.ICANON | unix.ISIG | unix.IEXTEN
+	raw.Cc[unix.VMIN], raw.Cc[unix.VTIME] = 1, 0
+	if !t.piped { // Else the rest of the pipeline still needs its newlines translated.
+		raw.Oflag &^= unix.OPOST
+	}
+	typed = typedAhead(t.in, modes)
+	t.setModes(&raw)
+	return typed
+}
+
+// typedAhead takes the whole lines that are waiting. A Ctrl-D among them would
+// turn into a NUL once the terminal is raw.
+func typedAhead(fd int, modes *unix.Termios) (typed []byte) {
+	buf := make([]byte, 4096)
+	for modes.Lflag&unix.ICANON != 0 && len(typed) < len(buf) && poll(fd, unix.POLLIN) == unix.POLLIN {
+		n, err := unix.Read(fd, buf)
+		if err != nil {
+			break
+		}
+		if typed = append(typed, buf[:n]...); n == 0 || buf[n-1] != '\n' {
+			typed = append(typed, modes.Cc[unix.VEOF])
+		}
+	}
+	return typed
+}
+
+// release stops taking input, and puts the caller's modes back.
+func (t *Terminal) release() {
+	t.stopListening()
+	if t.saved != nil && t.foreground() {
+		t.setModes(t.saved)
+	}
+	t.saved = nil
+}
+
+func (t *Terminal) setModes(modes *unix.Termios) {
+	_ = unix.IoctlSetTermios(t.in, unix.TCSETS, modes) // It fails only after a hangup.
+	t.translated.Store(translates(t.out))
+}
+
+// copyModes gives the command's terminal the modes of the real one.
+func (t *Terminal) copyModes() {
+	if modes, err := unix.IoctlGetTermios(t.in, unix.TCGETS); err == nil {
+		t.onMaster(func(fd int) error { return unix.IoctlSetTermios(fd, unix.TCSETS, modes) })
+	}
+}
+
+func translates(fd int) bool {
+	modes, err := unix.IoctlGetTermios(fd, unix.TCGETS)
+	return err == nil && modes.Oflag&(unix.OPOST|unix.ONLCR) == unix.OPOST|unix.ONLCR
+}
+
+// poll returns which of events, and of the errors, hold on fd just now.
+func poll(fd int, events int16) int16 {
+	ready := []unix.PollFd{{Fd: int32(fd), Events: events}}
+	for {
+		if _, err := unix.Poll(ready, 0); err != unix.EINTR {
+			return ready[0].Revents
+		}
+	}
+}
