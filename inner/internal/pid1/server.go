@@ -9,6 +9,8 @@ import (
 	"errors"
 	"io"
 	"os"
+	"sync"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -21,6 +23,7 @@ type server struct {
 	setup    *control.Setup
 	children *children
 	ledger   ledger
+	jobs     sync.WaitGroup
 	// confined carries work to the one thread from which commands may start.
 	confined chan func()
 	done     chan error
@@ -90,13 +93,14 @@ func (s *server) obey(only *Request) error {
 			go func(r *Request) { s.run(r); s.done <- nil }(only)
 			only = nil
 		case kind == control.KindAttach && len(packet.FDs) == 1 && s.setup.StayUp:
-			go func() {
+			s.jobs.Go(func() {
 				if r, err := readRequest(packet.FDs[0]); err == nil {
 					s.run(r)
 				}
-			}()
+			})
 		case kind == control.KindTerminate:
 			terminate(everyone{})
+			s.awaitJobs()
 			return nil
 		default:
 			err = errors.New("the outer stage sent a message out of turn")
@@ -104,6 +108,16 @@ func (s *server) obey(only *Request) error {
 		if err != nil {
 			return err
 		}
+	}
+}
+
+// awaitJobs lets each client hear how its command ended, unless it is stuck.
+func (s *server) awaitJobs() {
+	told := make(chan struct{})
+	go func() { s.jobs.Wait(); close(told) }()
+	select {
+	case <-told:
+	case <-time.After(control.Grace / 2):
 	}
 }
 

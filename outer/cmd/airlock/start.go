@@ -25,6 +25,10 @@ func startCommand(in *invocation) (int, error) {
 	if err := in.parseExactly(1); err != nil {
 		return 0, err
 	}
+	// This checks the name. With an empty one, nothing could reach or stop the sandbox.
+	if _, err := outer.Attach(in.operands[0]); err != nil {
+		return 0, err
+	}
 	if in.enabled("foreground") {
 		return 0, in.keep(func() error { return nil })
 	}
