@@ -112,3 +112,12 @@ func BenchmarkFilter(b *testing.B) {
 		Filter(host, false)
 	}
 }
+
+func TestJavaPropertiesLoseTheirSecrets(t *testing.T) {
+	const harmless = "-Xmx1g  -Djavax.net.ssl.trustStorePassword=changeit -Dname='a b'\t-Dtoken"
+	kept, dropped := Filter(List{
+		`MAVEN_OPTS=-Dhttps.proxyPassword=a "-Dsonar.token=b c" -Ddb.password='d e' -Dx=1`, "JAVA_OPTS=" + harmless, "CFLAGS=-DMAX_TOKEN=8",
+	}, false)
+	equal(t, kept, "MAVEN_OPTS=-Dhttps.proxyPassword= -Dsonar.token= -Ddb.password= -Dx=1", "JAVA_OPTS="+harmless, "CFLAGS=-DMAX_TOKEN=8")
+	equal(t, dropped, "MAVEN_OPTS")
+}

@@ -71,6 +71,9 @@ func cleanValue(host List, name, value string) string {
 	if name == "GIT_CONFIG_PARAMETERS" && hasGitSecret(value) {
 		return ""
 	}
+	if holdsJavaOptions(name) {
+		value = stripProperties(value)
+	}
 	return StripSetting(name, value)
 }
 
