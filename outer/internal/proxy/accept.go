@@ -17,7 +17,10 @@ const (
 )
 
 // accept runs serve for each connection on l, or refuse for one over the limit.
+// It returns once l is closed and the last serve has.
 func (p *Proxy) accept(l net.Listener, serve, refuse func(*stream)) {
+	var served sync.WaitGroup
+	defer served.Wait()
 	defer p.open.hold(l)()
 	serving, refusing := make(slots, maxConnections), make(slots, maxRefusing)
 	var warn sync.Once
@@ -29,7 +32,7 @@ func (p *Proxy) accept(l net.Listener, serve, refuse func(*stream)) {
 		case err != nil: // Out of descriptors, most likely. That passes as connections end.
 			time.Sleep(acceptPause)
 		case serving.take():
-			go p.handle(conn, serve, serving)
+			served.Go(func() { p.handle(conn, serve, serving) })
 		case refusing.take():
 			if p.onLimit != nil {
 				warn.Do(func() { p.onLimit(tooManyConnections()) })

@@ -47,13 +47,12 @@ func Environ(port uint16, sshHelper string, base []string) []string {
 // proxySetting returns the value for a variable, or "" if it is not about proxies.
 func proxySetting(name string, port uint16) string {
 	switch strings.ReplaceAll(strings.ToLower(name), "-", "_") {
-	case "http_proxy", "https_proxy", "ftp_proxy", "grpc_proxy", "ws_proxy", "wss_proxy",
+	// all_proxy is no SOCKS URL, because then Python's httpx would fail to start.
+	case "all_proxy", "http_proxy", "https_proxy", "ftp_proxy", "grpc_proxy", "ws_proxy", "wss_proxy",
 		"npm_config_proxy", "npm_config_http_proxy", "npm_config_https_proxy",
 		"yarn_proxy", "yarn_http_proxy", "yarn_https_proxy",
 		"global_agent_http_proxy", "global_agent_https_proxy", "pip_proxy", "cargo_http_proxy":
 		return fmt.Sprintf("http://127.0.0.1:%d", port)
-	case "all_proxy":
-		return fmt.Sprintf("socks5h://127.0.0.1:%d", port)
 	case "no_proxy", "npm_config_noproxy", "npm_config_no_proxy", "global_agent_no_proxy":
 		return noProxy
 	default:

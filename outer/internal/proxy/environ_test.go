@@ -18,7 +18,7 @@ func TestEnviron(t *testing.T) {
 		"HTTPS_PROXY":            "http://127.0.0.1:3128",
 		"NPM_CONFIG_PROXY":       "http://127.0.0.1:3128",
 		"npm_config_https_proxy": "http://127.0.0.1:3128",
-		"ALL_PROXY":              "socks5h://127.0.0.1:3128",
+		"ALL_PROXY":              "http://127.0.0.1:3128",
 		"no_proxy":               "localhost,127.0.0.1,::1,0.0.0.0",
 		"NODE_USE_ENV_PROXY":     "1",
 		"HOME":                   "",

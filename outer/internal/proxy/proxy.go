@@ -106,7 +106,7 @@ func (p *Proxy) Add(allow, deny []string) error {
 func (p *Proxy) Serve(l net.Listener) { p.accept(l, p.serveClient, refuseBusy) }
 
 // Forward relays each connection on l to one that dial makes, until l or p is
-// closed. The rules do not apply.
+// closed, and returns when the last has ended. The rules do not apply.
 func (p *Proxy) Forward(l net.Listener, dial func(context.Context) (net.Conn, error)) {
 	relay := func(client *stream) {
 		ctx, cancel := context.WithTimeout(p.ctx, connectTimeout)

@@ -8,9 +8,12 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"sync"
+	"time"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/airlock/airlock/outer/internal/proxy"
 	"github.com/airlock/airlock/shared/control"
 	"github.com/airlock/airlock/shared/fault"
 )
@@ -47,8 +50,76 @@ func portInUse(what string, port uint16, where string, err error) error {
 	if errors.As(err, &errno) {
 		err = errno
 	}
-	return fault.New(fault.PortInUse, "%s: cannot listen on port %d %s: %v", what, port, where, err).
-		WithHint("stop what is using the port, or choose another; --publish takes HOSTPORT:PORT")
+	hint := "stop what is using the port, or choose another; --publish takes HOSTPORT:PORT"
+	if errno == unix.EACCES {
+		hint = "only root may listen below port 1024; choose another with --publish HOSTPORT:PORT"
+	}
+	return fault.New(fault.PortInUse, "%s: cannot listen on port %d %s: %v", what, port, where, err).WithHint("%s", hint)
+}
+
+// finishLimit bounds the wait for a peer that keeps its end open after the sandbox has ended.
+const finishLimit = 500 * time.Millisecond
+
+// forwards are the ports that are joined across the sandbox's edge.
+type forwards struct {
+	listeners []finishing
+	running   sync.WaitGroup
+}
+
+// add joins each connection to a server on either loopback address.
+func (f *forwards) add(p *proxy.Proxy, listeners []net.Listener, port uint16, dial func(context.Context, netip.AddrPort) (net.Conn, error)) {
+	dialEither := func(ctx context.Context) (_ net.Conn, failures error) {
+		for _, address := range loopbacks(port) {
+			conn, err := dial(ctx, address)
+			if err == nil {
+				return conn, nil
+			}
+			failures = errors.Join(failures, err)
+		}
+		return nil, failures
+	}
+	for _, listener := range listeners {
+		l := finishing{listener.(*net.TCPListener)}
+		f.listeners = append(f.listeners, l)
+		f.running.Go(func() { p.Forward(l, dialEither) })
+	}
+}
+
+// finish delivers what the sandbox wrote just before it ended, as the kernel would have.
+func (f *forwards) finish() {
+	for _, l := range f.listeners {
+		_ = l.SetDeadline(time.Now()) // It fails only if l is closed.
+	}
+	done := make(chan struct{})
+	go func() {
+		f.running.Wait()
+		close(done)
+	}()
+	select {
+	case <-done:
+	case <-time.After(finishLimit):
+	}
+}
+
+// finishing is a listener that, past its deadline, gives out the connections
+// that are already queued and then counts as closed.
+type finishing struct{ *net.TCPListener }
+
+func (l finishing) Accept() (net.Conn, error) {
+	conn, err := l.TCPListener.Accept()
+	if !errors.Is(err, os.ErrDeadlineExceeded) {
+		return conn, err
+	}
+	queued := -1
+	if raw, err := l.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { queued, _, _ = unix.Accept4(int(fd), unix.SOCK_CLOEXEC) })
+	}
+	if queued < 0 {
+		return nil, net.ErrClosed
+	}
+	file := os.NewFile(uintptr(queued), "queued")
+	defer func() { _ = file.Close() }()
+	return net.FileConn(file)
 }
 
 func dialHost(ctx context.Context, address netip.AddrPort) (net.Conn, error) {

@@ -4,8 +4,6 @@ package sandbox
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"net"
 	"net/netip"
 	"slices"
@@ -32,6 +30,7 @@ type network struct {
 	claimed   []publication
 	published []policy.PortMap
 	hostPorts []uint16
+	forwards  forwards
 	closed    bool
 
 	asking sync.Mutex // one question at a time on the control connection
@@ -147,7 +146,7 @@ func (n *network) serve(p policy.Policy) (err error) {
 			return portInUse("--host-port", port, "inside the sandbox", err)
 		}
 		n.hostPorts = append(n.hostPorts, port)
-		n.forward(listeners, port, dialHost)
+		n.forwards.add(n.proxy, listeners, port, dialHost)
 	}
 	if n.proxyPort != 0 && !n.listening {
 		listener, err := n.listenInside(loopbacks(n.proxyPort)[0])
@@ -159,26 +158,10 @@ func (n *network) serve(p policy.Policy) (err error) {
 	}
 	for _, claimed := range n.claimed {
 		n.published = append(n.published, claimed.PortMap)
-		n.forward(claimed.listeners, claimed.Inside, n.dialInside)
+		n.forwards.add(n.proxy, claimed.listeners, claimed.Inside, n.dialInside)
 	}
 	n.claimed = nil
 	return n.proxy.Add(p.AllowHosts, p.DenyHosts)
-}
-
-// forward joins each connection to a server on either loopback address.
-func (n *network) forward(listeners []net.Listener, port uint16, dial func(context.Context, netip.AddrPort) (net.Conn, error)) {
-	for _, listener := range listeners {
-		go n.proxy.Forward(listener, func(ctx context.Context) (conn net.Conn, failures error) {
-			for _, address := range loopbacks(port) {
-				conn, err := dial(ctx, address)
-				if err == nil {
-					return conn, nil
-				}
-				failures = errors.Join(failures, err)
-			}
-			return nil, failures
-		})
-	}
 }
 
 // environ returns the variables that point clients at the proxy, if there is one.
@@ -216,6 +199,7 @@ func (n *network) close() {
 	defer n.mu.Unlock()
 	n.dropClaims()
 	if n.closed = true; n.proxy != nil {
+		n.forwards.finish()
 		n.proxy.Close()
 	}
 }
