@@ -21,17 +21,23 @@ type operand struct {
 	op        control.Op
 	dir, path int  // which arguments hold the folder descriptor and the path
 	flags     int  // which holds open's flags, from which op then follows
+	atFlags   int  // which holds AT_SYMLINK_NOFOLLOW
 	follow    bool // a symlink in the last place is followed
 }
 
 func opens(dir, path, flags int) []operand {
-	return []operand{{dir: dir, path: path, flags: flags, follow: true}}
+	return []operand{{dir: dir, path: path, flags: flags, atFlags: none, follow: true}}
 }
 
 func does(op control.Op, dir, path int) []operand {
-	return []operand{{op: op, dir: dir, path: path, flags: none, follow: op == control.OpModify || op == control.OpWrite}}
+	return []operand{{op: op, dir: dir, path: path, flags: none, atFlags: none, follow: op == control.OpModify || op == control.OpWrite}}
 }
 
+func modifiesAt(atFlags int) []operand {
+	return []operand{{op: control.OpModify, dir: 0, path: 1, flags: none, atFlags: atFlags, follow: true}}
+}
+
+// fileCalls lists each call's operands. Of two, the first is the source.
 func fileCalls() map[string][]operand {
 	const create, remove, replace, modify = control.OpCreate, control.OpRemove, control.OpReplace, control.OpModify
 	renameat := append(does(remove, 0, 1), does(replace, 2, 3)...)
@@ -42,14 +48,15 @@ func fileCalls() map[string][]operand {
 		"mkdir": does(create, none, 0), "mkdirat": does(create, 0, 1),
 		"mknod": does(create, none, 0), "mknodat": does(create, 0, 1),
 		"symlink": does(create, none, 1), "symlinkat": does(create, 1, 2),
-		"link": does(create, none, 1), "linkat": does(create, 2, 3),
+		"link":   append(does(control.OpRead, none, 0), does(create, none, 1)...),
+		"linkat": append(does(control.OpRead, 0, 1), does(create, 2, 3)...),
 
 		"rmdir": does(remove, none, 0), "unlink": does(remove, none, 0), "unlinkat": does(remove, 0, 1),
 		"rename": append(does(remove, none, 0), does(replace, none, 1)...), "renameat": renameat, "renameat2": renameat,
 
-		"truncate": does(modify, none, 0), "utimensat": does(modify, 0, 1), "setxattr": does(modify, none, 0),
-		"chmod": does(modify, none, 0), "fchmodat": does(modify, 0, 1), "fchmodat2": does(modify, 0, 1),
-		"chown": does(modify, none, 0), "fchownat": does(modify, 0, 1),
+		"truncate": does(modify, none, 0), "utimensat": modifiesAt(3), "setxattr": does(modify, none, 0),
+		"chmod": does(modify, none, 0), "fchmodat": does(modify, 0, 1), "fchmodat2": modifiesAt(3),
+		"chown": does(modify, none, 0), "fchownat": modifiesAt(4),
 	}
 }
 

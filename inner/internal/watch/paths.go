@@ -30,11 +30,35 @@ func mayBeHidden(name string) bool {
 	// What is missing may exist on the host only if its folder is not the
 	// host's own, but a fresh tmpfs or a mask that cannot be listed.
 	var fs unix.Statfs_t
-	for name = path.Dir(name); unix.Statfs(name, &fs) != nil && name != "/"; {
-		name = path.Dir(name)
+	for found := false; !found; found = unix.Statfs(name, &fs) == nil {
+		if _, err := unix.Readlink(name, make([]byte, 1)); err == nil || name == "/" {
+			return true // Only resolving a dangling link shows where it leads.
+		}
+		// Not path.Dir, which would cancel a ".." against a link.
+		name = name[:max(strings.LastIndexByte(name, '/'), 1)]
 	}
 	return fs.Type == unix.TMPFS_MAGIC || unix.Access(name, unix.R_OK) != nil
 }
+
+// unfit reports whether a removal of name would fail under any policy.
+func unfit(name string, asFolder bool) bool {
+	var st unix.Stat_t
+	if unix.Lstat(name, &st) != nil {
+		return false
+	}
+	if isFolder := st.Mode&unix.S_IFMT == unix.S_IFDIR; !isFolder || !asFolder {
+		return isFolder != asFolder
+	}
+	folder, err := os.OpenFile(name, os.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW, 0)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = folder.Close() }()
+	entries, _ := folder.Readdirnames(1)
+	return len(entries) > 0
+}
+
+func absent(name string) bool { return unix.Lstat(name, new(unix.Stat_t)) == unix.ENOENT }
 
 // resolve returns name without symlinks, as far as it exists inside. It gives
 // up on /proc, where PID 1 would see itself and not the caller.

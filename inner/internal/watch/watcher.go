@@ -47,37 +47,64 @@ func (w *Watcher) Observe(call *notify.Call) {
 	case "connect":
 		w.observeConnect(call)
 	default:
-		for _, operand := range w.calls[name] {
-			w.observeFile(call, operand, name == "openat2")
+		operands := w.calls[name]
+		for i, operand := range operands {
+			reached := w.observeFile(call, name, operand)
+			if i+1 < len(operands) && absent(reached) {
+				break // Without a source, the destination does not matter.
+			}
 		}
 	}
 }
 
-func (w *Watcher) observeFile(call *notify.Call, o operand, flagsInMemory bool) {
+// observeFile returns a path by which PID 1 reaches the operand, if it has one.
+func (w *Watcher) observeFile(call *notify.Call, callName string, o operand) string {
 	if o.flags != none {
 		flags := call.Args[o.flags]
-		if how := make([]byte, 8); flagsInMemory && call.Read(flags, how) == nil {
+		if how := make([]byte, 8); callName == "openat2" && call.Read(flags, how) == nil {
 			flags = binary.NativeEndian.Uint64(how)
 		}
 		if flags&unix.O_PATH != 0 {
-			return
+			return ""
 		}
 		o.op = openOp(flags)
 		o.follow = flags&unix.O_NOFOLLOW == 0 && o.op != control.OpCreate
 	}
+	if o.atFlags != none && call.Args[o.atFlags]&unix.AT_SYMLINK_NOFOLLOW != 0 {
+		o.follow = false
+	}
 	name, err := call.ReadPath(call.Args[o.path])
 	if err != nil || name == "" {
-		return
+		return ""
 	}
 	base := "cwd"
 	if o.dir != none && call.Int(o.dir) != unix.AT_FDCWD {
 		base = "fd/" + strconv.Itoa(call.Int(o.dir))
 	}
-	if o.op == control.OpRead && !mayBeHidden(quickPath(call, base, name)) {
-		return
+	quick := quickPath(call, base, name)
+	if o.op == control.OpRead && !mayBeHidden(quick) {
+		return quick
 	}
-	if target, ok := resolve(call, base, name, o.follow); ok && (o.op == control.OpRead || !w.plainlyWritable(target)) {
+	if target, ok := resolve(call, base, name, o.follow); ok && w.doubtful(o.op, target) && !futile(call, callName, target) {
 		w.record(call.Thread(), o.op, target)
+	}
+	return quick
+}
+
+func (w *Watcher) doubtful(op control.Op, target string) bool {
+	// What is to be changed and is not there may be in the host's /tmp.
+	return op == control.OpRead || !w.plainlyWritable(target) || op == control.OpModify && absent(target) && mayBeHidden(target)
+}
+
+// futile knows the failures that the outer stage cannot, since it is not told the call.
+func futile(call *notify.Call, callName, target string) bool {
+	switch callName {
+	case "rmdir", "unlink":
+		return unfit(target, callName == "rmdir")
+	case "unlinkat":
+		return unfit(target, call.Args[2]&unix.AT_REMOVEDIR != 0)
+	default:
+		return false
 	}
 }
 

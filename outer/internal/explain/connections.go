@@ -3,9 +3,7 @@
 package explain
 
 import (
-	"fmt"
 	"net/netip"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,6 +15,9 @@ import (
 	"github.com/airlock/airlock/outer/internal/report"
 	"github.com/airlock/airlock/shared/control"
 )
+
+// dnsPort is asked over UDP, which --host-port does not carry.
+const dnsPort = 53
 
 func unixSocket() *report.Denial {
 	return &report.Denial{
@@ -35,6 +36,8 @@ func (j *Judge) connectPath(t target) *report.Denial {
 		d.Rule, d.Hint = t.rule.Why.Name, "allowing it would expose "+t.rule.Why.Exposes
 	} else if t.rule.Rank == plan.Essential {
 		d.Rule, d.Allow = t.rule.Why.Name, nil
+	} else if t.rule.Kind != plan.Host || t.rule.Access == plan.Hide {
+		d.Rule = t.rule.Why.Name // It is out of sight in every mode.
 	}
 	return d
 }
@@ -58,7 +61,7 @@ func bound(name string) bool {
 
 func (j *Judge) connectAbstract(name string) *report.Denial {
 	name = strings.ReplaceAll(name, "\x00", "@")
-	if j.HostNetwork && j.UnixSockets == control.SocketsAny || !strings.Contains(j.host().unix, " "+name+"\n") {
+	if j.HostNetwork && j.UnixSockets == control.SocketsAny || !strings.Contains(j.unixListing(), " "+name+"\n") {
 		return nil
 	}
 	return j.needsHostNetwork(&report.Denial{Kind: report.Connect, Target: name, Rule: "abstract sockets are private"}, "--unix-sockets", "any")
@@ -70,11 +73,20 @@ func (j *Judge) connectInet(text string) *report.Denial {
 		return nil
 	}
 	d := &report.Denial{Kind: report.Connect, Target: text, Rule: "--net none"}
-	if ip := address.Addr(); (ip.IsLoopback() || ip.IsUnspecified()) && address.Port() != 53 {
-		if slices.Contains(j.ServedPorts, address.Port()) || !j.host().listens(address.Port()) {
-			return nil
-		}
-		d.Allow = []string{"--host-port", strconv.Itoa(int(address.Port()))}
+	ip, port := address.Addr(), address.Port()
+	usual := netip.IPv6Loopback() // The loopback address of that family which --host-port serves.
+	if ip.Is4() {
+		usual = netip.AddrFrom4([4]byte{127, 0, 0, 1})
+	}
+	if ip.IsUnspecified() {
+		ip = usual
+	}
+	switch {
+	case !ip.IsLoopback(), port == dnsPort:
+	case ip == usual && slices.Contains(j.ServedPorts, port), !j.hostAnswers(ip, port):
+		return nil
+	case ip == usual:
+		d.Allow = []string{"--host-port", strconv.Itoa(int(port))}
 		return d
 	}
 	d.Hint = "--allow-host HOST is narrower, and enough for a client that uses a proxy"
@@ -90,26 +102,9 @@ func (j *Judge) needsHostNetwork(d *report.Denial, more ...string) *report.Denia
 	return d
 }
 
-// hostSockets is the kernel's listing, which spares connecting to find out.
-type hostSockets struct{ unix, tcp string }
-
-func (j *Judge) host() *hostSockets {
-	if j.hostSockets == nil {
-		read := func(name string) string {
-			text, _ := os.ReadFile("/proc/net/" + name)
-			return string(text)
-		}
-		j.hostSockets = &hostSockets{unix: read("unix"), tcp: read("tcp") + read("tcp6")}
-	}
-	return j.hostSockets
-}
-
-func (h *hostSockets) listens(port uint16) bool {
-	const listening = "0A"
-	for line := range strings.Lines(h.tcp) {
-		if f := strings.Fields(line); len(f) > 3 && f[3] == listening && strings.HasSuffix(f[1], fmt.Sprintf(":%04X", port)) {
-			return true
-		}
-	}
-	return false
+// hostAnswers reports whether a server on the host listens at a loopback address.
+func (j *Judge) hostAnswers(ip netip.Addr, port uint16) bool {
+	return slices.ContainsFunc(j.tcpListeners(), func(l netip.AddrPort) bool {
+		return l.Port() == port && (l.Addr() == ip || l.Addr() == netip.IPv6Unspecified() || l.Addr().IsUnspecified() && ip.Is4())
+	})
 }

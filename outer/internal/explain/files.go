@@ -36,6 +36,14 @@ func (j *Judge) locate(inside string) (target, bool) {
 	case plan.Devices, plan.Proc:
 		return target{}, false
 	}
+	// Where the profile leaves a credential store out, no rule names it.
+	if rule.Kind == plan.Fresh {
+		for _, store := range j.stores() {
+			if plan.Within(name, store.Path) {
+				rule.Why.Exposes = store.Exposes
+			}
+		}
+	}
 	host, err := hostpath.Lstat(name)
 	return target{inside, host, rule}, err == nil
 }
@@ -75,12 +83,7 @@ func (j *Judge) write(op control.Op, t target) *report.Denial {
 	}
 
 	denial := t.denial(report.Write, "--write", grants...)
-	if rest, inGit := strings.CutPrefix(t.inside, t.rule.Dest+"/"); inGit && t.rule.Why.Git {
-		denial.Allow = []string{"--git", "commit"}
-		if name := path.Base(rest); name == "config" || name == "config.lock" || slices.Contains(strings.Split(rest, "/"), "hooks") {
-			denial.Allow, denial.Hint = []string{"--write", t.rule.Dest}, "git on the host runs what hooks and config name"
-		}
-	}
+	j.rewordForGit(denial, t)
 	return denial
 }
 
@@ -123,6 +126,9 @@ func (t target) denial(kind report.Kind, flag string, grants ...string) *report.
 		return d
 	case t.rule.Rank == plan.Caller && t.rule.Access != plan.Write && slices.Contains(grants, t.rule.Dest):
 		d.Hint = "take " + t.rule.Why.Name + " out of the policy"
+		if strings.HasPrefix(t.rule.Why.Name, "--mount ") {
+			d.Hint = "add :rw to that --mount"
+		}
 		return d
 	case t.rule.Why.Exposes != "":
 		d.Hint = "allowing it would expose " + t.rule.Why.Exposes

@@ -7,10 +7,13 @@ package explain
 
 import (
 	"cmp"
+	"net/netip"
 	"slices"
+	"sync"
 
 	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/outer/internal/report"
+	"github.com/airlock/airlock/outer/internal/secrets"
 	"github.com/airlock/airlock/shared/control"
 )
 
@@ -24,11 +27,17 @@ type Judge struct {
 	ServedPorts []uint16
 	Proxied     bool
 
-	hostSockets *hostSockets
+	// What is known of the host. Each is looked up when it is first needed.
+	unixListing       func() string
+	tcpListeners      func() []netip.AddrPort
+	stores            func() []secrets.Store
+	outsideGitFolders func() []string
 }
 
 // Record adds the denials among attempts to tally.
 func (j *Judge) Record(attempts []control.Attempt, tally *Tally) {
+	j.unixListing = sync.OnceValue(func() string { return listing("unix") })
+	j.tcpListeners, j.stores, j.outsideGitFolders = sync.OnceValue(tcpListeners), sync.OnceValue(credentialStores), gitFoldersOf(j.Plan)
 	slices.SortFunc(attempts, func(a, b control.Attempt) int {
 		return cmp.Or(cmp.Compare(a.Target, b.Target), cmp.Compare(a.Op, b.Op))
 	})
