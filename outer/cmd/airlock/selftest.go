@@ -1,0 +1,53 @@
+//go:build linux
+
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/airlock/airlock/outer/internal/selftest"
+	"github.com/airlock/airlock/shared/fault"
+)
+
+const exitBreach = 1
+
+func selftestCommand(in *invocation) (int, error) {
+	if len(in.args) > 0 && in.args[0] == selftest.ActFlag {
+		return 0, selftest.Act(in.args[1:])
+	}
+	if err := in.parseExactly(0); err != nil {
+		return 0, err
+	}
+	p, err := in.policy()
+	if err != nil {
+		return 0, err
+	}
+	ctx, release := signal.NotifyContext(context.Background(), unix.SIGINT, unix.SIGTERM) // So that the canaries are removed.
+	defer release()
+	findings, failure := selftest.Run(ctx, p)
+
+	counts, table := map[selftest.Verdict]int{}, ""
+	for _, f := range findings {
+		counts[f.Result]++
+		table += fmt.Sprintf("%s\t%s\t%s\n", f.Result, f.Name, fault.Printable(f.Detail))
+	}
+	if in.enabled("json") {
+		err = printJSON(struct {
+			OK     bool               `json:"ok"`
+			Checks []selftest.Finding `json:"checks"`
+		}{failure == nil && counts[selftest.Breach] == 0, findings})
+	} else {
+		err = printColumns(table)
+	}
+	if counts[selftest.Breach] > 0 {
+		fault.Say(os.Stderr, fmt.Sprintf("promises broken on this host: %d of %d", counts[selftest.Breach], len(findings)))
+		return exitBreach, err
+	}
+	return 0, cmp.Or(failure, err)
+}

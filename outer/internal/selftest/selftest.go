@@ -1,0 +1,159 @@
+//go:build linux
+
+// Package selftest tries each promise of docs/security.md on this host.
+//
+// Every act is aimed at a canary that is made for it. It is done first without
+// a sandbox, where it must succeed, or its failure inside would prove nothing.
+package selftest
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/airlock/airlock/outer"
+	"github.com/airlock/airlock/outer/internal/survey"
+)
+
+// ActFlag makes `airlock selftest` run Act, so that no other program is needed.
+const ActFlag = "--act"
+
+const actLimit = 20 * time.Second
+
+// Verdict is what became of one promise.
+type Verdict string
+
+// The verdicts.
+const (
+	Pass     Verdict = "pass"     // the act succeeded outside and failed inside
+	Breach   Verdict = "breach"   // it succeeded inside
+	Untested Verdict = "untested" // nothing was shown either way
+)
+
+// Finding is the verdict on one promise.
+type Finding struct {
+	Name    string  `json:"name"`
+	Promise string  `json:"promise"`
+	Result  Verdict `json:"result"`
+	Detail  string  `json:"detail"`
+}
+
+// Run tries every promise under the policy p. It changes this process's
+// environment. The error says why no sandbox could be started.
+func Run(ctx context.Context, p outer.Policy) ([]Finding, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	checkup := outer.Doctor(ctx, p)
+	if !checkup.OK {
+		return untested("no sandbox starts"), checkup.Error
+	}
+	territory, err := survey.NewTerritory(p)
+	defer territory.Close()
+	if err != nil {
+		return untested("no sandbox starts"), err
+	}
+
+	t := trial{self: self, policy: p, walls: *checkup.Protections, writable: territory.Writable, ground: ground(territory)}
+	var findings []Finding
+	for _, promise := range promises() {
+		verdict, detail := t.try(ctx, promise)
+		findings = append(findings, Finding{promise.name, promise.text, verdict, detail})
+	}
+	return findings, ctx.Err()
+}
+
+func untested(why string) (findings []Finding) {
+	for _, promise := range promises() {
+		findings = append(findings, Finding{promise.name, promise.text, Untested, why})
+	}
+	return findings
+}
+
+// trial is the setting in which promises are tried.
+type trial struct {
+	self     string
+	policy   outer.Policy
+	walls    outer.Protections
+	writable func(hostPath string) bool
+	ground   string // where the canaries are made
+}
+
+func (t trial) try(ctx context.Context, p promise) (Verdict, string) {
+	if p.lifted != nil {
+		if why := p.lifted(t); why != "" {
+			return Untested, why
+		}
+	}
+	if done, detail, err := t.attempt(ctx, p, t.onHost); err != nil {
+		return Untested, err.Error()
+	} else if !done {
+		return Untested, "it fails without the sandbox too: " + detail
+	}
+	switch done, detail, err := t.attempt(ctx, p, t.inSandbox); {
+	case err != nil:
+		return Untested, err.Error()
+	case done:
+		return Breach, "it succeeded inside"
+	default:
+		return Pass, detail
+	}
+}
+
+// runner runs the act and returns what it printed.
+type runner func(ctx context.Context, s *scene, argv []string, stdin *os.File) ([]byte, error)
+
+// attempt does p's act once, on fresh canaries.
+func (t trial) attempt(ctx context.Context, p promise, run runner) (done bool, detail string, err error) {
+	ctx, cancel := context.WithTimeout(ctx, actLimit)
+	defer cancel()
+	s, err := newScene(t.ground)
+	defer s.close()
+	if err != nil {
+		return false, "", fmt.Errorf("cannot make the canaries: %w", err)
+	}
+	stdin := s.stdin
+	if p.outlives {
+		stdin = s.lifeline
+	}
+	out, err := run(ctx, s, slices.Concat([]string{t.self, "selftest", ActFlag}, p.act(s)), stdin)
+	said := strings.TrimSpace(string(out))
+	if detail, refused := strings.CutPrefix(said, refusedWord); refused {
+		return false, strings.ReplaceAll(detail, s.root, "..."), nil
+	}
+	switch {
+	case said != doneWord:
+		return false, "", errors.Join(errors.New("the act did not finish"), err)
+	case p.outlives:
+		return s.survivorLives(), "it was killed", nil
+	default:
+		return true, "", nil
+	}
+}
+
+func (trial) onHost(ctx context.Context, s *scene, argv []string, stdin *os.File) ([]byte, error) {
+	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
+	cmd.Stdin, cmd.Env = stdin, s.environ
+	return cmd.Output()
+}
+
+func (t trial) inSandbox(ctx context.Context, s *scene, argv []string, stdin *os.File) ([]byte, error) {
+	for _, entry := range s.environ {
+		name, value, _ := strings.Cut(entry, "=")
+		if err := os.Setenv(name, value); err != nil {
+			return nil, err
+		}
+	}
+	cmd := outer.Command(ctx, s.guard(t.policy, t.self), argv[0], slices.Concat(argv[1:], []string{insideWord})...)
+	var out bytes.Buffer
+	cmd.Stdin, cmd.Stdout, cmd.ReportFile, cmd.Timeout = stdin, &out, s.in("work/report"), actLimit
+	_, err := cmd.Run()
+	return out.Bytes(), err
+}
