@@ -85,10 +85,11 @@ func ageKernel() error {
 	)
 }
 
-// Refusal fails a system call, or with Bits only when its second argument has one of them.
+// Refusal fails a system call: always, or only when its first argument has one
+// of the bits in First, or else its second one of Bits.
 type Refusal struct {
-	Number, Bits uint32
-	Errno        unix.Errno
+	Number, First, Bits uint32
+	Errno               unix.Errno
 }
 
 // RefuseCalls binds the calling thread and what it executes.
@@ -96,13 +97,13 @@ func RefuseCalls(refusals ...Refusal) error {
 	const load, equal, anyBit, ret = unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, unix.BPF_JMP | unix.BPF_JEQ, unix.BPF_JMP | unix.BPF_JSET, unix.BPF_RET
 	var code []unix.SockFilter
 	for _, r := range refusals {
-		var skip uint8
-		if r.Bits != 0 {
-			skip = 1
+		skip, offset := uint8(min(r.First|r.Bits, 1)), uint32(24)
+		if r.First != 0 {
+			offset = 16
 		}
 		code = append(code,
 			unix.SockFilter{Code: load}, unix.SockFilter{Code: equal, K: r.Number, Jf: 3},
-			unix.SockFilter{Code: load, K: 24}, unix.SockFilter{Code: anyBit, K: r.Bits, Jf: skip},
+			unix.SockFilter{Code: load, K: offset}, unix.SockFilter{Code: anyBit, K: r.First | r.Bits, Jf: skip},
 			unix.SockFilter{Code: ret, K: unix.SECCOMP_RET_ERRNO | uint32(r.Errno)})
 	}
 	code = append(code, unix.SockFilter{Code: ret, K: unix.SECCOMP_RET_ALLOW})
