@@ -68,11 +68,18 @@ func TestCtrlZThenForegroundAndBackground(t *testing.T) {
 				c.Write("echoer", echoer)
 				c.shell(line)
 				c.expect("ready")
-				for _, resume := range []string{"fg\r", "bg; read line; echo \"shell $line\"; fg\rmine\n"} {
+				for _, background := range []bool{false, true} {
 					c.awaitRelay()
 					c.send(ctrlZ)
-					c.expect("Stopped")
-					c.send(resume)
+					if c.expect("Stopped"); background {
+						c.send("bg\r")
+						if c.expect(" &"); name == "alone" {
+							c.expect("Stopped") // For input.
+						}
+						c.send("echo $((6*7))\r")
+						c.expect("42\r\n")
+					}
+					c.send("fg\r")
 					c.awaitRelay()
 					c.send("more\r")
 					c.expect("got more")

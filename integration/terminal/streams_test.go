@@ -126,8 +126,10 @@ func TestVim(t *testing.T) {
 				c.expect("first")
 				c.send("osecond\x1b")
 				c.expect("second")
-				c.send(ctrlZ)
-				c.expect("\x1b[?1049l", "Stopped") // It has left its screen by then.
+				if c.send(ctrlZ); tail == "" {
+					c.expect("\x1b[?1049l") // It leaves its screen first, unless that is up to cat.
+				}
+				c.expect("Stopped")
 				c.send("fg\r")
 				c.expect("second")
 				c.send(":wq\r")

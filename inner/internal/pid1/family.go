@@ -76,9 +76,15 @@ func tagOf(pid int) tag {
 }
 
 func (t tag) signal(sig unix.Signal) (found bool) {
-	entries, _ := os.ReadDir("/proc")
-	for _, entry := range entries {
-		if pid, _ := strconv.Atoi(entry.Name()); pid > 1 && tagOf(pid) == t && unix.Kill(pid, sig) == nil {
+	proc, err := os.Open("/proc")
+	if err != nil {
+		return false
+	}
+	defer func() { _ = proc.Close() }()
+	// In the kernel's order parents come first, so a script cannot go on to its next step.
+	names, _ := proc.Readdirnames(-1)
+	for _, name := range names {
+		if pid, _ := strconv.Atoi(name); pid > 1 && tagOf(pid) == t && unix.Kill(pid, sig) == nil {
 			found = true
 		}
 	}

@@ -28,15 +28,16 @@ type forwarder struct {
 func catchSignals() (context.Context, *forwarder) {
 	ctx, cancel := context.WithCancel(context.Background())
 	f := &forwarder{target: make(chan *outer.Cmd, 1)}
-	go func() { // Each signal costs a round trip between threads, so this overlaps the start.
-		caught := make(chan os.Signal, 16)
-		for _, sig := range []os.Signal{unix.SIGTERM, unix.SIGINT, unix.SIGHUP, unix.SIGQUIT, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM, unix.SIGTSTP} {
-			if !signal.Ignored(sig) { // As under nohup: the command then inherits that.
-				signal.Notify(caught, sig)
-			}
+	// It cannot overlap the start: a caller may signal as soon as the command prints.
+	caught := make(chan os.Signal, 16)
+	for _, sig := range []os.Signal{unix.SIGTERM, unix.SIGINT, unix.SIGHUP, unix.SIGQUIT, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM, unix.SIGTSTP} {
+		if !signal.Ignored(sig) { // As under nohup: the command then inherits that.
+			signal.Notify(caught, sig)
 		}
-		signal.Notify(make(chan os.Signal, 1), unix.SIGPIPE) // A closed stdout is the command's affair.
+	}
+	signal.Notify(make(chan os.Signal, 1), unix.SIGPIPE) // A closed stdout is the command's affair.
 
+	go func() {
 		first := <-caught
 		select {
 		case cmd := <-f.target:
