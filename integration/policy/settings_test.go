@@ -98,6 +98,13 @@ func TestProtectionLost(t *testing.T) {
 	}
 }
 
+func TestProtectionLostAroundAMount(t *testing.T) {
+	w := world(t, "mkdir .vscode")
+	running, _ := pause(w, "echo survived", "--mount", w.Outside+":"+w.Path(".vscode/more"))
+	w.Host("rmdir .vscode")
+	running.Wait().Refused("the host replaced or removed " + w.Path(".vscode"))
+}
+
 func TestEditingInPlaceLosesNoProtection(t *testing.T) {
 	w := world(t, "touch .mcp.json")
 	_, resume := pause(w, "cat .mcp.json; probe write .mcp.json")

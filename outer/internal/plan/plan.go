@@ -180,7 +180,8 @@ func (m *Mount) Seat() (string, bool) {
 }
 
 // Protects reports whether m takes away something that its parent gives.
+// A tmpfs does where it stands for a read-only folder in a writable one.
 func (m *Mount) Protects() bool {
 	seat, ok := m.Seat()
-	return ok && m.Shows(seat) && m.Access > m.Parent.Access
+	return ok && (m.Shows(seat) || m.Kind == Fresh) && m.Access > m.Parent.Access
 }

@@ -29,7 +29,8 @@ func guardsOf(p *plan.Plan) (guards []guard) {
 			continue
 		}
 		// A socket has walls of its own, and its server may well restart.
-		if entry, _ := hostpath.Lstat(m.Source); !entry.IsSocket() {
+		seat, _ := m.Seat()
+		if entry, _ := hostpath.Lstat(seat); !entry.IsSocket() {
 			guards = append(guards, guard{entry, m.Access != plan.Read, m.Parent.Access == plan.Write})
 		}
 	}
