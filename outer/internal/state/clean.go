@@ -70,9 +70,10 @@ func (d Dir) Clean() (inUse int, err error) {
 
 func removeUnheld(dir string) (busy bool, err error) {
 	fd, err := lock(dir, unix.LOCK_EX|unix.LOCK_NB)
-	if err == unix.EWOULDBLOCK {
+	switch err {
+	case unix.EWOULDBLOCK:
 		return true, nil
-	} else if err == nil {
+	case nil:
 		defer hostpath.Close(fd)
 	}
 	return false, RemoveAll(dir)
