@@ -41,7 +41,7 @@ func TestSwappingFoldersForLinksNeverEscapes(t *testing.T) {
 					return
 				}
 			}
-			_ = unix.Nanosleep(&unix.Timespec{Nsec: 1000}, nil) // Leaves the operations a core.
+			_ = unix.Nanosleep(&unix.Timespec{Nsec: 200_000}, nil) // Leaves the operations a core.
 		}
 	})
 

@@ -21,7 +21,7 @@ import (
 func TestBytesRoundTrip(t *testing.T) {
 	t.Parallel()
 	w := rig.New(t)
-	for _, flags := range [][]string{nil, {"--no-proc"}} {
+	for _, flags := range [][]string{nil, {"--no-proc", "--unix-sockets", "none"}} {
 		for _, size := range []int{0, 1, 64 << 10, 3<<20 + 1} {
 			data := make([]byte, size)
 			_, _ = rand.NewChaCha8([32]byte{}).Read(data)
