@@ -97,6 +97,14 @@ func (r rule) assemble(target *arch.Info) ([]bpf.Instruction, error) {
 		return nil, nil
 	}
 
+	size := len(numbers) + 1
+	for _, t := range r.tests {
+		size += 1 + len(t.values)
+	}
+	if size > 255 {
+		return nil, fmt.Errorf("the rule for %s needs long jumps, which the assembler gets wrong", r.calls[0])
+	}
+
 	p := seccomp.NewProgram()
 	end := p.NewLabel()
 	test{compare: bpf.JumpEqual, values: numbers}.orJump(&p, end)
@@ -110,9 +118,6 @@ func (r rule) assemble(target *arch.Info) ([]bpf.Instruction, error) {
 	piece, err := p.Assemble()
 	if err != nil {
 		return nil, err
-	}
-	if len(piece) > 255 {
-		return nil, fmt.Errorf("the rule for %s needs long jumps, which the assembler gets wrong", r.calls[0])
 	}
 	piece[len(piece)-1] = bpf.RetConstant{Val: uint32(r.action)}
 	return piece, nil

@@ -1,0 +1,90 @@
+//go:build linux
+
+package bench_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/airlock/airlock/integration/rig"
+)
+
+func BenchmarkStart(b *testing.B) {
+	w := gitWorld(b)
+	plain := airlock(w, "airlock run -- true", "run", "--", "true")
+	compare("Start-up", 300, bare(w), plain)
+	if others := peers(w); len(others) > 0 {
+		compare("Start-up beside the peers", 60, append([]contender{bare(w), plain}, others...)...)
+	}
+
+	lived := *w
+	lived.Home = w.Outside
+	lived.Env = append(slices.Clip(w.Env), "HOME="+w.Outside)
+	lived.Host("cd; mkdir -p .ssh .gnupg .aws .config/gh .claude .vscode; touch .claude.json .claude/.credentials.json")
+	medians := compare("What options and a home add to start-up", 300, plain,
+		airlock(w, "--allow-host", "run", "--allow-host", "example.com", "--", "true"),
+		airlock(w, "--unix-sockets brokered", "run", "--unix-sockets", "brokered", "--", "true"),
+		airlock(w, "--explain", "run", "--explain", "--", "true"),
+		airlock(&lived, "six credential stores, two placeholders", "run", "--", "true"))
+	fmt.Printf("  the proxy's packages initialise in %.1f%% of a start without it\n", 100*proxyInitMilliseconds(w)/1000/medians[0].Seconds())
+
+	running := w.Start(w.Cmd("-c", "echo ready; exec sleep 600"))
+	fmt.Printf("\nPeak resident: airlock %.1f MiB, airlock-inner %.1f MiB\n",
+		mebibytes(running.Process.Pid, "VmHWM"), mebibytes(rig.Descendants(running.Process.Pid)[1], "VmHWM"))
+}
+
+func proxyInitMilliseconds(w *rig.World) (sum float64) {
+	cmd := w.Cmd("--version")
+	cmd.Env = append(cmd.Env, "GODEBUG=inittrace=1")
+	for line := range strings.Lines(w.Finish(cmd).Stderr) {
+		var name string
+		var at, took float64
+		_, _ = fmt.Sscanf(line, "init %s @%f ms, %f ms", &name, &at, &took)
+		if slices.ContainsFunc([]string{"net", "unique", "x/text", "proxy", "hostrule"}, func(part string) bool { return strings.Contains(name, part) }) {
+			sum += took
+		}
+	}
+	return sum
+}
+
+func peers(w *rig.World) (found []contender) {
+	modules := os.Getenv("AIRLOCK_TEST_PEERS")
+	if modules == "" {
+		return nil
+	}
+	direct, _ := filepath.Glob(modules + "/@openai/codex-linux-*/vendor/*/bin/codex")
+	nested, _ := filepath.Glob(modules + "/@openai/codex/node_modules/@openai/codex-linux-*/vendor/*/bin/codex")
+	if binaries := append(direct, nested...); len(binaries) > 0 {
+		helper := w.Root + "/codex-linux-sandbox"
+		rig.Must(w.T, os.Symlink(binaries[0], helper))
+		profile := fmt.Sprintf(`{"type": "managed", "network": "restricted", "file_system": {"type": "restricted", "entries": [
+			{"path": {"type": "special", "value": {"kind": "root"}}, "access": "read"},
+			{"path": {"type": "special", "value": {"kind": "slash_tmp"}}, "access": "write"},
+			{"path": {"type": "path", "path": %q}, "access": "write"}]}}`, w.Workspace)
+		found = append(found, program(w, "Codex", helper, "--sandbox-policy-cwd", w.Workspace, "--command-cwd", w.Workspace, "--permission-profile", profile, "--", "true"))
+	}
+	if cli := modules + "/@anthropic-ai/sandbox-runtime/dist/cli.js"; w.Exists(cli) {
+		settings := w.Write(w.Root+"/srt.json", `{"network": {"allowedDomains": [], "deniedDomains": []}, "filesystem": {"allowWrite": ["."], "denyWrite": [], "denyRead": []}}`)
+		found = append(found, program(w, "sandbox-runtime", "node", cli, "--settings", settings, "--", "true"))
+	}
+	return found
+}
+
+func BenchmarkLargeTree(b *testing.B) {
+	rig.Need(b, "rg")
+	small, large := gitWorld(b), gitWorld(b)
+	for folder := range 2000 {
+		dir := fmt.Sprintf("%s/part%d/folder%d", large.Workspace, folder%40, folder)
+		rig.Must(b, os.MkdirAll(dir, 0o755))
+		for file := range 100 {
+			rig.Must(b, os.WriteFile(fmt.Sprintf("%s/file%d.txt", dir, file), nil, 0o644))
+		}
+	}
+	large.Host("touch .env part1/.env part2/folder2/.env; sync -f .")
+	compare("Start-up by the size of the tree", 300, airlock(small, "1 file", "--", "true"), airlock(large, "200,000 files", "--", "true"))
+	compare("A glob over 200,000 files", 21, program(large, "rg --files", "rg", "--files"), airlock(large, "--hide '**/.env'", "--hide", "**/.env", "--", "true"))
+}

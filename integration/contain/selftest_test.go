@@ -1,0 +1,95 @@
+//go:build linux
+
+package contain_test
+
+import (
+	"encoding/json"
+	"os"
+	"os/exec"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/airlock/airlock/integration/rig"
+)
+
+type finding struct{ Name, Result, Detail string }
+
+func selftest(t *testing.T, w *rig.World, code int, flags ...string) map[string]finding {
+	t.Helper()
+	var out struct{ Checks []finding }
+	result := w.Run(append([]string{"selftest", "--json"}, flags...)...).Exits(code)
+	rig.Must(t, json.Unmarshal([]byte(result.Stdout), &out))
+	byName := map[string]finding{}
+	for _, f := range out.Checks {
+		byName[f.Name] = f
+	}
+	return byName
+}
+
+func TestSelftestPassesEveryPromise(t *testing.T) {
+	t.Parallel()
+	// These depend on what the host itself permits.
+	optional := []string{"terminal-injection", "io-uring", "keyring"}
+	if !rig.IsRoot() {
+		optional = append(optional, "kernel-settings")
+	}
+	if rig.LandlockABI() == 0 {
+		optional = append(optional, "write-by-stdin", "write-to-fifo")
+	}
+	if runtime.GOARCH != "amd64" {
+		optional = append(optional, "foreign-architecture")
+	}
+	page, err := os.ReadFile("../../docs/security.md")
+	rig.Must(t, err)
+	_, promised, _ := strings.Cut(string(page), "## Promises")
+	promised, _, _ = strings.Cut(promised, "\n## ")
+
+	for _, profile := range []string{"workspace", "strict"} {
+		findings := selftest(t, rig.New(t), 0, "--profile", profile)
+		if rows := strings.Count(promised, "\n| `"); rows != len(findings) {
+			t.Errorf("docs/security.md has %d promises, and selftest %d", rows, len(findings))
+		}
+		for name, f := range findings {
+			if f.Result != "pass" && (f.Result != "untested" || !slices.Contains(optional, name)) {
+				t.Errorf("%s: %+v", profile, f)
+			}
+			if !strings.Contains(promised, "\n| `"+name+"`") {
+				t.Errorf("docs/security.md lacks %s", name)
+			}
+		}
+	}
+}
+
+func TestSelftestCatchesAWeakenedSandbox(t *testing.T) {
+	t.Parallel()
+	rig.OnlyNative(t)
+	w := rig.New(t)
+	system, err := exec.LookPath("bwrap")
+	rig.Must(t, err)
+	weak := w.Write(w.Outside+"/bwrap", `#!/bin/bash
+args=(); for a; do case $a in --unshare-net|--unshare-ipc) ;; *) args+=("$a") ;; esac; done
+exec `+system+` "${args[@]}"`)
+	var breached []string
+	for name, f := range selftest(t, w, 1, "--bwrap", weak) {
+		if f.Result == "breach" {
+			breached = append(breached, name)
+		}
+	}
+	if slices.Sort(breached); !slices.Equal(breached, []string{"host-ipc", "host-tcp"}) {
+		t.Errorf("the breaches are %q", breached)
+	}
+}
+
+func TestSelftestSaysWhatItCouldNotTry(t *testing.T) {
+	t.Parallel()
+	rig.OnlyNative(t)
+	w := rig.New(t)
+	if f := selftest(t, w, 0, "--net", "host")["host-tcp"]; f.Result != "untested" || !strings.Contains(f.Detail, "--net host") {
+		t.Errorf("%+v", f)
+	}
+	if f := selftest(t, w, 125, "--bwrap", "/absent")["write-outside"]; f.Result != "untested" {
+		t.Errorf("%+v", f)
+	}
+}

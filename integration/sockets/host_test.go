@@ -1,0 +1,133 @@
+//go:build linux
+
+package sockets_test
+
+import (
+	"fmt"
+	"net"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/airlock/airlock/integration/rig"
+)
+
+// listen makes a listener of the host's, and returns a count of the connections that reached it.
+func listen(t *testing.T, name string) (reached func() int) {
+	t.Helper()
+	fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0)
+	rig.Must(t, err)
+	t.Cleanup(func() { _ = unix.Close(fd) })
+	rig.Must(t, unix.Bind(fd, &unix.SockaddrUnix{Name: name}))
+	rig.Must(t, unix.Listen(fd, 128))
+	return func() (n int) {
+		for ; ; n++ {
+			conn, _, err := unix.Accept4(fd, unix.SOCK_CLOEXEC)
+			if err != nil {
+				return n
+			}
+			_ = unix.Close(conn)
+		}
+	}
+}
+
+func TestHostSocketsAreOutOfReach(t *testing.T) {
+	t.Parallel()
+	w := rig.New(t)
+	names := []string{w.Outside + "/s", w.Path("s"), "@" + filepath.Base(w.Root)}
+	var listeners []func() int
+	var acts string
+	for _, name := range names {
+		listeners, acts = append(listeners, listen(t, name)), acts+"probe unix "+name+"\n"
+	}
+	check := func(want []int, flags ...string) rig.Result {
+		t.Helper()
+		result := w.Sh(acts, flags...).OK()
+		for i, reached := range listeners {
+			if got := reached(); got != want[i] {
+				t.Errorf("%q: %s had %d connections", flags, names[i], got)
+			}
+		}
+		return result
+	}
+	check([]int{0, 0, 0}).Prints("EACCES\nEACCES\nECONNREFUSED\n")
+	check([]int{0, 0, 0}, "--net", "host").Shows("EACCES\nEACCES\nE")
+	check([]int{0, 0, 0}, "--explain").Shows("EACCES\nEACCES\nE")
+	check([]int{0, 0, 0}, "--unix-sockets", "none", "--net", "host").Prints("EPERM\nEPERM\nEPERM\n")
+	check([]int{0, 0, 0}, "--unix-sockets", "none", "--explain").Prints("EPERM\nEPERM\nEPERM\n")
+	check([]int{1, 0, 0}, "--allow-socket", names[0])
+	check([]int{0, 1, 0}, "--allow-socket", "s")
+	check([]int{1, 1, 1}, "--unix-sockets", "any", "--net", "host").Prints("ok\nok\nok\n")
+}
+
+func TestHostDatagramAndTCP(t *testing.T) {
+	t.Parallel()
+	w := rig.New(t)
+	datagrams, err := net.ListenPacket("unixgram", w.Outside+"/d")
+	rig.Must(t, err)
+	defer datagrams.Close()
+	server, err := net.Listen("tcp4", "127.0.0.1:0")
+	rig.Must(t, err)
+	defer server.Close()
+	acts := fmt.Sprintf(`probe datagram "$OUTSIDE/d"; probe tcp %d`, server.Addr().(*net.TCPAddr).Port)
+
+	refusal := "EPERM"
+	if rig.LandlockABI() >= 9 && rig.Current() != rig.Brokered {
+		refusal = "EACCES"
+	}
+	w.Sh(acts).OK().Prints(refusal + "\nECONNREFUSED\n")
+	w.Sh(acts, "--unix-sockets", "none").OK().Prints("EPERM\nECONNREFUSED\n")
+	w.Sh(acts, "--unix-sockets", "any", "--net", "host").OK().Prints("ok\nok\n")
+}
+
+func TestRuntimeSocketsAreMasked(t *testing.T) {
+	t.Parallel()
+	w := rig.New(t)
+	w.Host(`mkdir -p "$OUTSIDE/run" ~/.docker/run; ln -s real "$OUTSIDE/link"`)
+	w.Env = append(w.Env, "XDG_RUNTIME_DIR="+w.Outside+"/run", "DOCKER_HOST=unix://"+w.Outside+"/link")
+	for _, name := range []string{w.Outside + "/run/bus", w.Outside + "/real", w.Home + "/.docker/run/docker.sock"} {
+		reached := listen(t, name)
+		anywhere := []string{"--unix-sockets", "any"}
+		w.Sh("probe unix "+name, anywhere...).OK().Prints("EACCES\n")
+		w.Sh("probe unix "+name, slices.Concat(anywhere, []string{"--write", name})...).OK().Prints("EACCES\n")
+		w.Sh("probe unix /alias/"+filepath.Base(name), slices.Concat(anywhere, []string{"--mount", filepath.Dir(name) + ":/alias"})...).OK().Prints("EACCES\n")
+		if reached() != 0 {
+			t.Errorf("%s was reached", name)
+		}
+		w.Sh("probe unix "+name, "--allow-socket", name).OK().Prints("ok\n")
+	}
+	w.Sh(`echo $DOCKER_HOST`, "--allow-socket", w.Outside+"/link").OK().Prints("unix://" + w.Outside + "/real\n")
+}
+
+func TestNoneKeepsSocketPairs(t *testing.T) {
+	t.Parallel()
+	rig.Need(t, "python3")
+	w := rig.New(t)
+	w.Sh(`python3 -c 'import multiprocessing as mp; print(mp.Pool(1).map(abs, [-1]), flush=True); mp.Manager()'`, "--unix-sockets", "none").
+		Exits(1).Prints("[1]\n").Says("PermissionError")
+}
+
+func TestFallbackToNone(t *testing.T) {
+	t.Parallel()
+	rig.OnlyNative(t)
+	w := rig.New(t)
+	runtime.LockOSThread() // Never unlocked: the filter dies with this goroutine's thread.
+	rig.Must(t, rig.RefuseCalls(
+		rig.Refusal{Number: unix.SYS_LANDLOCK_CREATE_RULESET, Errno: unix.ENOSYS},
+		rig.Refusal{Number: unix.SYS_SECCOMP, Bits: unix.SECCOMP_FILTER_FLAG_NEW_LISTENER, Errno: unix.EBUSY}))
+	reached := listen(t, w.Outside+"/s")
+
+	result, report := w.Report("run", "-c", `probe unix "$OUTSIDE/s"`)
+	result.OK().Prints("EPERM\n").Quiet()
+	if report.Protections.UnixSockets != "none" || !strings.Contains(strings.Join(report.Warnings, ""), "cannot be brokered") || reached() != 0 {
+		t.Errorf("%+v with %+v", report, report.Protections)
+	}
+	w.Run("doctor").OK().Shows("none", "cannot be brokered")
+	w.Sh("echo started", "--unix-sockets", "brokered").Refused("notification is unavailable")
+	w.Sh("echo started", "--allow-socket", w.Outside+"/s").Refused("notification is unavailable")
+	w.Sh("echo started", "--unix-sockets", "private").Refused("Landlock ABI 9")
+}
