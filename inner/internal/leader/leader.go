@@ -79,6 +79,7 @@ func (c command) lead(pid1 *control.Conn, signals <-chan os.Signal, foreground b
 		case resume := <-resumes:
 			foreground, stopped = resume.Foreground, false
 			c.resume(foreground)
+			err = pid1.Send(&resume) // Echoed, it says that keys now reach the command.
 		case sig := <-signals:
 			if sig == unix.SIGWINCH { // The leader gets it while it holds the foreground for the command.
 				_ = unix.Kill(-c.group(), unix.SIGWINCH)

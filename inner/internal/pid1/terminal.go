@@ -60,6 +60,8 @@ func (j *job) followLeader() {
 		control.CloseFDs(packet.FDs...)
 		if stopped := new(control.Stopped); packet.Decode(stopped) == nil {
 			_ = j.client.Send(stopped)
+		} else if resumed := new(control.Resume); packet.Decode(resumed) == nil {
+			_ = j.client.Send(resumed)
 		} else if err != nil || packet.Decode(&exited) == nil {
 			j.ended <- control.Exited{Code: exited.Code, Signal: exited.Signal}
 			return

@@ -135,6 +135,8 @@ func (j *Job) follow(ctx context.Context, timeout time.Duration) {
 			j.attempts = append(j.attempts, attempt)
 		case j.streams.screen != nil && packet.Decode(&stopped) == nil:
 			_ = conn.Send(j.streams.stopped(stopped.Signal))
+		case j.streams.screen != nil && packet.Kind == control.KindResume:
+			j.streams.terminal.Resumed()
 		default:
 			j.failure = packet.Decode(&j.exited)
 			return

@@ -36,9 +36,10 @@ func (t *Terminal) listen() {
 	l := &listener{Terminal: t, wake: wake, done: make(chan struct{})}
 	work := l.offer
 	if t.granted && t.foreground() {
-		typed := t.makeRaw()
+		t.makeRaw()
 		l.raw, _ = unix.IoctlGetTermios(t.in, unix.TCGETS)
-		modes := t.saved
+		typed, modes := t.ahead, t.saved
+		t.ahead = nil
 		work = func() { l.relay(typed, modes) }
 	} else if t.granted {
 		work = l.awaitForeground

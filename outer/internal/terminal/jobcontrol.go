@@ -12,7 +12,7 @@ import (
 	"github.com/airlock/airlock/shared/sigaction"
 )
 
-// Stopped mirrors a stop of the command, and says how to continue it.
+// Stopped mirrors a stop of the command, and says how to continue it. Resumed must follow.
 func (t *Terminal) Stopped(sig unix.Signal) *control.Resume {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -22,10 +22,18 @@ func (t *Terminal) Stopped(sig unix.Signal) *control.Resume {
 	} else {
 		t.waitForTurn(sig)
 	}
-	t.granted = t.wanted && t.foreground()
+	if t.granted = t.wanted && t.foreground(); t.granted {
+		t.makeRaw()
+	}
 	t.resize()
-	t.listen()
 	return &control.Resume{Foreground: t.granted}
+}
+
+// Resumed takes input again. Any sooner, a Ctrl-C or Ctrl-Z would miss the command.
+func (t *Terminal) Resumed() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.listen()
 }
 
 // waitForTurn answers a command that wants its terminal.

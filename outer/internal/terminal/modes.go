@@ -4,11 +4,11 @@ package terminal
 
 import "golang.org/x/sys/unix"
 
-// makeRaw makes the real terminal a plain wire, and returns what was typed ahead.
-func (t *Terminal) makeRaw() (typed []byte) {
+// makeRaw makes the real terminal a plain wire.
+func (t *Terminal) makeRaw() {
 	modes, err := unix.IoctlGetTermios(t.in, unix.TCGETS)
 	if err != nil {
-		return nil
+		return
 	}
 	if t.saved == nil {
 		t.saved = modes
@@ -20,9 +20,8 @@ func (t *Terminal) makeRaw() (typed []byte) {
 	if !t.piped { // Else the rest of the pipeline still needs its newlines translated.
 		raw.Oflag &^= unix.OPOST
 	}
-	typed = typedAhead(t.in, modes)
+	t.ahead = append(t.ahead, typedAhead(t.in, modes)...)
 	t.setModes(&raw)
-	return typed
 }
 
 // typedAhead takes the whole lines that are waiting. A Ctrl-D among them would

@@ -33,6 +33,7 @@ type Terminal struct {
 	wanted   bool          // the command has asked for input, or was assumed to
 	granted  bool          // it is in its own terminal's foreground
 	saved    *unix.Termios // the caller's modes, while ours are in force
+	ahead    []byte        // typed before they were, and not yet relayed
 	listener *listener
 
 	translated atomic.Bool  // the real terminal adds its own CR to each LF
