@@ -4,6 +4,7 @@ PREFIX ?= /usr/local
 VERSION ?= $(shell cat packaging/VERSION)
 TOOLS ?= $(CURDIR)/.tools
 FUZZTIME ?= 10m
+BENCH ?= .
 
 # Go's own installer uses this folder, which sudo leaves off PATH.
 PATH := $(PATH):/usr/local/go/bin
@@ -62,8 +63,11 @@ lint: $(LINT)
 fuzz: toolchain
 	@sh packaging/fuzz.sh '$(FUZZTIME)' $(UNITS)
 
-bench: build
-	go run -tags tools ./integration/bench $(BENCH)
+# As an ordinary user, with the peers if the node_modules in PEERS or npm's global one has them.
+bench: toolchain
+	@sh packaging/need.sh test
+	@AIRLOCK_TEST_USER=ordinary AIRLOCK_TEST_PEERS="$${PEERS:-$$(npm root -g)}" \
+		go test -v -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 1h ./integration/bench
 
 install: build
 	@sh packaging/install.sh install

@@ -1,6 +1,7 @@
 package outer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -107,12 +108,9 @@ func pin(p Policy) (Policy, error) {
 		return p, err
 	}
 	territory, err := survey.NewTerritory(p)
+	dir, stateErr := state.Find(false)
 	defer territory.Close()
-	if err != nil {
-		return p, err
-	}
-	dir, err := state.Find(false)
-	if err == nil {
+	if err = cmp.Or(err, stateErr); err == nil {
 		_, err = survey.Take(territory, survey.Setting{State: dir})
 	}
 	if err != nil {

@@ -65,7 +65,7 @@ func buildAndIsolate() error {
 		return err
 	}
 	defer removeAll(dir)
-	build := exec.Command("go", "build", "-o", dir+"/bin/", module+"/outer/cmd/airlock", module+"/inner/cmd/airlock-inner", module+"/integration/rig/probe")
+	build := exec.Command("go", "build", "-tags", "tools", "-o", dir+"/bin/", module+"/outer/cmd/airlock", module+"/inner/cmd/airlock-inner", module+"/integration/rig/probe")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("go build: %s", out)

@@ -11,7 +11,7 @@ const Grace = 2 * time.Second
 // Spawn opens a job connection, and comes with the command's descriptors:
 //
 //	outer: Spawn                      inner: Started or Failure
-//	outer: Signal, Terminate, Resume  inner: Stopped
+//	outer: Signal, Terminate, Resume  inner: Stopped, Resume (once it is done)
 //	                                  inner: Attempt (any number), Exited
 //	outer: Drain
 //

@@ -34,8 +34,8 @@ func Run(args []string) (int, error) {
 		func() error { return mounts.VerifyReadOnly(setup.ReadOnly...) },
 		func() error { return mounts.VerifyAnchors(setup.Anchors) },
 		func() error { return verifyDenyList(setup.KnownSockets) },
+		func() error { return closeDescriptors(setup.Binds) },         // It may open a file, which would wait for the listener.
 		func() error { return walls.raise(setup, order.inherited()) }, // Landlock, then seccomp.
-		func() error { return closeDescriptors(setup.Binds) },
 	} {
 		if err := step(); err != nil {
 			return order.refuse(err)

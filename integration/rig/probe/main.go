@@ -1,4 +1,4 @@
-//go:build linux
+//go:build linux && tools
 
 // Command probe makes one system call for a test, and prints "ok" or the errno's name.
 package main

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/spf13/pflag"
+	"golang.org/x/sys/unix"
 
 	"github.com/airlock/airlock/outer"
 	"github.com/airlock/airlock/outer/internal/report"
@@ -90,6 +91,8 @@ func (in *invocation) runToEnd(cmd *outer.Cmd, signals *forwarder) (int, error) 
 		return 0, result.Error
 	case result.Status == outer.StatusTimedOut:
 		fault.Say(os.Stderr, "the command timed out")
+	case result.Signal == int(unix.SIGINT):
+		dieOfInterrupt()
 	}
 	return result.ExitCode, nil
 }

@@ -12,6 +12,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/airlock/airlock/outer"
+	"github.com/airlock/airlock/outer/internal/terminal"
+	"github.com/airlock/airlock/shared/sigaction"
 )
 
 // startPatience is how long a signal waits for a command to take it.
@@ -56,3 +58,12 @@ func (f *forwarder) forwardTo(cmd *outer.Cmd) { f.target <- cmd }
 
 // status is what a shell would show for the signal that ended the start.
 func (f *forwarder) status() int { return 128 + int(f.fatal.Load()) }
+
+// dieOfInterrupt ends this process by SIGINT if it is a shell's job on a
+// terminal. The shell shows 130 either way, but leaves a loop only after this.
+func dieOfInterrupt() {
+	if session, _ := unix.Getsid(0); session != os.Getpid() && (terminal.Is(0) || terminal.Is(1) || terminal.Is(2)) {
+		sigaction.Set(unix.SIGINT, sigaction.Action{})
+		_ = unix.Kill(os.Getpid(), unix.SIGINT) // If it fails, the exit status stands in.
+	}
+}

@@ -161,7 +161,8 @@ func (b *Blueprint) Describe(w io.Writer, argv []string) error {
 	for _, fd := range slices.Sorted(maps.Keys(b.command.Files)) {
 		line("  %d %s", fd, b.command.Files[fd])
 	}
-	line("%s=%s %s", denylist.Variable, shellquote.Join(b.denyList), shellquote.Join(append([]string{b.Bwrap.Path}, b.command.Args...)...))
+	line("%s: %s", denylist.Variable, b.denyList)
+	line("%s", shellquote.Join(append([]string{b.Bwrap.Path}, b.command.Args...)...))
 	_, err := io.WriteString(w, text.String())
 	return err
 }
