@@ -90,7 +90,11 @@ func (c Cache) refresh(s source) error {
 		return nil
 	}
 
-	lock, err := private.Open(".")
+	// Not the cache itself, on which every running sandbox holds a lock against `airlock clean`.
+	if err := private.MkdirAll(stateDir, 0o700); err != nil {
+		return err
+	}
+	lock, err := private.OpenFile(stateDir, os.O_RDONLY|syscall.O_DIRECTORY, 0)
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,55 @@
+//go:build linux
+
+package toolchains_test
+
+import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/airlock/airlock/integration/rig"
+)
+
+// The home folder has no cache yet, and the tool is told of nothing but the registry and its certificate.
+func TestInstallThroughTheProxy(t *testing.T) {
+	t.Parallel()
+	withEachTool(t, func(t *testing.T, w *rig.World, tl tool) {
+		r := new(registry)
+		server := httptest.NewUnstartedServer(r)
+		address := server.Listener.Addr().String()
+		host := strings.Replace(address, "127.0.0.1", "registry.example.com", 1)
+		r.publish(t, "https://"+host)
+		server.TLS = certify(t, "registry.example.com")
+		server.StartTLS()
+		t.Cleanup(server.Close)
+
+		tl.configure(w, "https://"+host)
+		authority := w.Write(w.Outside+"/ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
+		for _, name := range []string{"SSL_CERT_FILE", "npm_config_cafile", "PIP_CERT", "CARGO_HTTP_CAINFO"} {
+			w.Env = append(w.Env, name+"="+authority)
+		}
+		setup := "mount --bind " + w.Write(w.Outside+"/hosts", "127.0.0.1 registry.example.com\n") + " /etc/hosts"
+		result := w.Finish(w.OnOtherHost(setup, "run", "--allow-host", host, "--allow-host", address, "-c", tl.script("alpha")))
+		if result.OK().Prints("genuine alpha\n"); strings.Contains(result.Stderr, "airlock:") {
+			t.Errorf("something was refused:\n%v", result)
+		}
+	})
+}
+
+// certify makes a certificate that signs itself. Unlike httptest's it is no authority's, which uv would refuse.
+func certify(t *testing.T, name string) *tls.Config {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	rig.Must(t, err)
+	self := &x509.Certificate{Subject: pkix.Name{CommonName: name}, DNSNames: []string{name}, NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour)}
+	der, err := x509.CreateCertificate(rand.Reader, self, self, key.Public(), key)
+	rig.Must(t, err)
+	return &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: key}}}
+}
