@@ -56,7 +56,7 @@ func TestCaches(t *testing.T) {
 		if after := hostCaches(); after != before {
 			t.Errorf("the host's caches changed from\n%s\nto\n%s", before, after)
 		}
-		const private = `find "$HOME" -path '*/airlock/*' -name '*beta*' -o -path '*/airlock/*' -type l`
+		const private = `cd ~/.cache; test ! -e airlock/caches || ls -A airlock/caches`
 		if w.Host(private) == "" {
 			t.Fatal("there is no private cache in the home folder")
 		}
