@@ -58,7 +58,7 @@ func (r *run) inOwnSandbox(spec *job.Spec) (*job.Ticket, error) {
 		territory.Close()
 		return nil, err
 	}
-	blueprint, err := sandbox.Draw(c.ctx, territory, sandbox.Options{Report: r.file.Path(), Notice: r.notice})
+	blueprint, err := sandbox.Draw(c.ctx, territory, sandbox.Options{Argv: c.Args, Report: r.file.Path(), Notice: r.notice})
 	if err != nil {
 		return nil, err
 	}

@@ -19,7 +19,7 @@ func TestPathsThatLeadOutsideEscape(t *testing.T) {
 	for _, path := range []string{
 		"../outside/secret", secret, "absolute/secret", "relative/secret", "chain/secret", "../work-twin/secret",
 		"../outside/absent", "absolute/absent/deeper", "absent/../../outside/secret", "/proc/self/root" + secret,
-		"..", "/", "/dev/null", "/dev/shm/x", "/proc/self/environ", "/dev/.airlock/cache/x",
+		"..", "/", "/dev/null", "/dev/shm/x", "/proc/self/environ", "/dev/.airlock-cache/x",
 	} {
 		for _, command := range []string{"read", "write", "ls", "stat", "rm"} {
 			w.Run(command, "--in", "box", path).Exits(65).Prints("").Says(escapes, "\nairlock: hint: ")

@@ -64,6 +64,35 @@ func TestHostSocketsAreOutOfReach(t *testing.T) {
 	check([]int{1, 1, 1}, "--unix-sockets", "any", "--net", "host").Prints("ok\nok\nok\n")
 }
 
+// Each kind of socket has abstract names of its own, and an accepted socket keeps its listener's.
+func TestOwnAbstractNameDoesNotVouchForTheHosts(t *testing.T) {
+	t.Parallel()
+	rig.Need(t, "python3")
+	w := rig.New(t)
+	name := filepath.Base(w.Root)
+	cmd := w.Cmd("--net", "host", "--", "python3", "-uc", `
+import socket as s, sys
+name = "\0" + sys.argv[1]
+packets, stream, client = s.socket(s.AF_UNIX, s.SOCK_SEQPACKET), s.socket(s.AF_UNIX), s.socket(s.AF_UNIX)
+for own in packets, stream:
+    own.bind(name), own.listen()
+client.connect(name)
+accepted = stream.accept()[0]
+try: accepted.listen()
+except OSError: stream.close()
+print("ready"), sys.stdin.read()
+print(s.socket(s.AF_UNIX).connect_ex(name) != 0)`, name)
+	stdin, err := cmd.StdinPipe()
+	rig.Must(t, err)
+	running := w.Start(cmd)
+	reached := listen(t, "@"+name)
+	rig.Must(t, stdin.Close())
+	if running.Wait().OK().Prints("True\n"); reached() != 0 {
+		t.Error("the host's listener was reached")
+	}
+	w.Sh("probe unix @"+name, "--net", "host", "--unix-sockets", "any").OK().Prints("ok\n")
+}
+
 func TestHostDatagramAndTCP(t *testing.T) {
 	t.Parallel()
 	w := rig.New(t)

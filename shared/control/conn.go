@@ -72,6 +72,12 @@ func (c *Conn) Close() { _ = c.file.Close() }
 // SetDeadline bounds pending and later calls; the zero time lifts the bound.
 func (c *Conn) SetDeadline(t time.Time) { _ = c.file.SetDeadline(t) }
 
+// SendWithin is Send to a peer that may have stopped reading.
+func (c *Conn) SendWithin(limit time.Duration, m Message) error {
+	_ = c.file.SetWriteDeadline(time.Now().Add(limit)) // If it is closed, Send says so.
+	return c.Send(m)
+}
+
 // Send sends m with copies of fds.
 func (c *Conn) Send(m Message, fds ...int) error {
 	body := Encode(m)

@@ -26,6 +26,9 @@ const (
 	restart = 0x10000000 // SA_RESTART
 )
 
+// Ignore is the action that discards a signal.
+func Ignore() Action { return Action{handler: ignored} }
+
 // Get returns the action for sig.
 func Get(sig unix.Signal) (current Action) {
 	_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(sig), 0, uintptr(unsafe.Pointer(&current)), 8, 0, 0)

@@ -33,9 +33,6 @@ type fileID struct{ device, inode uint64 }
 
 // New returns a Broker, or the reason why this kernel cannot have one.
 func New(allowSockets []string) (*Broker, error) {
-	if _, err := unix.PidfdGetfd(-1, 0, 0); err != unix.EBADF {
-		return nil, fmt.Errorf("pidfd_getfd is unavailable (%w)", err)
-	}
 	b := &Broker{granted: map[fileID]bool{}}
 	for _, path := range allowSockets {
 		// It stays open, so that its inode number cannot pass to another socket.
@@ -81,7 +78,7 @@ func (b *Broker) Connect(call *notify.Call) {
 		}
 		if family == unix.AF_UNIX {
 			file := -1
-			if address, file, err = b.check(call, address); err != nil {
+			if address, file, err = b.check(call, socket, address); err != nil {
 				return err
 			}
 			defer control.CloseFDs(file)

@@ -14,12 +14,13 @@ import (
 
 // check returns the address that is safe to connect to in place of the one that
 // the caller gave. For a path, that names the descriptor returned with it.
-func (b *Broker) check(call *notify.Call, unsafeAddress notify.Address) (_ notify.Address, file int, err error) {
+func (b *Broker) check(call *notify.Call, socket int, unsafeAddress notify.Address) (_ notify.Address, file int, err error) {
 	name, abstract, ok := unsafeAddress.Unix()
+	kind, err := unix.GetsockoptInt(socket, unix.SOL_SOCKET, unix.SO_TYPE)
 	switch {
-	case !ok:
+	case !ok || err != nil:
 		return nil, -1, unix.EINVAL
-	case abstract && b.listeners.holdName(name):
+	case abstract && b.listeners.holdName(name, kind):
 		return unsafeAddress, -1, nil
 	case abstract:
 		return nil, -1, unix.ECONNREFUSED // As in a network namespace of its own.

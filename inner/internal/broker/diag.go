@@ -18,6 +18,7 @@ const (
 	attrName    = 0
 	attrFile    = 1
 	stateIdle   = 7  // TCP_CLOSE
+	stateListen = 10 // TCP_LISTEN
 	messageSize = 16 // struct unix_diag_msg
 )
 
@@ -31,6 +32,8 @@ type socketID struct {
 type binding struct {
 	name          string
 	device, inode uint32 // of its file; zero for an abstract name
+	kind          int    // such as SOCK_STREAM
+	listening     bool
 }
 
 // diag asks the kernel about the Unix sockets of this network namespace.
@@ -101,14 +104,15 @@ func (d *diag) ask(flags uint16, r request) (found []binding) {
 		messages, _ := syscall.ParseNetlinkMessage(d.buf[:n])
 		for _, m := range messages {
 			if m.Header.Type == unix.SOCK_DIAG_BY_FAMILY && len(m.Data) >= messageSize {
-				found = append(found, parseBinding(m.Data[messageSize:]))
+				found = append(found, parseBinding(m.Data))
 			}
 		}
 	}
 }
 
-func parseBinding(attrs []byte) (b binding) {
-	order := binary.NativeEndian
+func parseBinding(message []byte) binding {
+	b := binding{kind: int(message[1]), listening: message[2] == stateListen}
+	attrs, order := message[messageSize:], binary.NativeEndian
 	for len(attrs) >= unix.SizeofNlAttr {
 		size, kind := int(order.Uint16(attrs)), order.Uint16(attrs[2:])
 		if size < unix.SizeofNlAttr || size > len(attrs) {

@@ -62,17 +62,20 @@ func (l *listeners) hold(matches func(binding) bool) bool {
 		if !matches(bound) {
 			continue
 		}
-		if l.alive(id) {
+		// An accepted socket shows its listener's name, long after that is free again.
+		if now, alive := l.diag.lookup(id); !alive {
+			delete(l.known, id)
+		} else if now.listening {
 			return true
 		}
-		delete(l.known, id)
 	}
 	return false
 }
 
 // holdName reports whether one of them has the abstract name.
-func (l *listeners) holdName(name string) bool {
-	return l.hold(func(bound binding) bool { return bound.name == name })
+// Each kind of socket has names of its own, so the host may hold it for another.
+func (l *listeners) holdName(name string, kind int) bool {
+	return l.hold(func(bound binding) bool { return bound.name == name && bound.kind == kind })
 }
 
 // holdFile reports whether one of them is bound to the open file.

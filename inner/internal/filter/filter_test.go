@@ -113,9 +113,15 @@ func TestListenerRules(t *testing.T) {
 		run := verdicts(t, target, Interest{Broker: true, Calls: []string{"open", "openat"}}.rules())
 		for number, name := range target.SyscallNumbers {
 			want := map[bool]seccomp.Action{true: notify, false: allow}[slices.Contains([]string{"connect", "listen", "open", "openat"}, name)]
+			if name == "pidfd_getfd" {
+				want = refuse
+			}
 			if got := run(target.ID, number); got != want {
 				t.Errorf("%s: %s gives %#x, want %#x", target.Name, name, got, want)
 			}
+		}
+		if run(target.ID, target.SyscallNames["seccomp"], unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER) != busy {
+			t.Errorf("%s: a second listener is not refused", target.Name)
 		}
 		if prctl := target.SyscallNames["prctl"]; run(target.ID, prctl, unix.PR_SET_DUMPABLE, 0) != pretend || run(target.ID, prctl, unix.PR_SET_DUMPABLE, 1) != allow {
 			t.Errorf("%s: PR_SET_DUMPABLE is not handled", target.Name)

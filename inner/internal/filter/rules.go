@@ -14,6 +14,7 @@ import (
 const (
 	refuse  = seccomp.ActionErrno | seccomp.Action(unix.EPERM)
 	missing = seccomp.ActionErrno | seccomp.Action(unix.ENOSYS)
+	busy    = seccomp.ActionErrno | seccomp.Action(unix.EBUSY)
 	pretend = seccomp.ActionErrno // with errno zero: succeed and do nothing
 	notify  = seccomp.ActionUserNotify
 
@@ -80,7 +81,14 @@ type Interest struct {
 }
 
 func (i Interest) rules() []rule {
-	rules := []rule{always(notify, i.Calls...)}
+	rules := []rule{
+		always(notify, i.Calls...),
+		// A newer listener would get the calls first. The kernel forbids one only
+		// while PID 1's is open, and that closes a moment before the commands die.
+		when(busy, "seccomp", anyBit(1, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER)),
+		// Until it executes, a child of PID 1 has a copy of the listener to take.
+		always(refuse, "pidfd_getfd"),
+	}
 	if i.UnixSockets {
 		rules = append(rules, when(notify, "socket", is(0, unix.AF_UNIX)))
 	}

@@ -4,7 +4,9 @@
 package notify
 
 import (
+	"errors"
 	"fmt"
+	"os"
 	"sync"
 	"time"
 	"unsafe"
@@ -17,8 +19,7 @@ import (
 // patience is how long one call may hold up those behind it.
 const patience = time.Millisecond
 
-// Listener is the receiving end of the filter. It is never closed: while it is
-// open, the kernel lets no command install a listener of its own.
+// Listener is the receiving end of the filter.
 type Listener struct {
 	fd      int
 	patient bool
@@ -32,6 +33,9 @@ type Listener struct {
 
 // Listen binds the calling thread, and all that it starts, to a new Listener.
 func Listen(interest filter.Interest) (*Listener, error) {
+	if err := canInspectCallers(); err != nil {
+		return nil, err
+	}
 	fd, patient, err := filter.InstallListener(interest)
 	if err != nil {
 		return nil, fmt.Errorf("seccomp notification is unavailable (%w)", err)
@@ -39,6 +43,17 @@ func Listen(interest filter.Interest) (*Listener, error) {
 	// Since Linux 6.6 this swaps caller and listener on one CPU, several times faster.
 	_ = unix.IoctlSetInt(fd, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
 	return &Listener{fd: fd, patient: patient}, nil
+}
+
+func canInspectCallers() error {
+	// This came in Linux 5.6, after all else that a Call needs.
+	if _, err := unix.PidfdGetfd(-1, 0, 0); err != unix.EBADF {
+		return fmt.Errorf("pidfd_getfd is unavailable (%w)", err)
+	}
+	if scope, _ := os.ReadFile("/proc/sys/kernel/yama/ptrace_scope"); len(scope) > 0 && scope[0] > '1' {
+		return errors.New("kernel.yama.ptrace_scope keeps PID 1 from looking at its own children")
+	}
+	return nil
 }
 
 // Serve starts passing calls to handle, which must answer each.

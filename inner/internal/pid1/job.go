@@ -63,19 +63,24 @@ func (s *server) start(j *job, r *Request) (err error) {
 		master, err = s.startOnTerminal(j, r)
 		defer control.CloseFDs(master...)
 	} else if err = s.fork(j, &r.spawn, r.FDs, &syscall.SysProcAttr{Setpgid: s.setup.StayUp}); s.setup.StayUp {
-		j.group = -j.pid
+		j.group, j.family = -j.pid, s.familyOf(j)
 	} // Else it shares PID 1's group, so that it is free to call setsid.
 	if err != nil {
 		return err
 	}
-	switch {
-	case s.setup.StayUp && s.setup.NoProc:
-		j.family = group(j.pid)
-	case s.setup.StayUp:
-		j.family = j.tag
-	}
 	_ = j.client.Send(&control.Started{PID: j.pid}, master...) // If it is gone, supervise finds out.
 	return nil
+}
+
+func (s *server) familyOf(j *job) family {
+	switch {
+	case !s.setup.StayUp:
+		return everyone{}
+	case s.setup.NoProc:
+		return group(j.pid)
+	default:
+		return j.tag
+	}
 }
 
 func (s *server) fork(j *job, cmd *control.Spawn, fds []int, sys *syscall.SysProcAttr) (err error) {
@@ -140,7 +145,9 @@ func (j *job) obey(order control.Packet) {
 	case order.Kind == control.KindSignal:
 		_ = unix.Kill(j.pid, signal.Signal)
 	case order.Decode(&resume) == nil && j.leader != nil:
-		_ = j.leader.Send(&resume)
+		if j.leader.SendWithin(control.Grace, &resume) != nil {
+			j.leader.Close() // It has been tampered with, and must not hold up the timeout.
+		}
 	}
 }
 

@@ -3,9 +3,12 @@
 package pid1
 
 import (
+	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"syscall"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -13,6 +16,9 @@ import (
 	"github.com/airlock/airlock/shared/control"
 	"github.com/airlock/airlock/shared/handoff"
 )
+
+// leaderLimit is how long a leader has to start its command.
+const leaderLimit = 10 * time.Second
 
 // startOnTerminal starts the command under a session leader on a new
 // pseudo-terminal, and returns that terminal's master side.
@@ -30,6 +36,9 @@ func (s *server) startOnTerminal(j *job, r *Request) ([]int, error) {
 	err = s.fork(j, lead, []int{terminal, leaderEnd}, &syscall.SysProcAttr{Setsid: true, Setctty: true})
 	control.CloseFDs(leaderEnd)
 
+	// The command could stop its leader, before any timeout of its own has begun.
+	leader.SetDeadline(time.Now().Add(leaderLimit))
+	defer leader.SetDeadline(time.Time{})
 	cmd, fds := r.spawn, slices.Clone(r.FDs)
 	for _, stream := range cmd.Terminal.Streams {
 		cmd.Targets, fds = append(cmd.Targets, stream), append(fds, terminal)
@@ -42,12 +51,15 @@ func (s *server) startOnTerminal(j *job, r *Request) ([]int, error) {
 		_, err = leader.Expect(&started)
 	}
 	if err != nil {
-		leader.Close()
+		if leader.Close(); errors.Is(err, os.ErrDeadlineExceeded) {
+			kill(s.familyOf(j))
+		}
 		return []int{master}, err
 	}
 	// The leader shares the command's confinement, so its word is worth no more:
 	// the worst that a false one does is to misdirect a signal inside.
 	j.pid, j.group, j.leader, j.ended = started.PID, -started.PID, leader, make(chan control.Exited, 1)
+	j.family = s.familyOf(j)
 	go j.followLeader()
 	return []int{master}, nil
 }
@@ -63,6 +75,9 @@ func (j *job) followLeader() {
 		} else if resumed := new(control.Resume); packet.Decode(resumed) == nil {
 			_ = j.client.Send(resumed)
 		} else if err != nil || packet.Decode(&exited) == nil {
+			if err != nil {
+				kill(j.family)
+			}
 			j.ended <- control.Exited{Code: exited.Code, Signal: exited.Signal}
 			return
 		}

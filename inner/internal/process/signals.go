@@ -15,18 +15,20 @@ import (
 // The Go runtime catches it and does nothing.
 const Nudge = unix.Signal(40)
 
-// Deafen makes PID 1 immune to signals from inside. The kernel drops those for
-// which PID 1 has no handler, but the Go runtime installs one for nearly all,
-// and would die of `kill 1`. Signals that came in ignored stay so, for commands
-// to inherit as they would on the host.
+// Deafen makes PID 1 ignore signals from inside: the Go runtime would die of
+// `kill 1`. Commands do not inherit that, because the runtime still takes these
+// signals for caught, and resets such ones in each child. Those that came in
+// ignored stay so, as they would on the host.
 func Deafen() {
 	for sig := unix.Signal(1); sig <= sigaction.Last; sig++ {
 		switch action := sigaction.Get(sig); {
 		case !action.Caught(), sig == unix.SIGURG: // The runtime preempts with SIGURG.
+		case sig == unix.SIGCHLD: // Ignoring it would throw the children's statuses away.
+			sigaction.Set(sig, sigaction.Action{})
 		case sig == Nudge:
 			sigaction.Set(sig, action.Interrupting())
 		default:
-			sigaction.Set(sig, sigaction.Action{})
+			sigaction.Set(sig, sigaction.Ignore())
 		}
 	}
 }

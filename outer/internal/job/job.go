@@ -24,6 +24,9 @@ import (
 // overdue is how long past its time PID 1 may take to end a command.
 const overdue = 2*control.Grace + time.Second
 
+// startLimit is how long PID 1 may take to start one.
+const startLimit = time.Minute
+
 // Spec is a command.
 type Spec struct {
 	Argv           []string
@@ -64,7 +67,7 @@ func (s Spec) Check() error {
 func Start(ctx context.Context, ticket *Ticket, spec Spec) (*Job, error) {
 	j := &Job{ticket: ticket, done: make(chan struct{})}
 	timeout := cmp.Or(spec.Timeout, ticket.Timeout)
-	if j.failure = j.spawn(spec, timeout); j.failure != nil {
+	if j.failure = j.spawn(ctx, spec, timeout); j.failure != nil {
 		close(j.done)
 		return j, j.failure
 	}
@@ -72,7 +75,7 @@ func Start(ctx context.Context, ticket *Ticket, spec Spec) (*Job, error) {
 	return j, nil
 }
 
-func (j *Job) spawn(spec Spec, timeout time.Duration) error {
+func (j *Job) spawn(ctx context.Context, spec Spec, timeout time.Duration) error {
 	t := j.ticket
 	defer j.streams.handedOver()
 	if err := j.streams.connect(spec, &t.Terms); err != nil {
@@ -94,6 +97,10 @@ func (j *Job) spawn(spec Spec, timeout time.Duration) error {
 			return err
 		}
 	}
+	// In a sandbox that stays up, an earlier command can stall this one's start.
+	giveUp := time.AfterFunc(startLimit, t.Conn.Close)
+	defer giveUp.Stop()
+	defer context.AfterFunc(ctx, func() { giveUp.Reset(overdue) })()
 	master, err := t.Conn.Expect(&control.Started{})
 	if err != nil {
 		return orDead(err)

@@ -28,8 +28,9 @@ import (
 // Options are what a sandbox needs beyond its policy.
 type Options struct {
 	StayUp bool
-	DryRun bool   // change nothing on the host
-	Report string // a file to keep read-only
+	DryRun bool     // change nothing on the host
+	Report string   // a file to keep read-only
+	Argv   []string // the one command of a sandbox that does not stay up
 	// Notice takes lines for the user that should not wait for the command's end.
 	Notice func(string)
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/airlock/airlock/shared/control"
 	"github.com/airlock/airlock/shared/denylist"
 	"github.com/airlock/airlock/shared/fault"
+	"github.com/airlock/airlock/shared/filecmd"
 )
 
 // startLimit bounds bubblewrap's work. The most mounts allowed take about a fifth.
@@ -100,11 +101,22 @@ func (s *Sandbox) prepareHost() (err error) {
 			return err
 		}
 	}
+	if !s.options.StayUp { // Now, since it must not use up bubblewrap's time.
+		s.Warnings = append(s.Warnings, s.seed(s.Dir, s.options.Argv)...)
+	}
 	if s.placeholders, err = placeholder.Hold(s.state.Placeholders(), s.Placeholders); err != nil {
 		return err
 	}
 	s.guards = guardsOf(s.Plan)
 	return nil
+}
+
+// seed offers the host's caches of the tools that a command may need.
+func (s *Sandbox) seed(dir string, argv []string) (warnings []string) {
+	if s.Cache == nil || filecmd.Is(argv) {
+		return nil
+	}
+	return s.Cache.Seed([]string{s.Workspace, s.Plan.At(dir).Source}, argv)
 }
 
 func (s *Sandbox) startBubblewrap() (err error) {

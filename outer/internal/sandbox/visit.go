@@ -44,8 +44,8 @@ func (s *Sandbox) Admit(request job.Request) (*job.Ticket, error) {
 	}
 	if filecmd.Is(request.Argv) {
 		ticket.Env = s.zones().Environ() // No setting for commands, such as GODEBUG, may sway it.
-	} else if s.Cache != nil {
-		v.warnings = s.Cache.Seed([]string{s.Workspace, s.Plan.At(ticket.Dir).Source}, request.Argv)
+	} else if s.options.StayUp {
+		v.warnings = s.seed(ticket.Dir, request.Argv)
 	}
 	for _, repo := range s.Committable {
 		v.audits = append(v.audits, gitrepo.NewAudit(repo))
