@@ -25,4 +25,8 @@ elif [ -f $bundled ] && [ "$(sha256sum <$bundled | cut -c 1-64)" != "$digest" ];
 fi
 
 flags="-X main.version=$VERSION -X github.com/airlock/airlock/outer/internal/bwrap.bundledSHA256=$digest $GO_LDFLAGS"
-CGO_ENABLED=0 go build -trimpath -buildvcs=false -ldflags "$flags" -o bin/ ./outer/cmd/airlock ./inner/cmd/airlock-inner
+linked=$(mktemp -d)
+trap 'rm -r "$linked"' EXIT
+CGO_ENABLED=0 go build -trimpath -buildvcs=false -ldflags "$flags" -o "$linked/" ./outer/cmd/airlock ./inner/cmd/airlock-inner
+# The linker leaves a file cached in single pages, which are slower to map than a copy's.
+install -D -m 755 -t bin "$linked"/*

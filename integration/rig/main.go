@@ -65,10 +65,14 @@ func buildAndIsolate() error {
 		return err
 	}
 	defer removeAll(dir)
-	build := exec.Command("go", "build", "-tags", "tools", "-o", dir+"/bin/", module+"/outer/cmd/airlock", module+"/inner/cmd/airlock-inner", module+"/integration/rig/probe")
+	build := exec.Command("go", "build", "-tags", "tools", "-o", dir+"/linked/", module+"/outer/cmd/airlock", module+"/inner/cmd/airlock-inner", module+"/integration/rig/probe")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("go build: %s", out)
+	}
+	// Copied, as an installed binary is: the linker's own file starts more slowly.
+	if err := os.CopyFS(dir+"/bin", os.DirFS(dir+"/linked")); err != nil {
+		return err
 	}
 	goroot, err := exec.Command("go", "env", "GOROOT").Output()
 	if err = errors.Join(err, os.Chmod(dir, 0o755), os.Chmod(dir+"/bin", 0o755), writeLegacyWrapper(dir), os.Mkdir(dir+"/scratch", 0o755)); err != nil {
