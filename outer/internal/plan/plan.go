@@ -91,14 +91,15 @@ func (r Rule) overrides(current Rule) bool {
 }
 
 // throughAliases repeats each rule about a host path wherever else that path
-// is shown, so that a second name is no way round it.
+// is shown, so that a second name is no way round it. What is implied is left
+// out: git needs it under the host's name only, and it must override nothing.
 func throughAliases(rules []Rule) (repeated []Rule) {
 	for _, alias := range rules {
 		if alias.Kind != Host || alias.Source == alias.Dest {
 			continue
 		}
 		for _, r := range rules {
-			if r.Kind != Host || r.Source != r.Dest || !Within(r.Source, alias.Source) || r.Rank == Layout {
+			if r.Kind != Host || r.Source != r.Dest || !Within(r.Source, alias.Source) || r.Rank == Layout || r.Force == Imply {
 				continue
 			}
 			if r.Force != Guard {

@@ -71,12 +71,17 @@ func describe(p *Plan) string {
 	return text.String()
 }
 
-func TestBuildFollowsTheModel(t *testing.T) {
+func seed(t *testing.T) {
+	t.Helper()
 	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "5000", "rapid.nofailfile": "true"} {
 		if err := flag.Set(name, value); err != nil {
 			t.Fatal(err)
 		}
 	}
+}
+
+func TestBuildFollowsTheModel(t *testing.T) {
+	seed(t)
 	rapid.Check(t, func(t *rapid.T) {
 		rules := rapid.SliceOfN(rapid.Custom(drawRule), 0, 10).Draw(t, "rules")
 		views := []Rule{root}
@@ -129,4 +134,26 @@ func TestImplyWidensButNeverUnhides(t *testing.T) {
 	if want := []string{"read /", "write /git", "write /tmp", "read /tmp/git", "write /work"}; !slices.Equal(got, want) {
 		t.Fatalf("got %q, want %q", got, want)
 	}
+}
+
+func TestImplyLeavesHiddenPathsAndAliasesAlone(t *testing.T) {
+	seed(t)
+	rapid.Check(t, func(t *rapid.T) {
+		paths, access := rapid.SampledFrom(hostPaths), rapid.SampledFrom([]Access{Write, Read})
+		alias := Rule{Source: paths.Draw(t, "source"), Dest: "/m", Rank: Caller, Access: access.Draw(t, "alias")}
+		rules := append(rapid.SliceOfN(rapid.Custom(drawRule), 0, 6).Draw(t, "rules"), root, alias)
+		dir := paths.Draw(t, "implied")
+		without, with := Build(rules), Build(append(rules, Rule{Source: dir, Dest: dir, Access: access.Draw(t, "access"), Force: Imply, Rank: BuiltIn}))
+		for _, name := range hostPaths {
+			if mounted(without, name).Access == Hide && mounted(with, name).Access != Hide {
+				t.Fatalf("%s is no longer hidden:\n%s", name, describe(with))
+			}
+			if !Within(name, alias.Source) {
+				continue
+			}
+			if dest := Rebase(name, alias.Source, alias.Dest); mounted(with, dest).Access != mounted(without, dest).Access {
+				t.Fatalf("%s has changed:\n%s", dest, describe(with))
+			}
+		}
+	})
 }
