@@ -193,3 +193,21 @@ func TestGitCommitBesideABareRepository(t *testing.T) {
 	w.Dir = w.Outside
 	w.Sh("cd one && git commit -q --allow-empty -m x && probe write ../.bare/config", "--git", "commit").OK().Prints("EROFS\n")
 }
+
+func TestHiddenGitFolderIsHiddenInAMount(t *testing.T) {
+	w := gitWorld(t, "git -C main -c protocol.file.allow=always submodule -q add ../lib child")
+	w.Dir = w.Path("main")
+	expect(w, "read /mnt/.git/modules/child/config EACCES", flags("--hide .git --mount .:/mnt:rw")...)
+	expect(w, "write /mnt/.git/modules/child/description ok\nwrite /mnt/.git/modules/child/config EROFS", flags("--git commit --mount .:/mnt:rw")...)
+}
+
+func TestLinkedHooksAndConfigAreReadOnly(t *testing.T) {
+	w := gitWorld(t, `cd lib; mv .git/hooks hk; ln -s ../hk .git/hooks; mv .git/config cfg; ln -s ../cfg .git/config
+		touch check; ln -s ../check hk/pre-push`)
+	w.Dir = w.Path("lib")
+	for _, mode := range []string{"read", "commit"} {
+		expect(w, "write hk/pre-commit EROFS\nwrite cfg EROFS\nwrite check EROFS\nwrite sub/a ok", "--git", mode)
+	}
+	same(w, warnings(w, "true"), "")
+	expect(w, "write hk/pre-commit ok", "--write", "hk")
+}

@@ -4,30 +4,33 @@ package gitrepo
 
 import (
 	"fmt"
+	"hash/maphash"
 	"io"
 	"os"
 	"path"
 	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/airlock/airlock/outer/internal/hostpath"
 )
 
-// maxIndex bounds how much of an index is read.
-const maxIndex = 1 << 30
-
 // Audit notices what a sandbox that could commit has left for the host's git.
 type Audit struct {
 	repo   Repo
 	absent []string // files that would make git read other config
-	index  *os.File // git replaces the index by rename, so this stays as it was
+	index  *os.File // git replaces the index by rename, so this should stay as it was
 	stamp  unix.Stat_t
+	// A sandbox can write the old index in place and put its size and time
+	// back. It cannot match a hash whose seed it does not know.
+	seed maphash.Seed
+	sum  uint64
 }
 
-// NewAudit remembers the repository as it is now. It reads nothing large.
+// NewAudit remembers the repository as it is now.
 func NewAudit(repo Repo) *Audit {
-	a := &Audit{repo: repo}
+	a := &Audit{repo: repo, seed: maphash.MakeSeed()}
 	nested := NestedIn(repo.Common)
 	for _, dir := range slices.Concat([]string{repo.Common}, nested.Worktrees, nested.Modules) {
 		for _, name := range []string{dir + "/commondir", dir + "/config.worktree"} {
@@ -38,8 +41,47 @@ func NewAudit(repo Repo) *Audit {
 	}
 	if a.index, _ = hostpath.OpenRegular(repo.Dir + "/index"); a.index != nil {
 		_ = unix.Fstat(int(a.index.Fd()), &a.stamp) // A zero stamp counts as changed.
+		a.sum = a.hashOld(func(io.Reader) {})
 	}
 	return a
+}
+
+// hashOld hashes the old index, of which read sees the very same bytes.
+func (a *Audit) hashOld(read func(io.Reader)) uint64 {
+	var hash maphash.Hash
+	hash.SetSeed(a.seed)
+	in := io.TeeReader(io.NewSectionReader(a.index, 0, maxIndex), &hash)
+	read(in)
+	_, _ = io.Copy(io.Discard, in) // After an error the hash differs.
+	return hash.Sum64()
+}
+
+// before returns what was notable in the old index, unless that is lost.
+func (a *Audit) before(readOnly func(string) bool) (found map[string]indexEntry) {
+	if a.index == nil || a.hashOld(func(in io.Reader) { found, _ = a.notable(in, readOnly) }) != a.sum {
+		return nil
+	}
+	return found
+}
+
+// after returns what is notable in the index now.
+func (a *Audit) after(readOnly func(string) bool) (map[string]indexEntry, error) {
+	index, err := hostpath.OpenRegular(a.repo.Dir + "/index")
+	if err != nil {
+		return nil, errIndex
+	}
+	defer func() { _ = index.Close() }()
+	if info, err := index.Stat(); err == nil && info.Size() > maxIndex {
+		return nil, errLarge
+	}
+	return a.notable(io.LimitReader(index, maxIndex), readOnly)
+}
+
+// mayBeSplit reports whether the index could change while its own file does not.
+func (a *Audit) mayBeSplit() bool {
+	entries, err := hostpath.ReadDir(a.repo.Dir, MaxEntries)
+	return err != nil || len(entries) == MaxEntries ||
+		slices.ContainsFunc(entries, func(e os.DirEntry) bool { return strings.HasPrefix(e.Name(), "sharedindex.") })
 }
 
 // Close releases the old index.
@@ -54,20 +96,15 @@ func (a *Audit) Warnings(readOnly func(hostPath string) bool) (warnings []string
 	}
 
 	var now unix.Stat_t
-	if unix.Stat(a.repo.Dir+"/index", &now) != nil || now.Ino == a.stamp.Ino && now.Ctim == a.stamp.Ctim {
+	if unix.Stat(a.repo.Dir+"/index", &now) != nil || now.Ino == a.stamp.Ino && now.Ctim == a.stamp.Ctim && !a.mayBeSplit() {
 		return warnings
 	}
-	before, _ := a.notable(a.index, readOnly)
-	if now.Ino == a.stamp.Ino { // It was written in place, and what it held is lost.
-		before = nil
-	}
-	index, _ := hostpath.OpenRegular(a.repo.Dir + "/index")
-	defer func() { _ = index.Close() }()
-	after, err := a.notable(index, readOnly)
+	after, err := a.after(readOnly)
 	if err != nil {
 		return append(warnings, fmt.Sprintf("cannot check what the sandbox staged in %s: %v", a.repo.Top, err))
 	}
 
+	before := a.before(readOnly)
 	for name, entry := range after {
 		switch old := before[name]; {
 		case entry.mode == modeGitlink && old.mode != modeGitlink:
@@ -97,16 +134,13 @@ func stale(name string) string {
 }
 
 // notable returns the nested repositories and read-only files in an index, by host path.
-func (a *Audit) notable(index *os.File, readOnly func(string) bool) (map[string]indexEntry, error) {
-	if index == nil {
-		return nil, errIndex
-	}
+func (a *Audit) notable(index io.Reader, readOnly func(string) bool) (map[string]indexEntry, error) {
 	hashSize := 20
 	if setting(a.repo.Common, "objectformat") == "sha256" {
 		hashSize = 32
 	}
 	found := map[string]indexEntry{}
-	err := readIndex(io.NewSectionReader(index, 0, maxIndex), hashSize, func(entry indexEntry) {
+	err := readIndex(index, hashSize, func(entry indexEntry) {
 		const enough = 10_000
 		if name := path.Join(a.repo.Top, entry.name); entry.mode == modeGitlink && len(found) < 2*enough || len(found) < enough && readOnly(name) {
 			found[name] = entry

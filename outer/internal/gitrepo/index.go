@@ -11,10 +11,16 @@ import (
 
 const (
 	modeGitlink = 0o160000
-	maxName     = 64 << 10
+	maxName     = 4096
+	// maxIndex bounds an index, and also its names once they are spelled out.
+	maxIndex = 256 << 20
 )
 
-var errIndex = errors.New("not a git index that can be read")
+var (
+	errIndex = errors.New("not a git index that can be read")
+	errLarge = errors.New("the index is too large")
+	errSplit = errors.New("the index is split")
+)
 
 // indexEntry is a staged path.
 type indexEntry struct {
@@ -27,7 +33,7 @@ type indexEntry struct {
 
 // readIndex calls visit for each entry of an index of version 2, 3 or 4.
 func readIndex(from io.Reader, hashSize int, visit func(indexEntry)) error {
-	in := bufio.NewReaderSize(from, maxName)
+	in := bufio.NewReaderSize(from, 64<<10)
 	var header [12]byte
 	if _, err := io.ReadFull(in, header[:]); err != nil || string(header[:4]) != "DIRC" {
 		return errIndex
@@ -38,7 +44,7 @@ func readIndex(from io.Reader, hashSize int, visit func(indexEntry)) error {
 	}
 	const statSize, extended = 40, 0x40
 	fixed := make([]byte, statSize+hashSize+2)
-	var name string
+	name, room := "", maxIndex
 	for range binary.BigEndian.Uint32(header[8:]) {
 		size, err := io.ReadFull(in, fixed)
 		if err == nil && fixed[size-2]&extended != 0 {
@@ -51,13 +57,35 @@ func readIndex(from io.Reader, hashSize int, visit func(indexEntry)) error {
 		if name, err = readName(in, version, name); err != nil {
 			return errIndex
 		}
+		if room -= size + len(name); room < 0 {
+			return errLarge
+		}
 		if version < 4 { // Padded with NULs to a multiple of eight; a short file shows next time round.
 			_, _ = in.Discard(7 - (size+len(name))%8)
 		}
 		word := func(n int) uint32 { return binary.BigEndian.Uint32(fixed[4*n:]) }
 		visit(indexEntry{name: name, mode: word(6), object: string(fixed[statSize : statSize+hashSize]), modified: word(2), size: word(9)})
 	}
-	return nil
+	return checkExtensions(in, hashSize)
+}
+
+// checkExtensions refuses an index that has more entries in another file.
+func checkExtensions(in *bufio.Reader, hashSize int) error {
+	const headerSize = 8
+	for {
+		header, err := in.Peek(headerSize + hashSize)
+		switch {
+		case err == io.EOF: // Only the checksum is left.
+			return nil
+		case err != nil || header[0] == 0:
+			return errIndex
+		case string(header[:4]) == "link":
+			return errSplit
+		}
+		if _, err := in.Discard(headerSize + int(binary.BigEndian.Uint32(header[4:]))); err != nil {
+			return errIndex
+		}
+	}
 }
 
 // readName reads a name, which in version 4 starts with part of the previous one.

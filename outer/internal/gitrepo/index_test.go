@@ -4,9 +4,11 @@ package gitrepo
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -21,7 +23,7 @@ func realIndex(t testing.TB, format string, version int) (index []byte, listing 
 		mkdir -p d/e; for name in a ab abc abcd abcde abcdef abcdefg abcdefgh d/e/f d/e/g "$(printf 'caf\351\nx')"; do echo "$name" >"$name"; done
 		chmod +x ab; ln -s a link; git add .
 		object=$(git hash-object a)
-		git update-index --add --cacheinfo 160000,$object,nested --cacheinfo 100644,$object,long/$(printf '%05000d' 0)
+		git update-index --add --cacheinfo 160000,$object,nested --cacheinfo 100644,$object,long/$(printf '%04090d' 0)
 		test $1 = 2 || git update-index --skip-worktree abc
 		git update-index --index-version $1
 		git ls-files -sz`, format, fmt.Sprint(version))
@@ -51,6 +53,18 @@ func TestReadIndexAgreesWithGit(t *testing.T) {
 			if readIndex(bytes.NewReader(index[:len(index)/2]), hashSize, func(indexEntry) {}) == nil {
 				t.Errorf("%s, version %d: half an index was accepted", format, version)
 			}
+		}
+	}
+}
+
+func TestReadIndexBoundsTheNames(t *testing.T) {
+	// In version 4, an entry of zeros repeats the name before it.
+	const entries = 100_000
+	for length, want := range map[int]error{10: nil, maxName - 1: errLarge, maxName + 1: errIndex} {
+		index := binary.BigEndian.AppendUint32([]byte("DIRC\x00\x00\x00\x04"), entries)
+		index = slices.Concat(index, make([]byte, 63), bytes.Repeat([]byte("a"), length), make([]byte, 1+64*(entries-1)+20))
+		if err := readIndex(bytes.NewReader(index), 20, func(indexEntry) {}); err != want {
+			t.Errorf("names of %d bytes: got %v, want %v", length, err, want)
 		}
 	}
 }

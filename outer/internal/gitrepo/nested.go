@@ -5,14 +5,19 @@ package gitrepo
 import (
 	"path"
 	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/airlock/airlock/outer/internal/hostpath"
 )
 
-// maxModuleDepth bounds the search for submodules, whose names may have slashes.
-const maxModuleDepth = 12
+const (
+	// maxModuleDepth bounds the search for submodules, whose names may have slashes.
+	maxModuleDepth = 12
+	// MaxEntries bounds how much of a git folder is listed.
+	MaxEntries = 100_000
+)
 
 // bulkFolders are large parts of a git folder that hold no other.
 var bulkFolders = []string{"objects", "refs", "logs", "lfs", "rr-cache"}
@@ -23,17 +28,25 @@ type Nested struct {
 	Modules   []string // of every working tree, and of each other
 	// Closed are folders that cannot be searched, and so may hold more.
 	Closed []string
+
+	listed int
+	// named is true for the folder of each submodule in a superproject's
+	// config, and false for the folders that lead to one.
+	named map[string]bool
 }
 
 // NestedIn searches a common folder.
 func NestedIn(common string) Nested {
-	var n Nested
+	n := Nested{named: map[string]bool{}}
 	n.Worktrees = n.subfolders(common + "/worktrees")
 	for _, dir := range append([]string{common}, n.Worktrees...) {
-		n.findModules(dir+"/modules", maxModuleDepth)
+		n.findModules(dir+"/modules", common, maxModuleDepth)
 	}
 	return n
 }
+
+// Incomplete reports whether the search gave up at MaxEntries.
+func (n Nested) Incomplete() bool { return n.listed > MaxEntries }
 
 // Pointers returns the .git files that lead to the nested folders.
 func (n Nested) Pointers() (files []string) {
@@ -43,33 +56,65 @@ func (n Nested) Pointers() (files []string) {
 		}
 	}
 	for _, dir := range n.Modules {
-		if top := workingTree(dir); top.Exists {
+		if top := workingTree(dir); top.Path != "" { // It may lie in a closed folder.
 			files = append(files, path.Join(top.Path, ".git"))
 		}
 	}
 	return files
 }
 
-// findModules knows a submodule by its config, which no sandbox can remove. It
-// looks inside one too, since a sandbox can make a folder above look like one.
-func (n *Nested) findModules(dir string, depth int) {
-	if depth == 0 {
+// findModules searches the modules folder that goes with the config in super.
+func (n *Nested) findModules(modules, super string, depth int) {
+	folders := n.subfolders(modules)
+	if len(folders) == 0 {
 		return
 	}
-	isModule := hasFile(dir, "config")
-	if isModule {
+	text, _ := hostpath.ReadSmall(super + "/config")
+	for line := range strings.Lines(string(text)) {
+		if name, ok := strings.CutPrefix(strings.TrimSpace(line), `[submodule "`); ok && strings.Count(name, "/") < depth {
+			dir := modules
+			for part := range strings.SplitSeq(strings.TrimSuffix(name, `"]`), "/") {
+				if dir += "/" + part; !n.named[dir] {
+					n.named[dir] = false
+				}
+			}
+			n.named[dir] = true
+		}
+	}
+	for _, dir := range folders {
+		n.search(dir, depth-1)
+	}
+}
+
+// search knows a submodule by its config, which no sandbox can remove. But one
+// can add a config to any folder, so only the superproject's word, which it
+// cannot change, lets the search skip anything.
+func (n *Nested) search(dir string, depth int) {
+	if depth <= 0 || n.Incomplete() {
+		return
+	}
+	if hasFile(dir, "config") {
 		n.Modules = append(n.Modules, dir)
 	}
 	for _, sub := range n.subfolders(dir) {
-		if !isModule || !slices.Contains(bulkFolders, path.Base(sub)) || hasFile(sub, "config") {
-			n.findModules(sub, depth-1)
+		_, leadsToModule := n.named[sub]
+		switch name := path.Base(sub); {
+		case !n.named[dir], leadsToModule:
+			n.search(sub, depth-1)
+		case name == "modules":
+			n.findModules(sub, dir, depth-1)
+		case !slices.Contains(bulkFolders, name):
+			n.search(sub, depth-1)
 		}
 	}
 }
 
 func (n *Nested) subfolders(dir string) (found []string) {
-	entries, err := hostpath.ReadDir(dir+"/.", -1) // The dot needs the right to enter, too.
-	if err == unix.EACCES {
+	if n.Incomplete() {
+		return nil
+	}
+	entries, err := hostpath.ReadDir(dir+"/.", MaxEntries+1) // The dot needs the right to enter, too.
+	if n.listed += len(entries); err == unix.EACCES {
 		n.Closed = append(n.Closed, dir)
 	}
 	for _, entry := range entries {

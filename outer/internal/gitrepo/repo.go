@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/airlock/airlock/outer/internal/hostpath"
 )
 
@@ -22,6 +24,8 @@ type Repo struct {
 	Proven bool
 	// Links are the symlinks on the way from a pointer to Dir, and back.
 	Links []string
+	// Closed is the common folder that .git may lead to, if a mode bars the way.
+	Closed string
 }
 
 // At returns the repository whose working tree is top, if it has a .git.
@@ -52,6 +56,7 @@ func (r Repo) DotGit() string { return path.Join(r.Top, ".git") }
 func (r *Repo) followPointer() {
 	dir := pointer(r.DotGit(), "gitdir: ")
 	if !dir.IsDir() || !isGitDir(dir.Path) {
+		r.noteClosed(dir.Path)
 		return
 	}
 	r.Dir, r.Common = dir.Path, dir.Path
@@ -63,6 +68,15 @@ func (r *Repo) followPointer() {
 	} else {
 		back := workingTree(r.Dir)
 		r.Proven, r.Links = back.Path == r.Top, slices.Concat(dir.Links, back.Links)
+	}
+}
+
+func (r *Repo) noteClosed(dir string) {
+	if _, err := hostpath.Lstat(dir + "/config"); dir == "" || err != unix.EACCES {
+		return
+	}
+	if r.Closed = dir; path.Base(path.Dir(dir)) == "worktrees" {
+		r.Closed = path.Dir(path.Dir(dir))
 	}
 }
 

@@ -4,10 +4,12 @@ package sandbox
 
 import (
 	"cmp"
+	"sync"
 	"time"
 
 	"github.com/airlock/airlock/outer/internal/hostpath"
 	"github.com/airlock/airlock/outer/internal/plan"
+	"github.com/airlock/airlock/outer/internal/survey"
 	"github.com/airlock/airlock/shared/fault"
 )
 
@@ -69,6 +71,17 @@ func (s *Sandbox) checkGuards() error {
 	return s.failure
 }
 
+// checkStores stops the sandbox if a secret has appeared where it can read it. The caller holds mu.
+func (s *Sandbox) checkStores(stores []survey.UnmaskedStore) {
+	for i := 0; i < len(stores) && s.failure == nil; i++ {
+		if store := &stores[i]; store.Filled() {
+			s.conn.Close()
+			s.failure = fault.New(fault.ProtectionLost, "the host put %s in %s, which had nothing to hide at the start; the sandbox was stopped", store.Exposes, store.Path).
+				WithHint("run again, which protects it; or grant the path with --read")
+		}
+	}
+}
+
 // watch looks after the sandbox until it has ended.
 func (s *Sandbox) watch() {
 	s.mu.Lock()
@@ -77,12 +90,14 @@ func (s *Sandbox) watch() {
 	go func() {
 		ticks := time.NewTicker(watchEvery)
 		defer ticks.Stop()
+		stores := sync.OnceValue(s.ExposedStores)
 		for {
 			select {
 			case <-ticks.C:
 				s.mu.Lock()
 				if !s.ended() {
 					_ = s.checkGuards() // It is kept as the failure.
+					s.checkStores(stores())
 				}
 				s.mu.Unlock()
 			case <-s.process.Done():

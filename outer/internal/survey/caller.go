@@ -75,13 +75,18 @@ func (s *Survey) addReadsAndHides() error {
 				list.names[i] = canonical
 				continue
 			}
-			base, w.via = s.onHost(base)
-			entry, err := s.resolveWish(w, base)
-			if err != nil {
-				return err
+			for _, reading := range []func(string) (string, *grant){s.onHost, s.inTmp} {
+				var host string
+				if host, w.via = reading(base); host == "" {
+					continue
+				}
+				entry, err := s.resolveWish(w, host)
+				if err != nil {
+					return err
+				}
+				patterns = append(patterns, glob.Pattern{Base: entry.Path, Glob: pattern, Collapse: w.access == plan.Hide})
+				wishes = append(wishes, w)
 			}
-			patterns = append(patterns, glob.Pattern{Base: entry.Path, Glob: pattern, Collapse: w.access == plan.Hide})
-			wishes = append(wishes, w)
 		}
 	}
 	if len(patterns) == 0 {
@@ -105,6 +110,13 @@ func (s *Survey) resolveWish(w wish, name string) (hostpath.Entry, error) {
 // addLiteral adds a path that is no pattern, and returns its canonical name.
 func (s *Survey) addLiteral(w wish, name string, meant bool) (string, error) {
 	host, via := s.onHost(name)
+	if twin, tmp := s.inTmp(name); tmp != nil {
+		if entry, _ := hostpath.Lstat(host); entry.Exists || s.Writable(entry.Path) {
+			s.guard(twin, w.rule())
+		} else {
+			host, via = twin, tmp
+		}
+	}
 	if entry, _ := hostpath.Lstat(host); !meant && !entry.Exists {
 		return "", nil
 	}

@@ -16,8 +16,16 @@ func (s *Survey) guardCredentials() error {
 	for _, home := range s.homes {
 		for _, store := range secrets.Stores(home, s.Host) {
 			rule := plan.Rule{Access: plan.Hide, Why: plan.Why{Name: "credential store", Exposes: store.Exposes}}
-			if store.Redact == nil || s.redact(store, &rule) {
+			var entry hostpath.Entry
+			var masked bool
+			if store.Redact == nil {
+				entry = s.guard(store.Path, rule)
+				masked = entry.Exists
+			} else if entry, masked = redact(store, &rule); masked {
 				s.guard(store.Path, rule)
+			}
+			if !masked && entry.Path != "" {
+				s.Unmasked = append(s.Unmasked, UnmaskedStore{Store: store, canonical: entry.Path})
 			}
 		}
 	}
@@ -27,18 +35,18 @@ func (s *Survey) guardCredentials() error {
 
 // redact turns rule into one that shows the store without its secrets, if it
 // can be read, and reports whether there is anything to protect.
-func (s *Survey) redact(store secrets.Store, rule *plan.Rule) bool {
+func redact(store secrets.Store, rule *plan.Rule) (hostpath.Entry, bool) {
 	entry, err := hostpath.Lookup(store.Path)
 	if !entry.Exists {
-		return err != nil
+		return entry, err != nil
 	}
 	text, err := hostpath.ReadSmall(entry.Path)
 	if err != nil {
-		return true
+		return entry, true
 	}
 	clean := store.Redact(text)
 	rule.Access, rule.Content = plan.Redact, string(clean)
-	return !bytes.Equal(clean, text)
+	return entry, !bytes.Equal(clean, text)
 }
 
 // offerKnownHosts lets ssh check a server once it has been given a way to log in.

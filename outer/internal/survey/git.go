@@ -3,12 +3,18 @@
 package survey
 
 import (
+	"io/fs"
+	"os"
+	"path"
 	"slices"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/airlock/airlock/outer/internal/gitrepo"
 	"github.com/airlock/airlock/outer/internal/hostpath"
 	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/outer/internal/policy"
+	"github.com/airlock/airlock/shared/fault"
 )
 
 // gitControls are the files in a git folder that decide what git runs or reads.
@@ -54,6 +60,9 @@ func (s *Survey) guardRepository(repo gitrepo.Repo) error {
 	if repo.Dir != repo.DotGit() {
 		s.guard(repo.DotGit(), gitControl)
 	}
+	if repo.Closed != "" {
+		s.guard(repo.Closed, gitControl)
+	}
 	if repo.Dir == "" {
 		return nil
 	}
@@ -66,19 +75,73 @@ func (s *Survey) guardRepository(repo gitrepo.Repo) error {
 	}
 
 	nested := gitrepo.NestedIn(repo.Common)
+	if nested.Incomplete() {
+		return fault.New(fault.LimitExceeded, "cannot find the submodules to protect in %s: the search passed %d entries", repo.Common, gitrepo.MaxEntries).
+			WithHint("remove what does not belong in its modules and worktrees folders, such as submodules that are no longer in use")
+	}
+	for _, dir := range slices.Concat([]string{repo.Common}, nested.Modules, nested.Worktrees) {
+		s.guardLinkedControls(dir)
+	}
 	for _, pointer := range nested.Pointers() {
 		if s.Writable(pointer) {
 			s.guard(pointer, gitControl)
 		}
 	}
 	if s.Policy.Git == policy.GitCommit {
-		if trusted || s.Writable(repo.Common) { // The latter needs no grant.
+		switch {
+		case s.Writable(repo.Common): // It needs no grant.
+			return s.allowCommits(repo, nested)
+		case !trusted:
+			s.warn("%s points to a git folder that does not point back, so --git commit does not cover it", repo.DotGit())
+		case s.mayPassForGitFolder(repo.Common):
+			s.warn("%s points to a folder of the workspace that is in no .git, so --git commit does not cover it", repo.DotGit())
+		default:
 			return s.allowCommits(repo, nested)
 		}
-		s.warn("%s points to a git folder that does not point back, so --git commit does not cover it", repo.DotGit())
 	}
 	s.guard(repo.Common, gitData)
 	return nil
+}
+
+// mayPassForGitFolder reports whether dir could be any folder of the project,
+// which an earlier sandbox has furnished with a config.
+func (s *Survey) mayPassForGitFolder(dir string) bool {
+	for above := dir; above != "/" && s.Hostile(above); above = path.Dir(above) {
+		if path.Base(above) == ".git" {
+			return false
+		}
+	}
+	return s.Hostile(dir)
+}
+
+// guardLinkedControls protects the hooks and config that symlinks keep outside a git folder.
+func (s *Survey) guardLinkedControls(dir string) {
+	for _, name := range gitControls {
+		s.guardTarget(dir + "/" + name)
+	}
+	hooks := dir + "/hooks"
+	entries, err := hostpath.ReadDir(hooks, gitrepo.MaxEntries)
+	if err == unix.ELOOP {
+		hooks = s.guardTarget(hooks)
+		entries, _ = hostpath.ReadDir(hooks, gitrepo.MaxEntries)
+	}
+	for _, hook := range entries {
+		if hook.Type() == fs.ModeSymlink {
+			s.guardTarget(hooks + "/" + hook.Name())
+		}
+	}
+}
+
+// guardTarget protects what name leads to, if it is a symlink, and returns that.
+func (s *Survey) guardTarget(name string) string {
+	target, err := os.Readlink(name)
+	if err != nil {
+		return ""
+	}
+	if !path.IsAbs(target) {
+		target = path.Dir(name) + "/" + target
+	}
+	return s.guard(target, gitControl).Path
 }
 
 func (s *Survey) allowCommits(repo gitrepo.Repo, nested gitrepo.Nested) error {

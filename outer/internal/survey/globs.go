@@ -33,8 +33,8 @@ func (s *Survey) addMatches(matches []glob.Match, wishes []wish) error {
 		}
 		return tooManyMounts(len(matches), paths)
 	}
-	for i, w := range wishes {
-		if !slices.ContainsFunc(matches, func(m glob.Match) bool { return m.Pattern == i }) {
+	for _, w := range wishes {
+		if !slices.ContainsFunc(matches, func(m glob.Match) bool { return wishes[m.Pattern].flag == w.flag }) {
 			s.warn("%s: the pattern matches nothing", w.flag)
 		}
 	}

@@ -77,16 +77,30 @@ func (s *Survey) guardEvenIfAbsent(name string, rule plan.Rule) error {
 	if entry.Exists || entry.Path == "" || !s.Writable(entry.Path) || slices.ContainsFunc(entry.Links, s.Hostile) {
 		return nil
 	}
-	parent := nearestParent(entry.Path)
+	parent, standIn := nearestParent(entry.Path), rule
+	standIn.Access = plan.Read
 	switch err := unix.Access(parent.Path, unix.W_OK); {
 	case !parent.IsDir(): // While the file stays, nothing can be made beneath it.
-		s.guard(parent.Path, rule)
+		s.guard(parent.Path, standIn)
 	case err == unix.EACCES && parent.Mine(): // The sandbox could open it up again.
 		return fault.New(fault.PolicyInvalid, "cannot guard the absent %s: %s is not writable, so it takes no placeholder", entry.Path, parent.Path).
 			WithHint("make the folder writable with chmod u+w, or run with it read-only")
 	case err == nil, err == unix.ENOENT: // The parent was another run's placeholder.
 		rule.Source, rule.IsDir, rule.Force, rule.Rank = entry.Path, true, plan.Guard, max(rule.Rank, plan.BuiltIn)
 		s.add(rule)
+	case s.canMoveAside(parent.Path): // It takes no placeholder, but another folder could take its name.
+		s.guard(parent.Path, standIn)
 	}
 	return nil
+}
+
+// canMoveAside reports whether the sandbox could rename dir, or a folder above it.
+func (s *Survey) canMoveAside(dir string) bool {
+	for dir != "/" && s.Writable(path.Dir(dir)) {
+		dir = path.Dir(dir)
+		if above, _ := hostpath.Lstat(dir); above.Mine() || unix.Access(dir, unix.W_OK) == nil {
+			return true
+		}
+	}
+	return false
 }

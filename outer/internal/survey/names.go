@@ -89,6 +89,22 @@ func (t *Territory) onHost(name string) (string, *grant) {
 	return name, t.shownAs
 }
 
+// inTmp returns the host's name for what --tmp shows at name, and that grant.
+// Unlike a mount's destination, such a name may mean the host's own /tmp too.
+func (t *Territory) inTmp(name string) (host string, tmp *grant) {
+	if name = path.Clean(name); t.Policy.Tmp == "" || !plan.Within(name, "/tmp") {
+		return "", nil
+	}
+	for _, g := range t.grants {
+		if g.dest == "/tmp" && g.Path == t.Policy.Tmp {
+			host, tmp = plan.Rebase(name, g.dest, g.Path), &g
+		} else if plan.Within(g.dest, "/tmp") && plan.Within(name, g.dest) {
+			return "", nil // Another grant covers it.
+		}
+	}
+	return host, tmp
+}
+
 // inside returns where a host path is seen through the mount g, which may be nil.
 func (g *grant) inside(canonical string) string {
 	if g == nil || !plan.Within(canonical, g.Path) {

@@ -36,7 +36,10 @@ func (s *Survey) guardOwnFiles() error {
 
 	hidden := plan.Rule{Access: plan.Hide, Rank: plan.Essential, Why: plan.Why{Name: "Airlock's own state"}}
 	for _, place := range state.Places() {
-		s.guard(place, hidden)
+		// A run with other variables would take whatever it finds there for its own.
+		if err := s.guardEvenIfAbsent(place, hidden); err != nil {
+			return err
+		}
 	}
 	// It may be yet to be made.
 	hidden.Source, hidden.IsDir, hidden.Force = string(s.setting.State), true, plan.Guard

@@ -30,6 +30,8 @@ type Survey struct {
 	DeniedSockets, AllowedSockets []string
 	// Committable are the repositories whose git folders are writable.
 	Committable []gitrepo.Repo
+	// Unmasked are the credential stores that had nothing to hide.
+	Unmasked []UnmaskedStore
 	// Cache is nil where the profile has no tool caches.
 	Cache    *toolcache.Cache
 	Warnings []string
