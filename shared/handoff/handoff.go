@@ -30,4 +30,4 @@ const (
 // InnerPath is where the outer stage mounts the inner binary. /dev is the one
 // place that is bubblewrap's own under every profile, and a mount point right
 // in it has no parent that a command could rename.
-const InnerPath = "/dev/.airlock-inner"
+const InnerPath = "/dev/airlock-inner"

@@ -77,7 +77,7 @@ func (b *Broker) Connect(call *notify.Call) {
 			return err
 		}
 		if family == unix.AF_UNIX {
-			file := -1
+			var file int
 			if address, file, err = b.check(call, socket, address); err != nil {
 				return err
 			}

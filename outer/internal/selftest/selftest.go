@@ -56,8 +56,7 @@ func Run(ctx context.Context, p outer.Policy) ([]Finding, error) {
 		return untested("no sandbox starts"), checkup.Error
 	}
 	territory, err := survey.NewTerritory(p)
-	defer territory.Close()
-	if err != nil {
+	if territory.Close(); err != nil { // Only its names are needed.
 		return untested("no sandbox starts"), err
 	}
 

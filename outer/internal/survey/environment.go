@@ -15,7 +15,7 @@ import (
 )
 
 // CachePath is where a workspace's tool caches are inside.
-const CachePath = "/dev/.airlock/cache"
+const CachePath = "/dev/.airlock-cache"
 
 func (s *Survey) addCaches() error {
 	if s.strict() {
