@@ -81,11 +81,22 @@ func Strings(c *Codec, v *[]string) { List(c, v, String[string]) }
 
 // List visits a list, and each of its elements with visit.
 func List[T any](c *Codec, v *[]T, visit func(*Codec, *T)) {
-	if n := c.length(len(*v)); c.decoding && n > 0 {
+	if n := c.length(len(*v)); c.decoding {
 		*v = make([]T, n)
 	}
 	for i := range *v {
 		visit(c, &(*v)[i])
+	}
+}
+
+// Optional visits a pointer, and what it points to with visit.
+func Optional[T any](c *Codec, v **T, visit func(*Codec, *T)) {
+	present := *v != nil
+	if Bool(c, &present); present && c.decoding {
+		*v = new(T)
+	}
+	if present {
+		visit(c, *v)
 	}
 }
 

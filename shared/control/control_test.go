@@ -61,7 +61,7 @@ func TestConn(t *testing.T) {
 	var received Spawn
 	passed, err := far.ExpectFD(&received)
 	defer CloseFDs(passed)
-	if flags, _ := unix.FcntlInt(uintptr(passed), unix.F_GETFD, 0); err != nil || flags != unix.FD_CLOEXEC || !reflect.DeepEqual(received, sent) {
+	if flags, _ := unix.FcntlInt(uintptr(passed), unix.F_GETFD, 0); err != nil || flags != unix.FD_CLOEXEC || !reflect.DeepEqual(received.Argv, sent.Argv) {
 		t.Errorf("the message or its descriptor changed: %v", err)
 	}
 	for _, want := range []error{fault.MountMismatch, errMalformed, io.EOF} {

@@ -41,6 +41,9 @@ type Layout struct {
 	Source func(*plan.Mount) string
 	// Sockets are granted sockets, to be verified even where they need no mount.
 	Sockets []string
+	// LinkInner says that a read-only bind shows the inner binary already, so
+	// that a symlink can save a mount.
+	LinkInner bool
 }
 
 // Assemble returns the command line that builds the layout with b.
@@ -53,7 +56,12 @@ func (b *Binary) Assemble(layout Layout) (*Command, error) {
 	c.add("--cap-drop", "ALL", "--as-pid-1", "--new-session", "--die-with-parent")
 
 	for _, m := range layout.Plan.Mounts {
-		c.mount(m, layout.Source)
+		if m.Dest == handoff.InnerPath && layout.LinkInner {
+			c.add("--symlink", m.Source, m.Dest)
+			c.Setup.Binds = append(c.Setup.Binds, control.Bind{FD: c.pass(m.Source), Dest: m.Source, ReadOnly: true})
+		} else {
+			c.mount(m, layout.Source)
+		}
 	}
 	// Last, since the mounts above may have had to make their seats in these.
 	for _, m := range layout.Plan.Mounts {

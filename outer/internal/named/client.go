@@ -3,7 +3,6 @@
 package named
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -108,14 +107,11 @@ func (c *Client) settle(conn *control.Conn, attempts []control.Attempt) *job.Ver
 		_ = conn.Send(&attempt) // If the keeper is gone, Expect says so.
 	}
 	_ = conn.Send(&done{})
-	var answer verdict
 	v := &job.Verdict{Report: report.New()}
-	_, err := conn.Expect(&answer)
-	if err == nil {
-		err = json.Unmarshal([]byte(answer.json), v)
-	}
-	if err != nil {
+	if _, err := conn.Expect((*verdict)(v)); err != nil {
 		v.Report.Fail(c.orDead(err))
+	} else if v.Report.Error != nil {
+		v.Report.Fail(v.Report.Error)
 	}
 	return v
 }

@@ -231,5 +231,5 @@ func (s *Server) admit(conn *control.Conn, request job.Request) (control.Message
 		}
 		control.CloseFDs(fds...)
 	}
-	return encodeVerdict(ticket.Settle(attempts)), nil
+	return (*verdict)(ticket.Settle(attempts)).fit(), nil
 }

@@ -88,6 +88,7 @@ func (b *Blueprint) assemble() (err error) {
 	}
 	b.command, err = b.Bwrap.Assemble(bwrap.Layout{
 		Plan: b.Plan, HostNetwork: b.Policy.Net == policy.NetHost, Source: b.source, Sockets: b.AllowedSockets,
+		LinkInner: b.canLinkInner(),
 	})
 	if err != nil {
 		return err
@@ -97,6 +98,13 @@ func (b *Blueprint) assemble() (err error) {
 	setup.UnixSockets = control.SocketMode(b.Policy.UnixSockets)
 	setup.NoProc, setup.Explain, setup.StayUp = b.Policy.NoProc, b.Policy.Explain, b.options.StayUp
 	return nil
+}
+
+// canLinkInner is false for a sandbox that stays up: a command can replace a
+// symlink, and Airlock would run the result on behalf of the next.
+func (b *Blueprint) canLinkInner() bool {
+	rule := b.Plan.At(b.Inner)
+	return !b.options.StayUp && !b.Hostile(b.Inner) && rule.Shows(b.Inner) && rule.Access == plan.Read
 }
 
 // source returns what to bind for m, and notes a mask that has to be made.

@@ -36,6 +36,7 @@ type Sandbox struct {
 	env          environ.List
 	dropped      []string
 	endStart     func() error // ends the watch over the start, and says if it struck
+	usual        atomic.Pointer[usualTerms]
 	stopping     atomic.Bool
 	closing      sync.Once
 	closed       chan struct{}

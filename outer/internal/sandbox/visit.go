@@ -81,7 +81,26 @@ func (s *Sandbox) enter(v *visit) error {
 	return nil
 }
 
+// terms returns the usual terms again, unless the start folder or the network differs.
 func (s *Sandbox) terms(chdir string) job.Terms {
+	ports, _ := s.network.served()
+	if last := s.usual.Load(); last != nil && chdir == "" && slices.Equal(last.ports, ports) {
+		return last.terms
+	}
+	terms := s.newTerms(chdir)
+	if chdir == "" {
+		s.usual.Store(&usualTerms{terms, ports})
+	}
+	return terms
+}
+
+// usualTerms are those of a command without --chdir, while these ports are served.
+type usualTerms struct {
+	terms job.Terms
+	ports []uint16
+}
+
+func (s *Sandbox) newTerms(chdir string) job.Terms {
 	terms := job.Terms{Dir: s.Dir, Timeout: s.Policy.Timeout, StayUp: s.options.StayUp}
 	if chdir != "" {
 		terms.Dir = s.StartDir(chdir)
