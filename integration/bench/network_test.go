@@ -35,7 +35,7 @@ func BenchmarkProxy(b *testing.B) {
 			return took
 		}}
 	}
-	compare("Downloading 1 GiB", 11, download("direct, on loopback", func() string { return w.Host(curl) }),
+	compare("Downloading 1 GiB", 21, download("direct, on loopback", func() string { return w.Host(curl) }),
 		download("through the proxy, plain HTTP", func() string { return w.Sh(curl, allow...).OK().Stdout }),
 		download("through the proxy, CONNECT", func() string { return w.Sh(curl+" -p", allow...).OK().Stdout }))
 

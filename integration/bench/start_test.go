@@ -17,6 +17,8 @@ func BenchmarkStart(b *testing.B) {
 	w := gitWorld(b)
 	plain := airlock(w, "airlock run -- true", "run", "--", "true")
 	compare("Start-up", 300, bare(w), plain)
+	compare("What the two programs cost when they do nothing", 300, bare(w), airlock(w, "airlock --version", "--version"),
+		program(w, "airlock-inner --succeed", rig.Bin("airlock-inner"), "--succeed"), program(w, "true", "true"))
 	if others := peers(w); len(others) > 0 {
 		compare("Start-up beside the peers", 60, append([]contender{bare(w), plain}, others...)...)
 	}
