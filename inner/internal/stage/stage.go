@@ -28,13 +28,13 @@ func Run(args []string) (int, error) {
 	setup := &order.setup
 	var walls walls
 	for _, step := range []func() error{
-		process.Unprivileged, // With a capability, nothing checked below would stay true.
 		process.Undumpable,
 		func() error { return mounts.VerifyBinds(setup.Binds) },
 		func() error { return mounts.VerifyReadOnly(setup.ReadOnly...) },
 		func() error { return mounts.VerifyAnchors(setup.Anchors) },
 		func() error { return verifyDenyList(setup.KnownSockets) },
-		func() error { return closeDescriptors(setup.Binds) },         // It may open a file, which would wait for the listener.
+		func() error { return closeDescriptors(setup.Binds) }, // It may open a file, which would wait for the listener.
+		process.Unprivileged, // With a capability, the command could undo all of the above.
 		func() error { return walls.raise(setup, order.inherited()) }, // Landlock, then seccomp.
 	} {
 		if err := step(); err != nil {

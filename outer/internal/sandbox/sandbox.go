@@ -13,6 +13,7 @@ import (
 	"github.com/airlock/airlock/outer/internal/environ"
 	"github.com/airlock/airlock/outer/internal/hostpath"
 	"github.com/airlock/airlock/outer/internal/placeholder"
+	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/outer/internal/state"
 	"github.com/airlock/airlock/shared/control"
 	"github.com/airlock/airlock/shared/denylist"
@@ -22,6 +23,8 @@ import (
 
 // startLimit bounds bubblewrap's work. The most mounts allowed take about a fifth.
 const startLimit = time.Minute
+
+const perMount = startLimit / plan.MaxMounts
 
 // Sandbox is a sandbox that has been launched. It must be closed.
 type Sandbox struct {
@@ -61,7 +64,8 @@ func (b *Blueprint) Launch(ctx context.Context) (*Sandbox, error) {
 
 	limit := startLimit
 	if timeout := b.Policy.Timeout; timeout > 0 && !b.options.StayUp {
-		limit = min(limit, timeout+control.Grace)
+		// A short timeout is no reason to wait for a hung bubblewrap, nor to kill a slow one.
+		limit = min(limit, max(timeout, 5*time.Second)+time.Duration(b.Plan.Size())*perMount)
 	}
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	stop := context.AfterFunc(ctx, s.process.Kill)
