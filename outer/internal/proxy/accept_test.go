@@ -32,11 +32,16 @@ func TestConnectionLimit(t *testing.T) {
 		t.Error("want exactly one limit-exceeded warning")
 	}
 	first.connect(server).expectEcho("")
-	// The proxy closes a connection only after it has given up its place.
-	for first.send("x") == nil {
-		time.Sleep(time.Millisecond)
+	// The client hears the end a moment before the proxy gives up its place.
+	for deadline := time.Now().Add(patience); ; time.Sleep(10 * time.Millisecond) {
+		status, _ := w.client(proxy).say("CONNECT " + server + " HTTP/1.1||").in.ReadString('\n')
+		if strings.HasPrefix(status, "HTTP/1.1 200") {
+			break
+		}
+		if time.Now().After(deadline) {
+			t.Fatalf("the place was never freed: %q", status)
+		}
 	}
-	w.client(proxy).connect(server)
 }
 
 func TestSlowHeadIsRefused(t *testing.T) {
