@@ -72,19 +72,23 @@ func (b *Broker) Listen(call *notify.Call) {
 // Connect carries out connect(fd, address, size).
 func (b *Broker) Connect(call *notify.Call) {
 	call.Return(withSocket(call, func(socket, family int) error {
-		address, err := call.ReadAddress()
-		if err != nil {
+		return b.repeats.forgive(call, socket, family, func() error { return b.connect(call, socket, family) })
+	}))
+}
+
+func (b *Broker) connect(call *notify.Call, socket, family int) error {
+	address, err := call.ReadAddress()
+	if err != nil {
+		return err
+	}
+	if family == unix.AF_UNIX {
+		var file int
+		if address, file, err = b.check(call, socket, address); err != nil {
 			return err
 		}
-		if family == unix.AF_UNIX {
-			var file int
-			if address, file, err = b.check(call, socket, address); err != nil {
-				return err
-			}
-			defer control.CloseFDs(file)
-		}
-		return b.repeats.forgive(call, socket, connect(call, socket, address))
-	}))
+		defer control.CloseFDs(file)
+	}
+	return connect(call, socket, address)
 }
 
 // withSocket runs act on a duplicate of the call's socket. The family is the

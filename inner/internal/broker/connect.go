@@ -103,33 +103,3 @@ func (v *vigil) end() {
 	v.timer.Stop()
 	v.timer = nil
 }
-
-// repeats mends restarts before Linux 5.19, where any signal withdraws a call
-// even as it is being answered. The caller then asks again for what is done.
-type repeats struct {
-	mu   sync.Mutex
-	last map[int]socketID // by thread
-}
-
-// forgive gives a thread's repeated connect the result of its first.
-func (r *repeats) forgive(call *notify.Call, socket int, err error) error {
-	if call.Patient() {
-		return err
-	}
-	id, _ := identify(socket)
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	repeated := r.last[call.Thread()] == id
-	if r.last == nil || len(r.last) > 4096 {
-		r.last = map[int]socketID{}
-	}
-	r.last[call.Thread()] = id
-	switch {
-	case repeated && err == unix.EISCONN:
-		return nil
-	case repeated && err == unix.EALREADY:
-		return unix.EINPROGRESS
-	default:
-		return err
-	}
-}
