@@ -69,6 +69,9 @@ func (s *server) start(j *job, r *Request) (err error) {
 		return err
 	}
 	_ = j.client.Send(&control.Started{PID: j.pid}, master...) // If it is gone, supervise finds out.
+	if j.leader != nil {
+		go j.followLeader() // Only now, or a stop could overtake the start.
+	}
 	return nil
 }
 

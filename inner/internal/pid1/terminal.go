@@ -60,7 +60,6 @@ func (s *server) startOnTerminal(j *job, r *Request) ([]int, error) {
 	// the worst that a false one does is to misdirect a signal inside.
 	j.pid, j.group, j.leader, j.ended = started.PID, -started.PID, leader, make(chan control.Exited, 1)
 	j.family = s.familyOf(j)
-	go j.followLeader()
 	return []int{master}, nil
 }
 
