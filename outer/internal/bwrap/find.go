@@ -119,9 +119,6 @@ func bundled(name string) (*Binary, error) {
 	return b, nil
 }
 
-// Bundled reports whether b is the copy that came with Airlock.
-func (b *Binary) Bundled() bool { return b.bundled != nil }
-
 // Close releases a bundled copy.
 func (b *Binary) Close() { _ = b.bundled.Close() }
 

@@ -2,7 +2,11 @@
 
 package glob
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/airlock/airlock/outer/internal/plan"
+)
 
 // collapseAbove is the number of matches past which their mounts slow start-up noticeably.
 const collapseAbove = 100
@@ -73,7 +77,7 @@ func fullFolders(patterns []Pattern, hits []hit, covered map[place]bool) map[*fo
 }
 
 func holdsBase(patterns []Pattern, path string) bool {
-	return slices.ContainsFunc(patterns, func(p Pattern) bool { return p.Collapse && within(p.Base, path) })
+	return slices.ContainsFunc(patterns, func(p Pattern) bool { return p.Collapse && plan.Within(p.Base, path) })
 }
 
 // topmost returns the highest full folder from f upwards, or nil.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/shared/fault"
 )
 
@@ -47,7 +48,7 @@ func (p Pattern) alternatives() ([]string, error) {
 	switch {
 	case !path.IsAbs(p.Base) || path.Clean(p.Base) != p.Base:
 		return nil, p.invalid("its base is not a clean absolute path")
-	case inKernelFolder(p.Base) && !within(p.Base, "/dev/shm"):
+	case inKernelFolder(p.Base) && !plan.Within(p.Base, "/dev/shm"):
 		return nil, p.invalid("/proc, /sys and /dev are never searched").WithHint("name the paths without wildcards")
 	case len(p.Glob) > maxGlobSize:
 		return nil, fault.New(fault.LimitExceeded, "a glob under %s is longer than the limit of 4,096 bytes", p.Base).
@@ -66,7 +67,7 @@ func (p Pattern) alternatives() ([]string, error) {
 
 // inKernelFolder reports whether path lies in a tree that holds no one's files.
 func inKernelFolder(path string) bool {
-	return within(path, "/proc") || within(path, "/sys") || within(path, "/dev")
+	return plan.Within(path, "/proc") || plan.Within(path, "/sys") || plan.Within(path, "/dev")
 }
 
 func (p Pattern) steps(alternative string) ([]step, error) {

@@ -8,6 +8,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/airlock/airlock/outer/internal/plan"
 )
 
 // Crowded returns up to n folders that are most worth hiding whole in place of
@@ -42,7 +44,7 @@ func Crowded(paths []string, n int) []string {
 	})
 	var best []string
 	for _, folder := range crowded {
-		overlaps := func(other string) bool { return within(folder, other) || within(other, folder) }
+		overlaps := func(other string) bool { return plan.Within(folder, other) || plan.Within(other, folder) }
 		if len(best) < n && !slices.ContainsFunc(best, overlaps) {
 			best = append(best, folder)
 		}

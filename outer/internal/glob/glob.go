@@ -61,9 +61,3 @@ func find(patterns []Pattern, limit int64) ([]Match, error) {
 	})
 	return matches, nil
 }
-
-// within reports whether the clean path is folder or lies below it.
-func within(path, folder string) bool {
-	rest, found := strings.CutPrefix(path, folder)
-	return found && (rest == "" || rest[0] == '/' || folder == "/")
-}

@@ -119,7 +119,7 @@ func (s *Sandbox) Allow(p policy.Policy) error {
 	defer n.mu.Unlock()
 	defer n.dropClaims()
 	if n.closed {
-		return fault.New(fault.SandboxDead, "the sandbox has ended").WithHint("start it again")
+		return errEnded()
 	}
 	if err := n.claim(p.Publish); err != nil {
 		return err

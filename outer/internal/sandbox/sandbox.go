@@ -243,3 +243,8 @@ func (s *Sandbox) Failure() error {
 	defer s.mu.Unlock()
 	return s.failure
 }
+
+// errEnded is the refusal of any use of a sandbox that is over.
+func errEnded() error {
+	return fault.New(fault.SandboxDead, "the sandbox has ended").WithHint("start it again")
+}

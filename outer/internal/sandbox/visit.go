@@ -16,7 +16,6 @@ import (
 	"github.com/airlock/airlock/outer/internal/proxy"
 	"github.com/airlock/airlock/outer/internal/report"
 	"github.com/airlock/airlock/shared/control"
-	"github.com/airlock/airlock/shared/fault"
 	"github.com/airlock/airlock/shared/filecmd"
 )
 
@@ -67,7 +66,7 @@ func (s *Sandbox) enter(v *visit) error {
 	defer s.mu.Unlock()
 	if s.options.StayUp {
 		if s.ended() && s.failure == nil {
-			return fault.New(fault.SandboxDead, "the sandbox has ended").WithHint("start it again")
+			return errEnded()
 		}
 		if err := s.checkGuards(); err != nil {
 			return err

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/airlock/airlock/outer/internal/environ"
+	"github.com/airlock/airlock/outer/internal/plan"
 )
 
 // Store is a file or folder that holds credentials.
@@ -34,7 +35,7 @@ func Stores(home string, env environ.List) []Store {
 		}
 		path = filepath.Clean(path)
 		// A careless variable must not hide the whole home folder, or /dev/null.
-		if contains(path, home) || contains("/dev", path) {
+		if plan.Within(filepath.Clean(home), path) || plan.Within(path, "/dev") {
 			return
 		}
 		if !slices.ContainsFunc(stores, func(s Store) bool { return s.Path == path }) {
@@ -72,10 +73,4 @@ func movedPaths(mover string, env environ.List) []string {
 	default:
 		return []string{filepath.Join(value, file)}
 	}
-}
-
-// contains reports whether path is folder, which is clean, or lies below it.
-func contains(folder, path string) bool {
-	rest, ok := strings.CutPrefix(filepath.Clean(path), folder)
-	return ok && (rest == "" || rest[0] == '/' || folder == "/")
 }

@@ -64,9 +64,3 @@ func firstAbsolute(paths ...string) string {
 	}
 	return ""
 }
-
-// within reports whether path is folder or lies below it. Both are clean.
-func within(folder, path string) bool {
-	rest, ok := strings.CutPrefix(path, folder)
-	return ok && (rest == "" || rest[0] == '/' || folder == "/")
-}

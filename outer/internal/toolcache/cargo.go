@@ -6,6 +6,8 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+
+	"github.com/airlock/airlock/outer/internal/plan"
 )
 
 func (c Cache) cargoEnviron() []string {
@@ -34,9 +36,9 @@ func treatCargo(name string, isDir bool) treatment {
 	switch {
 	case name == "registry" || name == "git":
 		return descend
-	case within("registry/cache", name):
+	case plan.Within(name, "registry/cache"):
 		return unlessDir(isDir, link)
-	case !within("registry/index", name) && !within("git/db", name) || path.Ext(name) == ".lock":
+	case !plan.Within(name, "registry/index") && !plan.Within(name, "git/db") || path.Ext(name) == ".lock":
 		return skip
 	case isDir && isObjectStore(name):
 		return borrow

@@ -9,6 +9,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/airlock/airlock/outer/internal/plan"
 )
 
 // Where the user's settings can be linked in the private cache.
@@ -58,11 +60,11 @@ func (c Cache) cargoConfig() string {
 // finds, which breaks aliases and doubles rustflags.
 func (c Cache) cargoConfigPlace(config string, folders []string) string {
 	above, named := strings.CutSuffix(c.cargoHome(), "/.cargo")
-	outside := slices.ContainsFunc(folders, func(folder string) bool { return !within(above, folder) })
+	outside := slices.ContainsFunc(folders, func(folder string) bool { return !plan.Within(folder, above) })
 	switch {
 	case !named || outside || !readSettings(config).hasArray():
 		return configForAll
-	case within(above, c.Inside):
+	case plan.Within(c.Inside, above):
 		return ""
 	}
 	return configForInstall

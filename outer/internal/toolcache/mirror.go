@@ -14,6 +14,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/airlock/airlock/outer/internal/plan"
 )
 
 // These bound the work that a sandbox can cause by filling a cache.
@@ -42,7 +44,7 @@ func mirrorSource(private *os.Root, s source, hidden []string) error {
 	}
 	m := mirror{source: s, top: private}
 	for _, path := range hidden {
-		if within(path, s.host) || within(s.host, path) {
+		if plan.Within(s.host, path) || plan.Within(path, s.host) {
 			m.hidden = append(m.hidden, path)
 		}
 	}
@@ -101,7 +103,7 @@ func (m *mirror) walk(f folder, isNew bool) error {
 }
 
 func (m *mirror) isHidden(name string) bool {
-	return slices.ContainsFunc(m.hidden, func(hidden string) bool { return within(hidden, m.host+"/"+name) })
+	return slices.ContainsFunc(m.hidden, func(hidden string) bool { return plan.Within(m.host+"/"+name, hidden) })
 }
 
 // add mirrors one entry. What the sandbox has under that name, if anything,

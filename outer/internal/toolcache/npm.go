@@ -6,6 +6,8 @@ import (
 	"cmp"
 	"path/filepath"
 	"strings"
+
+	"github.com/airlock/airlock/outer/internal/plan"
 )
 
 func (c Cache) npmEnviron() []string {
@@ -54,9 +56,9 @@ func treatNpm(name string, isDir bool) treatment {
 	switch {
 	case name == "_cacache":
 		return descend
-	case within("_cacache/content-v2", name):
+	case plan.Within(name, "_cacache/content-v2"):
 		return unlessDir(isDir, link)
-	case within("_cacache/index-v5", name): // npm appends to these.
+	case plan.Within(name, "_cacache/index-v5"): // npm appends to these.
 		return unlessDir(isDir, duplicate)
 	}
 	return skip

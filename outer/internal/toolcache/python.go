@@ -6,6 +6,8 @@ import (
 	"cmp"
 	"path"
 	"strings"
+
+	"github.com/airlock/airlock/outer/internal/plan"
 )
 
 func (c Cache) pythonEnviron() []string {
@@ -55,7 +57,7 @@ func (c Cache) pythonCache(tool, cacheVariable, fileVariable, file string) strin
 
 // treatPip links every file: pip replaces them by renaming.
 func treatPip(name string, isDir bool) treatment {
-	if within("http", name) || within("http-v2", name) || within("wheels", name) {
+	if plan.Within(name, "http") || plan.Within(name, "http-v2") || plan.Within(name, "wheels") {
 		return unlessDir(isDir, link)
 	}
 	return skip

@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"syscall"
 	"time"
+
+	"github.com/airlock/airlock/outer/internal/plan"
 )
 
 const (
@@ -58,7 +60,7 @@ func (c Cache) stamp(s source) string {
 		}
 	}
 	for _, hidden := range c.Hidden {
-		if within(hidden, s.host) || within(s.host, hidden) {
+		if plan.Within(s.host, hidden) || plan.Within(hidden, s.host) {
 			state = append(state, hidden...)
 		}
 	}
