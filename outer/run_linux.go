@@ -62,8 +62,8 @@ func (r *run) inOwnSandbox(spec *job.Spec) (*job.Ticket, error) {
 	if err != nil {
 		return nil, err
 	}
-	if territory.Notice != "" {
-		r.notice(territory.Notice)
+	for _, line := range territory.Notices {
+		r.notice(line)
 	}
 	own, err := blueprint.Launch(c.ctx)
 	if err != nil {

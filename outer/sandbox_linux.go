@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/airlock/airlock/outer/internal/install"
 	"github.com/airlock/airlock/outer/internal/job"
@@ -61,7 +62,7 @@ func start(ctx context.Context, name string, p Policy) (_ keeper, notice string,
 	if err != nil {
 		return nil, "", err
 	}
-	return k, k.Notice, nil
+	return k, strings.Join(k.Notices, "; "), nil
 }
 
 func launch(ctx context.Context, p Policy) (*sandbox.Sandbox, error) {

@@ -69,7 +69,19 @@ type Rule struct {
 	Why    Why
 	// Content is what a Redact rule shows.
 	Content string
+	// Placeholder is what to make on the host if the path is absent.
+	Placeholder Placeholder
 }
+
+// Placeholder is a kind of thing for a mount over an absent path to sit on.
+type Placeholder int
+
+// The kinds of placeholder.
+const (
+	IgnoredFolder Placeholder = iota // a folder that `git clean` leaves alone
+	EmptyFolder                      // where git expects a folder, and would see a file in it
+	CommentFile                      // a file that holds one comment
+)
 
 // Why is where a rule comes from, for explanations.
 type Why struct {

@@ -14,11 +14,9 @@ import (
 	"github.com/airlock/airlock/outer/internal/hostpath"
 	"github.com/airlock/airlock/outer/internal/placeholder"
 	"github.com/airlock/airlock/outer/internal/plan"
-	"github.com/airlock/airlock/outer/internal/state"
 	"github.com/airlock/airlock/shared/control"
 	"github.com/airlock/airlock/shared/denylist"
 	"github.com/airlock/airlock/shared/fault"
-	"github.com/airlock/airlock/shared/filecmd"
 )
 
 // startLimit bounds bubblewrap's work. The most mounts allowed take about a fifth.
@@ -55,7 +53,7 @@ type Sandbox struct {
 func (b *Blueprint) Launch(ctx context.Context) (*Sandbox, error) {
 	s := &Sandbox{Blueprint: b, closed: make(chan struct{}), visits: map[*visit]bool{}}
 	s.network.sandbox = s
-	for _, step := range []func() error{s.network.claimHostPorts, s.prepareHost, s.startBubblewrap} {
+	for _, step := range []func() error{s.network.claimHostPorts, func() error { return s.prepareHost(ctx) }, s.startBubblewrap} {
 		if err := step(); err != nil {
 			s.Close()
 			return nil, err
@@ -83,45 +81,6 @@ func (b *Blueprint) Launch(ctx context.Context) (*Sandbox, error) {
 	}
 	s.env, s.dropped = b.Environ()
 	return s, nil
-}
-
-// prepareHost makes what the mounts need, which is all that a run changes there.
-func (s *Sandbox) prepareHost() (err error) {
-	hold := func(fd int, err error) error {
-		if err == nil {
-			s.held = append(s.held, fd)
-		}
-		return err
-	}
-	if err := hold(s.state.HoldMasks()); err != nil {
-		return err
-	}
-	for _, mask := range s.masks {
-		if err := s.state.MakeMask(mask); err != nil {
-			return err
-		}
-	}
-	if s.Cache != nil {
-		if err := hold(state.Hold(s.Cache.Dir)); err != nil {
-			return err
-		}
-	}
-	if !s.options.StayUp { // Now, since it must not use up bubblewrap's time.
-		s.Warnings = append(s.Warnings, s.seed(s.Dir, s.options.Argv)...)
-	}
-	if s.placeholders, err = placeholder.Hold(s.state.Placeholders(), s.Placeholders); err != nil {
-		return err
-	}
-	s.guards = guardsOf(s.Plan)
-	return nil
-}
-
-// seed offers the host's caches of the tools that a command may need.
-func (s *Sandbox) seed(dir string, argv []string) (warnings []string) {
-	if s.Cache == nil || filecmd.Is(argv) {
-		return nil
-	}
-	return s.Cache.Seed([]string{s.Workspace, s.Plan.At(dir).Source}, argv)
 }
 
 func (s *Sandbox) startBubblewrap() (err error) {

@@ -3,6 +3,7 @@
 package sandbox
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -44,7 +45,7 @@ func (s *Sandbox) Admit(request job.Request) (*job.Ticket, error) {
 	if filecmd.Is(request.Argv) {
 		ticket.Env = s.zones().Environ() // No setting for commands, such as GODEBUG, may sway it.
 	} else if s.options.StayUp {
-		v.warnings = s.seed(ticket.Dir, request.Argv)
+		v.warnings = s.seed(context.Background(), ticket.Dir, request.Argv)
 	}
 	for _, repo := range s.Committable {
 		v.audits = append(v.audits, gitrepo.NewAudit(repo))
@@ -219,9 +220,7 @@ func (s *Sandbox) report() *report.Report {
 			r.EnvDropped = append(r.EnvDropped, name)
 		}
 	}
-	if r.Warnings = append(r.Warnings, s.Warnings...); s.Notice != "" {
-		r.Warnings = append(r.Warnings, s.Notice)
-	}
+	r.Warnings = append(append(r.Warnings, s.Warnings...), s.Notices...)
 	if s.ready != nil {
 		r.Warnings = append(r.Warnings, s.ready.Warnings...)
 		r.Protections = &report.Protections{

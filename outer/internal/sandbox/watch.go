@@ -25,6 +25,12 @@ type guard struct {
 	writable bool // it lies in a writable grant
 }
 
+// noteGuards remembers what each protecting mount is about to sit on.
+func (s *Sandbox) noteGuards() error {
+	s.guards = guardsOf(s.Plan)
+	return nil
+}
+
 func guardsOf(p *plan.Plan) (guards []guard) {
 	for _, m := range p.Mounts {
 		if !m.Protects() {

@@ -25,8 +25,8 @@ type Territory struct {
 	Pins      hostpath.Pins
 	Workspace string
 	Home      string // canonical, or empty if there is none
-	// Notice is a line for the user, if the workspace is not what they may expect.
-	Notice string
+	// Notices are warnings that the user must see: they go to standard error too.
+	Notices []string
 
 	cwd    string
 	homes  []string
@@ -69,6 +69,12 @@ func NewTerritory(p policy.Policy) (*Territory, error) {
 	return t, err
 }
 
+func (t *Territory) notify(format string, args ...any) {
+	if text := fmt.Sprintf(format, args...); !slices.Contains(t.Notices, text) {
+		t.Notices = append(t.Notices, text)
+	}
+}
+
 // Close releases the pins.
 func (t *Territory) Close() { t.Pins.Close() }
 
@@ -97,7 +103,7 @@ func (t *Territory) findWorkspace() error {
 	if t.broad = !named && (g.Path == "/" || t.holdsHome(g.Path)); !t.broad {
 		t.grants = append(t.grants, g)
 	} else if g.writable {
-		t.Notice = fmt.Sprintf("%s is too broad to be the workspace by default, so it is not writable; choose one with --workspace", g.Path)
+		t.notify("%s is too broad to be the workspace by default, so it is not writable; choose one with --workspace", g.Path)
 	}
 	return nil
 }
