@@ -27,6 +27,9 @@ type Entry struct {
 	Owner  uint32
 	Group  uint32
 	ID     ID
+	Size   int64
+	// Modified and Changed are the mtime and the ctime, in nanoseconds. No sandbox can set the latter.
+	Modified, Changed int64
 }
 
 // IsDir reports whether the entry is an existing folder.
@@ -112,14 +115,20 @@ func Lstat(name string) (Entry, error) {
 func Fstat(fd int) (Entry, error) { return describe(fd, "", "") }
 
 func describe(dir int, name, canonical string) (Entry, error) {
-	const want = unix.STATX_TYPE | unix.STATX_MODE | unix.STATX_UID | unix.STATX_GID | unix.STATX_INO | unix.STATX_BTIME
+	const want = unix.STATX_TYPE | unix.STATX_MODE | unix.STATX_UID | unix.STATX_GID | unix.STATX_INO | unix.STATX_BTIME |
+		unix.STATX_SIZE | unix.STATX_MTIME | unix.STATX_CTIME
 	var st unix.Statx_t
 	if err := unix.Statx(dir, name, unix.AT_EMPTY_PATH|unix.AT_SYMLINK_NOFOLLOW, want, &st); err != nil {
 		return Entry{Path: canonical}, err
 	}
 	id := ID{Device: unix.Mkdev(st.Dev_major, st.Dev_minor), Inode: st.Ino}
 	if st.Mask&unix.STATX_BTIME != 0 {
-		id.Birth = st.Btime.Sec*1e9 + int64(st.Btime.Nsec)
+		id.Birth = nanoseconds(st.Btime)
 	}
-	return Entry{Path: canonical, Exists: true, Mode: uint32(st.Mode), Owner: st.Uid, Group: st.Gid, ID: id}, nil
+	return Entry{
+		Path: canonical, Exists: true, Mode: uint32(st.Mode), Owner: st.Uid, Group: st.Gid, ID: id,
+		Size: int64(st.Size), Modified: nanoseconds(st.Mtime), Changed: nanoseconds(st.Ctime),
+	}, nil
 }
+
+func nanoseconds(t unix.StatxTimestamp) int64 { return t.Sec*1e9 + int64(t.Nsec) }

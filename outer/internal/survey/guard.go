@@ -56,9 +56,12 @@ func (s *Survey) closedAbove(entry hostpath.Entry, err error) (closed hostpath.E
 }
 
 // canUnlock reports whether the sandbox could open up the folder that hides name.
-func (s *Survey) canUnlock(name string) bool {
-	parent := nearestParent(name)
-	return parent.Mine() && s.Writable(parent.Path)
+func (t *Territory) canUnlock(name string) bool {
+	barred, err := hostpath.Lstat(name)
+	if err != nil || !barred.Exists {
+		barred = nearestParent(name)
+	}
+	return barred.Mine() && t.Writable(barred.Path)
 }
 
 // nearestParent returns the closest thing above name that can be seen to exist.

@@ -6,6 +6,7 @@
 package survey
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"slices"
@@ -65,12 +66,12 @@ func Take(t *Territory, setting Setting) (*Survey, error) {
 		s.addCaches,
 		s.makePlan,
 	} {
-		if err := step(); err != nil {
+		if err := cmp.Or(step(), s.look.Err()); err != nil {
 			return nil, err
 		}
 	}
 	s.Dir = s.StartDir(t.Policy.Chdir)
-	return s, nil
+	return s, s.look.Err()
 }
 
 func (s *Survey) add(rule plan.Rule) {

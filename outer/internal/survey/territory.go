@@ -28,6 +28,7 @@ type Territory struct {
 	// Notices are warnings that the user must see: they go to standard error too.
 	Notices []string
 
+	look   hostpath.Reader
 	cwd    string
 	homes  []string
 	grants []grant
@@ -59,6 +60,7 @@ func NewTerritory(p policy.Policy) (*Territory, error) {
 	if len(t.homes) > 0 {
 		t.Home = t.homes[0]
 	}
+	t.look.OutOfReach = func(name string) bool { return !t.canUnlock(name) }
 	t.cwd, _ = unix.Getwd() // It matters only if something is relative to it.
 
 	// Each goes on after an error, so that a report's path can still be judged.

@@ -1,0 +1,77 @@
+//go:build linux
+
+package state
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"strings"
+
+	"github.com/airlock/airlock/outer/internal/hostpath"
+)
+
+// Each folder that a sandbox could write has a record in the state: a symlink
+// to it, made before the first such sandbox started. Records outlast Clean,
+// since what was planted in the folder does.
+const recordPrefix = "writable-"
+
+// record is named by the folder's identity, so that it follows a rename, and
+// says nothing of a later folder with the same name.
+func (d Dir) record(dir hostpath.Entry) string {
+	key := fmt.Sprint(dir.ID.Inode, dir.ID.Birth)
+	if dir.ID.Birth == 0 {
+		key += dir.Path
+	}
+	return string(d) + "/" + recordPrefix + digest(key)
+}
+
+// RecordWritable notes that a sandbox is about to be able to write in dir.
+func (d Dir) RecordWritable(dir hostpath.Entry) error {
+	if err := os.Symlink(dir.Path, d.record(dir)); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil
+}
+
+// WritableAbove returns the folders above a path in which a sandbox could write
+// when the path last changed. For an absent path, that is at any time.
+func (d Dir) WritableAbove(canonical string) (dirs []string, _ error) {
+	var look hostpath.Reader
+	entry := look.Lstat(canonical)
+	for name := canonical; name != "/"; {
+		name = path.Dir(name)
+		if dir := look.Lstat(name); dir.Exists {
+			if record := look.Lstat(d.record(dir)); record.Exists && (!entry.Exists || entry.Changed >= record.Modified) {
+				dirs = append(dirs, name)
+			}
+		}
+	}
+	return dirs, look.Err()
+}
+
+// MayBeSandboxWritten reports whether an earlier sandbox could have made or changed the path.
+func (d Dir) MayBeSandboxWritten(canonical string) (bool, error) {
+	dirs, err := d.WritableAbove(canonical)
+	return len(dirs) > 0, err
+}
+
+// ForgetRemoved drops the records of folders that are no longer where they were.
+func (d Dir) ForgetRemoved() error {
+	var look hostpath.Reader
+	for _, entry := range look.ReadDir(string(d), -1) {
+		record := string(d) + "/" + entry.Name()
+		if !strings.HasPrefix(entry.Name(), recordPrefix) {
+			continue
+		}
+		if name, err := os.Readlink(record); look.Fail(record, err) && d.record(look.Lstat(name)) != record && look.Err() == nil {
+			look.Fail(record, os.Remove(record))
+		}
+	}
+	return look.Err()
+}
+
+// Git is the folder of what has been derived from git's large files.
+func (d Dir) Git() string { return string(d) + "/git" }
