@@ -30,6 +30,11 @@ func TestRefusedCalls(t *testing.T) {
 		"TIOCSTI, high bits":   {unix.SYS_IOCTL, 0, high | unix.TIOCSTI},
 		"TIOCLINUX":            {unix.SYS_IOCTL, 0, unix.TIOCLINUX},
 		"TIOCLINUX, high bits": {unix.SYS_IOCTL, 0, high | unix.TIOCLINUX},
+		"btrfs snapshot":       {unix.SYS_IOCTL, 0, 0x50009401},
+		"btrfs snapshot v2":    {unix.SYS_IOCTL, 0, high | 0x50009417},
+		"btrfs destroy v2":     {unix.SYS_IOCTL, 0, 0x5000943f},
+		"btrfs send":           {unix.SYS_IOCTL, 0, 0x40489426},
+		"bcachefs snapshot":    {unix.SYS_IOCTL, 0, 0x4020bc10},
 		"vsock":                {unix.SYS_SOCKET, unix.AF_VSOCK, 0xff},
 		"vsock, high bits":     {unix.SYS_SOCKET, high | unix.AF_VSOCK, 0xff},
 		"packet socket":        {unix.SYS_SOCKET, unix.AF_PACKET, 0xff},
@@ -52,6 +57,19 @@ func TestRefusedCalls(t *testing.T) {
 		t.Fatalf("clone3 on the host gave %s", host)
 	}
 	w.Sh(clone3).OK().Prints("ENOSYS\n")
+}
+
+// Where the filesystem has no reflinks, the call fails inside as it does on the host.
+func TestReflinksAreNotRefused(t *testing.T) {
+	t.Parallel()
+	w := rig.New(t)
+	w.Write("source", "content")
+	clone := fmt.Sprintf("probe syscall %d 3 %d 4 3>copy 4<source; cat copy", unix.SYS_IOCTL, unix.FICLONE)
+	host := w.Host(clone)
+	if host == "EPERM\n" {
+		t.Fatal("it is refused on the host too")
+	}
+	w.Sh(clone).OK().Prints(host)
 }
 
 func TestNoCapabilities(t *testing.T) {

@@ -40,6 +40,8 @@ func when(action seccomp.Action, call string, tests ...test) rule {
 
 func anyBit(arg, bits uint32) test { return test{arg, bpf.JumpBitsSet, []uint32{bits}, false} }
 
+func noBit(arg, bits uint32) test { return test{arg, bpf.JumpBitsSet, []uint32{bits}, true} }
+
 func is(arg uint32, values ...uint32) test { return test{arg, bpf.JumpEqual, values, false} }
 
 func isNot(arg uint32, values ...uint32) test { return test{arg, bpf.JumpEqual, values, true} }

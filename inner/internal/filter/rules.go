@@ -59,6 +59,7 @@ func wall(sockets UnixSockets) []rule {
 		when(refuse, "socket", is(0, unix.AF_NETLINK), isNot(2, unix.NETLINK_ROUTE)),
 		when(refuse, "socketpair", isNot(0, unix.AF_UNIX)),
 	}
+	rules = append(rules, subvolumeRules()...)
 
 	// Listing the good types also catches SOCK_RAW, which means datagram here.
 	connectionless := isNot(1, unix.SOCK_STREAM, unix.SOCK_SEQPACKET).ignoring(socketFlags)
