@@ -81,6 +81,7 @@ func TestTamperedMountsAreRefused(t *testing.T) {
 	}
 	refused(t, w, outer.ErrHandoffInvalid, []string{"--bwrap", wrapper(t, w, "forger", `export BWRAP_RUNTIME_SOCKET_DENIES='["/etc/passwd"]'`)},
 		"invalid bwrap runtime-socket deny handoff")
+	refused(t, w, outer.ErrHandoffInvalid, []string{"--bwrap", wrapper(t, w, "eraser", `unset BWRAP_RUNTIME_SOCKET_DENIES`)}, "BWRAP_RUNTIME_SOCKET_DENIES is not set")
 	refused(t, w, outer.ErrBwrapUnusable, []string{"--bwrap", wrapper(t, w, "pid", `args=(); for a; do [ "$a" = --as-pid-1 ] || args+=("$a"); done; set -- "${args[@]}"`)}, "PID 1")
 	w.Sh("echo started", "--bwrap", wrapper(t, w, "honest", before(""))).OK().Prints("started\n")
 }

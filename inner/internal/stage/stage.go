@@ -32,7 +32,7 @@ func Run(args []string) (int, error) {
 		func() error { return mounts.VerifyBinds(setup.Binds) },
 		func() error { return mounts.VerifyReadOnly(setup.ReadOnly...) },
 		func() error { return mounts.VerifyAnchors(setup.Anchors) },
-		func() error { return verifyDenyList(setup.KnownSockets) },
+		func() error { return verifyDenyList(setup.KnownSockets, order.outer != nil) },
 		func() error { return closeDescriptors(setup.Binds) }, // It may open a file, which would wait for the listener.
 		process.Unprivileged, // With a capability, the command could undo all of the above.
 		func() error { return walls.raise(setup, order.inherited()) }, // Landlock, then seccomp.
@@ -53,10 +53,12 @@ func Run(args []string) (int, error) {
 }
 
 // verifyDenyList checks each socket that the handoff names, and removes the
-// handoff from the environment.
-func verifyDenyList(known []string) error {
+// handoff from the environment. Only a hand-written line may have none.
+func verifyDenyList(known []string, required bool) error {
 	value, set := os.LookupEnv(denylist.Variable)
-	if !set {
+	if !set && required {
+		return denylist.Invalid("%s is not set", denylist.Variable).WithHint("look for a wrapper round bubblewrap that clears the environment")
+	} else if !set {
 		return nil
 	}
 	paths, err := denylist.Decode(value, known)
