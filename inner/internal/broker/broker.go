@@ -95,13 +95,22 @@ func (b *Broker) connect(call *notify.Call, socket, family int) error {
 // duplicate's own, whatever the address claims.
 func withSocket(call *notify.Call, act func(socket, family int) error) unix.Errno {
 	socket, err := call.Descriptor(call.Int(0))
-	if err == nil {
-		defer control.CloseFDs(socket)
-		var family int
-		if family, err = unix.GetsockoptInt(socket, unix.SOL_SOCKET, unix.SO_DOMAIN); err == nil && call.Waiting() {
-			err = act(socket, family)
-		}
+	if err != nil {
+		return errnoOf(err)
 	}
+	defer control.CloseFDs(socket)
+	family, err := unix.GetsockoptInt(socket, unix.SOL_SOCKET, unix.SO_DOMAIN)
+	if err != nil {
+		return errnoOf(err)
+	}
+	if err := call.Validate(); err != nil {
+		return errnoOf(err)
+	}
+	return errnoOf(act(socket, family))
+}
+
+// errnoOf is zero only for nil.
+func errnoOf(err error) unix.Errno {
 	if err == nil {
 		return 0
 	}

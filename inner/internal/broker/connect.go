@@ -74,8 +74,8 @@ func (v *vigil) look() {
 
 func (v *vigil) verdict() unix.Errno {
 	status := v.call.Status()
-	if !v.call.Waiting() {
-		return unix.EINTR
+	if err := v.call.Validate(); err != nil {
+		return errnoOf(err)
 	}
 	blocked := status.Number("SigBlk", 16)
 	own, shared := status.Number("SigPnd", 16)&^blocked, status.Number("ShdPnd", 16)&^blocked

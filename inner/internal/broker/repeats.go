@@ -43,8 +43,8 @@ func (r *repeats) forgive(call *notify.Call, socket, family int, connect func() 
 	t := r.turnOf(call.Thread())
 	t.Lock()
 	defer t.Unlock()
-	if !call.Waiting() {
-		return unix.EINTR
+	if err := call.Validate(); err != nil {
+		return err
 	}
 	id, _ := identify(socket)
 	repeated := t.last == id

@@ -47,10 +47,13 @@ func (c *Call) Int(arg int) int { return int(int32(c.Args[arg])) }
 // Patient reports whether the caller waits for the answer through signals.
 func (c *Call) Patient() bool { return c.listener.patient }
 
-// Waiting reports whether the caller still waits. If so, all that was learned
+// Validate returns nil only if the caller still waits. Then all that was learned
 // through its thread id until now was about it, and not about a successor.
-func (c *Call) Waiting() bool {
-	return c.retry(unix.SECCOMP_IOCTL_NOTIF_ID_VALID, unsafe.Pointer(&c.id))
+func (c *Call) Validate() error {
+	if errno := c.listener.retry(c.listener.idValid, unsafe.Pointer(&c.id)); errno != 0 {
+		return errno
+	}
+	return nil
 }
 
 // Return ends the call with errno, or with success for zero.
@@ -62,13 +65,5 @@ func (c *Call) Continue() { c.send(response{flags: unix.SECCOMP_USER_NOTIF_FLAG_
 
 func (c *Call) send(r response) {
 	r.id = c.id
-	c.retry(unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&r)) // It fails only if nobody waits.
-}
-
-func (c *Call) retry(request uintptr, arg unsafe.Pointer) bool {
-	for {
-		if errno := c.listener.ioctl(request, arg); errno != unix.EINTR {
-			return errno == 0
-		}
-	}
+	_ = c.listener.retry(unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&r)) // It fails only if nobody waits.
 }

@@ -19,10 +19,14 @@ import (
 // patience is how long one call may hold up those behind it.
 const patience = time.Millisecond
 
+// oldIDValid is the number that SECCOMP_IOCTL_NOTIF_ID_VALID had before Linux 5.9.
+const oldIDValid = 0x80082102
+
 // Listener is the receiving end of the filter.
 type Listener struct {
 	fd      int
 	patient bool
+	idValid uintptr // this kernel's number for the request
 	handle  func(*Call)
 
 	mu       sync.Mutex
@@ -42,7 +46,20 @@ func Listen(interest filter.Interest) (*Listener, error) {
 	}
 	// Since Linux 6.6 this swaps caller and listener on one CPU, several times faster.
 	_ = unix.IoctlSetInt(fd, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
-	return &Listener{fd: fd, patient: patient}, nil
+	l := &Listener{fd: fd, patient: patient, idValid: unix.SECCOMP_IOCTL_NOTIF_ID_VALID}
+	if l.CanValidate() != nil {
+		l.idValid = oldIDValid
+	}
+	return l, nil
+}
+
+// CanValidate returns nil if [Call.Validate] works. It must come before any call.
+func (l *Listener) CanValidate() error {
+	var unknownID uint64
+	if errno := l.retry(l.idValid, unsafe.Pointer(&unknownID)); errno != unix.ENOENT {
+		return fmt.Errorf("the kernel does not say whether a caller still waits (%w)", errno)
+	}
+	return nil
 }
 
 func canInspectCallers() error {
@@ -112,6 +129,14 @@ func (l *Listener) check() {
 	}
 	if l.suspect, l.checking = l.current, l.current != nil; l.checking {
 		time.AfterFunc(patience, l.check)
+	}
+}
+
+func (l *Listener) retry(request uintptr, arg unsafe.Pointer) unix.Errno {
+	for {
+		if errno := l.ioctl(request, arg); errno != unix.EINTR {
+			return errno
+		}
 	}
 }
 

@@ -98,7 +98,7 @@ func (w *walls) installFilters() error {
 	listener, cause := notify.Listen(interest)
 	if cause == nil {
 		w.services.Listener, w.ready.Watching = listener, interest.Calls != nil
-		return nil
+		return w.checkBroker()
 	}
 	if interest.Calls != nil {
 		w.withoutWatching(cause)
@@ -110,6 +110,17 @@ func (w *walls) installFilters() error {
 	}
 	// Filters add up, so this closes whatever was left open for the listener.
 	return filter.InstallWall(allowedSockets(w.ready.UnixSockets))
+}
+
+// checkBroker has no fallback, since the listener's filter cannot be taken back.
+func (w *walls) checkBroker() error {
+	if w.services.Broker == nil {
+		return nil
+	}
+	if err := w.services.Listener.CanValidate(); err != nil {
+		return fault.New(fault.PolicyInvalid, "Unix sockets cannot be brokered on this host: %v", err).WithHint("use --unix-sockets none")
+	}
+	return nil
 }
 
 func (w *walls) withoutWatching(cause error) {
