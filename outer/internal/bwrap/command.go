@@ -31,6 +31,8 @@ type Command struct {
 	Setup control.Setup
 
 	legacy bool
+	layout Layout
+	links  map[string]string // by the folder that each leads to
 }
 
 // Layout is what Assemble words.
@@ -44,29 +46,37 @@ type Layout struct {
 	// LinkInner says that a read-only bind shows the inner binary already, so
 	// that a symlink can save a mount.
 	LinkInner bool
+	// Listable reports whether bubblewrap can open a folder inside for reading,
+	// and Enterable whether it also could before anything was mounted there.
+	Listable, Enterable func(dest string) bool
 }
 
 // Assemble returns the command line that builds the layout with b.
 func (b *Binary) Assemble(layout Layout) (*Command, error) {
-	c := &Command{Files: map[int]string{}, legacy: b.Legacy}
+	c := &Command{Files: map[int]string{}, legacy: b.Legacy, layout: layout, links: map[string]string{}}
 	c.add("--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try")
 	if !layout.HostNetwork {
 		c.add("--unshare-net")
 	}
 	c.add("--cap-drop", "ALL", "--as-pid-1", "--new-session", "--die-with-parent")
 
-	for _, m := range layout.Plan.Mounts {
+	// The root and /dev come first, since the others may need links there.
+	mounts := slices.Clone(layout.Plan.Mounts)
+	if i := slices.IndexFunc(mounts, func(m *plan.Mount) bool { return m.Kind == plan.Devices }); i > 0 {
+		mounts = slices.Concat(mounts[:1], mounts[i:i+1], mounts[1:i], mounts[i+1:])
+	}
+	for _, m := range mounts {
 		if m.Dest == handoff.InnerPath && layout.LinkInner {
 			c.add("--symlink", m.Source, m.Dest)
 			c.Setup.Binds = append(c.Setup.Binds, control.Bind{FD: c.pass(m.Source), Dest: m.Source, ReadOnly: true})
 		} else {
-			c.mount(m, layout.Source)
+			c.mount(m)
 		}
 	}
 	// Last, since the mounts above may have had to make their seats in these.
 	for _, m := range layout.Plan.Mounts {
 		if (m.Kind == plan.Fresh || m.Kind == plan.Proc) && m.Access != plan.Write {
-			c.add("--remount-ro", m.Dest)
+			c.add("--remount-ro", c.destination(m.Dest, true, m.Parent))
 			c.Setup.ReadOnly = append(c.Setup.ReadOnly, m.Dest)
 		}
 	}
@@ -78,6 +88,7 @@ func (b *Binary) Assemble(layout Layout) (*Command, error) {
 	var err error
 	if b.Legacy {
 		c.Args, err = Translate(c.Args)
+		c.verifyRealNames()
 	}
 	if len(c.Args) > maxArguments {
 		err = fault.New(fault.LimitExceeded, "the policy needs %d arguments, past bubblewrap's limit of %d", len(c.Args), maxArguments).
@@ -86,43 +97,46 @@ func (b *Binary) Assemble(layout Layout) (*Command, error) {
 	return c, err
 }
 
-func (c *Command) mount(m *plan.Mount, source func(*plan.Mount) string) {
+func (c *Command) mount(m *plan.Mount) {
 	if m.Access == plan.Write && m.Kind != plan.Link {
 		c.Setup.Writable = append(c.Setup.Writable, m.Dest)
 	}
+	dest := c.destination(m.Dest, m.IsDir, m.Parent)
 	switch m.Kind {
 	case plan.Fresh:
-		c.add("--tmpfs", m.Dest)
+		c.add("--tmpfs", dest)
 	case plan.Devices:
 		c.add("--dev", m.Dest)
 	case plan.Proc:
 		c.add("--proc", m.Dest)
 	case plan.Link:
-		c.add("--symlink", m.Source, m.Dest)
+		c.add("--symlink", m.Source, dest)
 	case plan.Host:
-		c.anchor(m)
-		c.bind(source(m), m.Dest, m.Access != plan.Write)
+		c.anchor(m, dest)
+		c.bind(m, dest)
 	}
 }
 
 // anchor makes m's anchors mount points, in a view that m then covers.
 // The kernel refuses to rename a mount point even when that mount is out of
 // sight, while rename and link between the folders still see a single mount.
-func (c *Command) anchor(m *plan.Mount) {
+func (c *Command) anchor(m *plan.Mount, dest string) {
 	if len(m.Anchors) == 0 {
 		return
 	}
 	if seat, ok := m.Seat(); !ok || seat != m.Source || m.Parent.Access != plan.Read {
 		// By name, which is safe: it ends up covered, and the anchors are verified.
-		c.add("--ro-bind", m.Source, m.Dest)
+		c.add("--ro-bind", m.Source, dest)
 	}
+	view := &plan.Mount{Rule: plan.Rule{Dest: m.Dest, Access: plan.Read}}
 	for _, dir := range m.Anchors {
-		c.add("--tmpfs", dir)
+		c.add("--tmpfs", c.destination(dir, true, view))
 	}
 	c.Setup.Anchors = slices.Concat(c.Setup.Anchors, m.Anchors)
 }
 
-func (c *Command) bind(source, dest string, readOnly bool) {
+func (c *Command) bind(m *plan.Mount, dest string) {
+	source, readOnly := c.layout.Source(m), m.Access != plan.Write
 	flag, fd := "--bind-fd", c.pass(source)
 	if readOnly {
 		flag = "--ro-bind-fd"
@@ -131,7 +145,7 @@ func (c *Command) bind(source, dest string, readOnly bool) {
 	if !c.legacy { // It closes the descriptor that it binds.
 		fd = c.pass(source)
 	}
-	c.Setup.Binds = append(c.Setup.Binds, control.Bind{FD: fd, Dest: dest, ReadOnly: readOnly})
+	c.Setup.Binds = append(c.Setup.Binds, control.Bind{FD: fd, Dest: m.Dest, ReadOnly: readOnly})
 }
 
 func (c *Command) pass(source string) int {

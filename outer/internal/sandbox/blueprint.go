@@ -79,16 +79,24 @@ func Draw(ctx context.Context, t *survey.Territory, options Options) (_ *Bluepri
 	if err := b.Bwrap.Probe(ctx, b.state.Bwrap(), !options.DryRun); err != nil {
 		return nil, err
 	}
-	return b, b.assemble()
+	before050, err := b.Bwrap.Before050(ctx, !options.DryRun)
+	if err != nil {
+		return nil, err
+	}
+	return b, b.assemble(before050)
 }
 
-func (b *Blueprint) assemble() (err error) {
+func (b *Blueprint) assemble(before050 bool) error {
+	points, err := b.FitMountPoints(before050)
+	if err != nil {
+		return err
+	}
 	if b.denyList, err = denylist.Encode(b.DeniedSockets); err != nil {
 		return err
 	}
 	b.command, err = b.Bwrap.Assemble(bwrap.Layout{
 		Plan: b.Plan, HostNetwork: b.Policy.Net == policy.NetHost, Source: b.source, Sockets: b.AllowedSockets,
-		LinkInner: b.canLinkInner(),
+		LinkInner: b.canLinkInner(), Listable: points.Listable, Enterable: points.Enterable,
 	})
 	if err != nil {
 		return err

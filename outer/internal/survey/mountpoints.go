@@ -1,0 +1,163 @@
+//go:build linux
+
+package survey
+
+import (
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/airlock/airlock/outer/internal/hostpath"
+	"github.com/airlock/airlock/outer/internal/plan"
+	"github.com/airlock/airlock/shared/fault"
+)
+
+// MountPoints knows which places bubblewrap can mount on. Where it cannot, the
+// folder around the place is replaced by a tmpfs, in which it makes its own.
+type MountPoints struct {
+	survey *Survey
+	// onlyRegular says that a file can be mounted only on a regular file.
+	// Before 0.5.0, bubblewrap calls creat on anything else.
+	onlyRegular bool
+	listable    map[string]bool // by host path
+}
+
+// FitMountPoints changes the plan until bubblewrap can make each of its mounts.
+func (s *Survey) FitMountPoints(onlyRegular bool) (*MountPoints, error) {
+	p := &MountPoints{survey: s, onlyRegular: onlyRegular, listable: map[string]bool{}}
+	for i := 0; i < len(s.Plan.Mounts); i++ {
+		changed, err := p.fit(s.Plan.Mounts[i])
+		if changed && err == nil {
+			i, err = -1, s.makePlan()
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return p, nil
+}
+
+// fit sees to one mount, and reports whether that has changed the rules.
+func (p *MountPoints) fit(m *plan.Mount) (changed bool, err error) {
+	point, onHost := m.Seat()
+	if !onHost {
+		return false, nil
+	}
+	unreachable := !p.Listable(path.Dir(m.Dest)) && (!m.IsDir || !p.Enterable(m.Dest))
+	if !unreachable && (m.IsDir || !p.onlyRegular) {
+		return false, nil
+	}
+	entry, err := hostpath.Lstat(point)
+	switch {
+	case err != nil:
+		return false, cannotMount(m, err)
+	case unreachable:
+		p.survey.replaceUnlistable(m, entry)
+		return true, nil
+	case entry.Exists && !entry.IsRegular():
+		return true, p.survey.avoidSpecialFile(m, entry)
+	default:
+		return false, nil
+	}
+}
+
+// Listable reports whether bubblewrap can open a folder of the finished sandbox for reading.
+func (p *MountPoints) Listable(dest string) bool {
+	rule := p.survey.Plan.At(dest)
+	return rule.Kind != plan.Host || rule.Access == plan.Hide || p.listableOnHost(rule.Source)
+}
+
+// Enterable reports whether bubblewrap can open the folder at dest, both before and after mounting on it.
+func (p *MountPoints) Enterable(dest string) bool {
+	above := p.survey.Plan.At(path.Dir(dest))
+	return p.Listable(dest) && (above.Kind != plan.Host || p.listableOnHost(path.Join(above.Source, path.Base(dest))))
+}
+
+func (p *MountPoints) listableOnHost(dir string) bool {
+	listable, known := p.listable[dir]
+	if !known {
+		listable = bubblewrapCanList(dir)
+		p.listable[dir] = listable
+	}
+	return listable
+}
+
+// bubblewrapCanList judges a host folder. Bubblewrap's capabilities count only
+// for what has the caller's own user and group, even if the caller is root.
+func bubblewrapCanList(dir string) bool {
+	uid := os.Geteuid()
+	if uid != 0 && unix.Access(dir, unix.R_OK) != unix.EACCES {
+		return true
+	}
+	entry, err := hostpath.Lstat(dir)
+	switch {
+	case err != nil:
+		return false
+	case !entry.Exists, entry.Mine() && int(entry.Group) == os.Getegid():
+		return true
+	default:
+		entry.Mode >>= 2 // So that the bits for reading are the ones judged.
+		return uid == 0 && entry.ModeLetsIn()
+	}
+}
+
+// replaceUnlistable empties the folder around m's mount point, since what else
+// it holds cannot be learned. Grants in it, and the home, are still shown.
+func (s *Survey) replaceUnlistable(m *plan.Mount, point hostpath.Entry) {
+	dir, dest := path.Dir(point.Path), path.Dir(m.Dest)
+	empty := plan.Rule{Kind: plan.Fresh, Dest: dest, Access: plan.Read, IsDir: true, Rank: plan.Exception, Why: m.Why}
+	if !point.IsSocket() { // A server may well make its folder again, and a socket has other protection.
+		empty.Access = max(plan.Read, m.Access)
+		s.warn("%s cannot be listed, and so shows only what is granted in it (%s)", dest, m.Why.Name)
+	}
+	s.add(empty)
+	for _, home := range s.homes {
+		if below, ok := strings.CutPrefix(home, dir+"/"); ok {
+			name, _, _ := strings.Cut(below, "/")
+			s.showAgain(m.Parent, path.Join(dir, name), path.Join(dest, name))
+		}
+	}
+}
+
+// avoidSpecialFile rebuilds the folder around a socket, FIFO or device from its entries.
+func (s *Survey) avoidSpecialFile(m *plan.Mount, point hostpath.Entry) error {
+	dir, dest := path.Dir(point.Path), path.Dir(m.Dest)
+	if m.Parent.Access == plan.Write {
+		allowed := slices.IndexFunc(s.rules, func(r plan.Rule) bool { return r == m.Rule && r.Rank == plan.Exception })
+		switch {
+		case allowed >= 0 && m.Shows(point.Path): // --allow-socket: the folder shows it already.
+			s.rules[allowed].Access = plan.Write
+			return nil
+		case dest == m.Parent.Dest:
+			return fault.New(fault.BwrapUnusable, "%s: bubblewrap before 0.5.0 cannot cover the socket or FIFO %s at the top of a writable folder", m.Why.Name, m.Dest).
+				WithHint("move it into a subfolder, or install a newer bubblewrap")
+		}
+		s.notify("nothing can be created or removed directly in %s, since bubblewrap before 0.5.0 has no other way to cover %s", dest, m.Dest)
+	}
+	entries, err := hostpath.ReadDir(dir, plan.MaxMounts)
+	if err != nil {
+		return cannotMount(m, err)
+	}
+	s.add(plan.Rule{Kind: plan.Fresh, Dest: dest, Access: plan.Read, IsDir: true, Rank: plan.Exception, Why: m.Parent.Why})
+	for _, entry := range entries {
+		s.showAgain(m.Parent, path.Join(dir, entry.Name()), path.Join(dest, entry.Name()))
+	}
+	return nil
+}
+
+// showAgain shows one entry of a replaced folder as the mount parent did.
+func (s *Survey) showAgain(parent *plan.Mount, name, dest string) {
+	if entry, err := hostpath.Lstat(name); err != nil {
+		s.warn("%s is not shown: %v", name, err)
+	} else if entry.Exists {
+		s.addAsItIs(entry, dest, parent.Why)
+		s.rules[len(s.rules)-1].Access = parent.Access
+	}
+}
+
+func cannotMount(m *plan.Mount, err error) error {
+	return fault.New(fault.PolicyInvalid, "cannot mount at %s: %v", m.Dest, err).WithHint("check the permissions of its parents")
+}
