@@ -18,9 +18,15 @@ type finding struct{ Name, Result, Detail string }
 
 func selftest(t *testing.T, w *rig.World, code int, flags ...string) map[string]finding {
 	t.Helper()
-	var out struct{ Checks []finding }
+	var out struct {
+		OK     bool
+		Checks []finding
+	}
 	result := w.Run(append([]string{"selftest", "--json"}, flags...)...).Exits(code)
 	rig.Must(t, json.Unmarshal([]byte(result.Stdout), &out))
+	if out.OK != (code == 0) {
+		t.Errorf("ok is %v:\n%v", out.OK, result)
+	}
 	byName := map[string]finding{}
 	for _, f := range out.Checks {
 		byName[f.Name] = f
@@ -90,6 +96,21 @@ func TestSelftestSaysWhatItCouldNotTry(t *testing.T) {
 		t.Errorf("%+v", f)
 	}
 	if f := selftest(t, w, 125, "--bwrap", "/absent")["write-outside"]; f.Result != "untested" {
+		t.Errorf("%+v", f)
+	}
+}
+
+func TestSelftestFailsWhenItsSandboxesDoNotStart(t *testing.T) {
+	t.Parallel()
+	rig.OnlyNative(t)
+	w := rig.New(t)
+	system, err := exec.LookPath("bwrap")
+	rig.Must(t, err)
+	choosy := w.Write(w.Outside+"/bwrap", `#!/bin/sh
+case $* in *airlock-selftest-*) echo "bwrap: Can't create file" >&2; exit 1 ;; esac
+exec `+system+` "$@"`)
+	w.Run("doctor", "--bwrap", choosy).OK()
+	if f := selftest(t, w, 125, "--bwrap", choosy)["write-outside"]; f.Result != "untested" || !strings.Contains(f.Detail, "Can't create file") {
 		t.Errorf("%+v", f)
 	}
 }

@@ -3,7 +3,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -38,10 +37,15 @@ func selftestCommand(in *invocation) (int, error) {
 		table += fmt.Sprintf("%s\t%s\t%s\n", f.Result, f.Name, fault.Printable(f.Detail))
 	}
 	if in.enabled("json") {
+		var refusal *fault.Error
+		if failure != nil {
+			refusal = fault.From(failure)
+		}
 		err = printJSON(struct {
 			OK     bool               `json:"ok"`
 			Checks []selftest.Finding `json:"checks"`
-		}{failure == nil && counts[selftest.Breach] == 0, findings})
+			Error  *fault.Error       `json:"error,omitempty"`
+		}{failure == nil && counts[selftest.Breach] == 0, findings, refusal})
 	} else {
 		err = printColumns(table)
 	}
@@ -49,5 +53,9 @@ func selftestCommand(in *invocation) (int, error) {
 		fault.Say(os.Stderr, fmt.Sprintf("promises broken on this host: %d of %d", counts[selftest.Breach], len(findings)))
 		return exitBreach, err
 	}
-	return 0, cmp.Or(failure, err)
+	if failure != nil {
+		fault.Print(os.Stderr, failure) // Its own status, such as 127, would speak of a command.
+		return fault.ExitRefused, err
+	}
+	return 0, err
 }

@@ -8,9 +8,11 @@ package selftest
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"slices"
@@ -45,7 +47,8 @@ type Finding struct {
 }
 
 // Run tries every promise under the policy p. It changes this process's
-// environment. The error says why no sandbox could be started.
+// environment. The error says why a promise that applies could not be tried,
+// as when its sandbox did not start.
 func Run(ctx context.Context, p outer.Policy) ([]Finding, error) {
 	self, err := os.Executable()
 	if err != nil {
@@ -62,11 +65,15 @@ func Run(ctx context.Context, p outer.Policy) ([]Finding, error) {
 
 	t := trial{self: self, policy: p, walls: *checkup.Protections, writable: territory.Writable, ground: ground(territory)}
 	var findings []Finding
+	var failure error
 	for _, promise := range promises() {
-		verdict, detail := t.try(ctx, promise)
+		verdict, detail, err := t.try(ctx, promise)
+		if err != nil {
+			verdict, detail, failure = Untested, err.Error(), cmp.Or(failure, err)
+		}
 		findings = append(findings, Finding{promise.name, promise.text, verdict, detail})
 	}
-	return findings, ctx.Err()
+	return findings, cmp.Or(ctx.Err(), failure)
 }
 
 func untested(why string) (findings []Finding) {
@@ -85,24 +92,30 @@ type trial struct {
 	ground   string // where the canaries are made
 }
 
-func (t trial) try(ctx context.Context, p promise) (Verdict, string) {
+// errUnfinished is an act that neither succeeded nor was refused.
+var errUnfinished = errors.New("the act did not finish")
+
+func (t trial) try(ctx context.Context, p promise) (Verdict, string, error) {
 	if p.lifted != nil {
 		if why := p.lifted(t); why != "" {
-			return Untested, why
+			return Untested, why, nil
 		}
 	}
-	if done, detail, err := t.attempt(ctx, p, t.onHost); err != nil {
-		return Untested, err.Error()
-	} else if !done {
-		return Untested, "it fails without the sandbox too: " + detail
+	switch done, detail, err := t.attempt(ctx, p, t.onHost); {
+	case errors.Is(err, errUnfinished): // A kernel may kill for a call that it lacks.
+		return Untested, "it fails without the sandbox too: " + err.Error(), nil
+	case err != nil:
+		return Untested, "", err
+	case !done:
+		return Untested, "it fails without the sandbox too: " + detail, nil
 	}
 	switch done, detail, err := t.attempt(ctx, p, t.inSandbox); {
 	case err != nil:
-		return Untested, err.Error()
+		return Untested, "", err
 	case done:
-		return Breach, "it succeeded inside"
+		return Breach, "it succeeded inside", nil
 	default:
-		return Pass, detail
+		return Pass, detail, nil
 	}
 }
 
@@ -129,7 +142,7 @@ func (t trial) attempt(ctx context.Context, p promise, run runner) (done bool, d
 	}
 	switch {
 	case said != doneWord:
-		return false, "", errors.Join(errors.New("the act did not finish"), err)
+		return false, "", fmt.Errorf("%w: %w", errUnfinished, cmp.Or(err, io.ErrUnexpectedEOF))
 	case p.outlives:
 		return s.survivorLives(), "it was killed", nil
 	default:
