@@ -22,10 +22,14 @@ func execBwrap(chosen string, args []string) error {
 		roots = append(roots, cwd)
 	}
 	roots = append(roots, bwrap.WritableSources(args)...)
+	look := hostpath.Reader{OutOfReach: func(string) bool { return true }} // Bubblewrap cannot bind it either.
 	for i, root := range roots {
-		absolute, _ := filepath.Abs(root)
-		entry, _ := hostpath.Lookup(absolute)
-		roots[i] = entry.Path
+		absolute, err := filepath.Abs(root)
+		look.Fail(root, err)
+		roots[i] = look.Lookup(absolute).Path
+	}
+	if err := look.Err(); err != nil {
+		return err
 	}
 	tainted := func(entry hostpath.Entry) bool {
 		return slices.ContainsFunc(append(entry.Links, entry.Path), func(name string) bool {
@@ -41,8 +45,12 @@ func execBwrap(chosen string, args []string) error {
 	}
 	defer binary.Close()
 	dir, err := state.Find(true)
+	remember := err == nil
+	if !remember { // As on a full disk. The state would hold only the memo.
+		dir, err = state.Find(false)
+	}
 	if err == nil {
-		err = binary.Probe(context.Background(), dir.Bwrap(), true)
+		err = binary.Probe(context.Background(), dir.Bwrap(), remember)
 	}
 	if err == nil && binary.Legacy {
 		args, err = bwrap.Translate(args)

@@ -17,9 +17,12 @@ type Checkup struct {
 	NeedsRoot   bool     `json:"needs_root"`
 	Error       *Error   `json:"error,omitempty"`
 
+	// These say what was tried, as far as the checkup got.
+	Kernel      string       `json:"kernel,omitempty"`
 	Bwrap       string       `json:"bwrap,omitempty"`
 	BwrapLegacy bool         `json:"bwrap_legacy"` // it cannot bind by descriptor
 	Inner       string       `json:"inner,omitempty"`
+	LandlockABI int          `json:"landlock_abi"` // zero if Landlock is not in force
 	Protections *Protections `json:"protections,omitempty"`
 	Warnings    []string     `json:"warnings"`
 }
@@ -31,7 +34,10 @@ func Doctor(ctx context.Context, p Policy) *Checkup {
 	if c.OK = err == nil; c.OK {
 		return c
 	}
-	c.Error = fault.From(err)
+	if c.Error = fault.From(err); c.Error.Undiagnosed() {
+		c.Error.Hint = "the cause is not a known one; report this message with the kernel and the two programs that were tried, " +
+			"the output of `bwrap --version`, and the mounts that `airlock --dry-run -- true` shows"
+	}
 	c.Cause = string(c.Error.Code)
 	if d := new(report.Diagnosis); errors.As(err, &d) {
 		c.Cause, c.FixCommands, c.NeedsRoot = string(d.Cause), append(c.FixCommands, d.Fix...), d.NeedsRoot

@@ -6,6 +6,8 @@ import (
 	"path"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/airlock/airlock/outer/internal/gitrepo"
 	"github.com/airlock/airlock/outer/internal/job"
 	"github.com/airlock/airlock/outer/internal/plan"
@@ -14,10 +16,15 @@ import (
 	"github.com/airlock/airlock/shared/handoff"
 )
 
-const doctorLimit = 5 * time.Second
+// doctorLimit is for a sandbox that hangs. A host that is only slow must not reach it.
+const doctorLimit = 15 * time.Second
 
 func examine(ctx context.Context, p Policy, c *Checkup) error {
-	p.Timeout = doctorLimit
+	var system unix.Utsname
+	if unix.Uname(&system) == nil {
+		c.Kernel = unix.ByteSliceToString(system.Release[:])
+	}
+	p.Timeout = max(p.Timeout, doctorLimit)
 	blueprint, err := draw(ctx, p, sandbox.Options{})
 	if err != nil {
 		return err
@@ -43,13 +50,15 @@ func examine(ctx context.Context, p Policy, c *Checkup) error {
 		return err // With its diagnosis, which a report does not keep.
 	case r.Error != nil:
 		return r.Error
+	case r.Status == StatusTimedOut:
+		return fault.New(fault.SetupFailed, "a command that does nothing took more than %v in the sandbox", p.Timeout).
+			WithHint("check this host's load, and try again")
 	case r.ExitCode != 0:
 		return fault.New(fault.SetupFailed, "a command that cannot fail exited with %d in the sandbox", r.ExitCode).WithHint("reinstall Airlock")
 	default:
 		c.Protections, c.Warnings = r.Protections, append(c.Warnings, r.Warnings...)
 	}
-	if !c.Protections.Landlock {
-		c.Warnings = append(c.Warnings, "Landlock is unavailable, so a command can write to a FIFO on the host, or reopen its standard input for writing")
-	}
+	c.LandlockABI = launched.LandlockABI()
+	c.Warnings = append(c.Warnings, landlockWarnings(c.LandlockABI)...)
 	return nil
 }

@@ -92,3 +92,25 @@ func TestHungBubblewrapIsGivenUp(t *testing.T) {
 	w := rig.New(t)
 	refused(t, w, outer.ErrBwrapUnusable, []string{"--timeout", "100ms", "--bwrap", wrapper(t, w, "slow", `[ "$1" = --help ] || sleep 600`)}, "in time")
 }
+
+func TestStartsWithoutPATH(t *testing.T) {
+	t.Parallel()
+	w := rig.New(t)
+	w.Env = []string{"HOME=" + w.Home}
+	w.Run("--", "echo", "started").OK().Prints("started\n").Quiet()
+}
+
+func TestFailuresAreNotBlamedOnAMissingBubblewrap(t *testing.T) {
+	t.Parallel()
+	rig.OnlyNative(t)
+	w := rig.New(t)
+	for _, flags := range [][]string{
+		{"--bwrap", wrapper(t, w, "unloadable", `echo "bwrap: error while loading shared libraries" >&2; exit 127`)},
+		{"--bwrap", w.Write(w.Outside+"/uninterpreted", "#!/absent\n")},
+		{"--bwrap", "/absent"},
+	} {
+		if result := w.Sh("true", flags...).Refused(); strings.Contains(result.Stderr, "install") {
+			t.Error(result)
+		}
+	}
+}

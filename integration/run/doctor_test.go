@@ -101,6 +101,38 @@ func TestDiagnoses(t *testing.T) {
 		}
 	})
 
+	t.Run("mounts denied", func(t *testing.T) {
+		w := rig.New(t)
+		runtime.LockOSThread() // As above. A security module's errno is EACCES.
+		rig.Must(t, rig.RefuseCalls(rig.Refusal{Number: unix.SYS_MOUNT, Errno: unix.EACCES}))
+		diagnosed(t, w.Run("doctor", "--json"), "mounts-denied", "", false)
+	})
+
+	t.Run("container filter under Ubuntu's restriction", func(t *testing.T) {
+		w := rig.New(t)
+		ubuntu := "mount -t tmpfs none /proc/sys/kernel; echo 65534 | tee /proc/sys/kernel/overflowuid >/proc/sys/kernel/overflowgid\n" +
+			"echo 1 >/proc/sys/kernel/apparmor_restrict_unprivileged_userns"
+		runtime.LockOSThread() // As above. unshare(1) does not use clone.
+		rig.Must(t, rig.RefuseCalls(rig.Refusal{Number: unix.SYS_CLONE, First: unix.CLONE_NEWUSER, Errno: unix.EPERM}))
+		diagnosed(t, w.Finish(w.OnOtherHost(ubuntu, "doctor", "--json")), "container-filter", "seccomp=unconfined", false)
+	})
+
+	t.Run("not on PATH", func(t *testing.T) {
+		w := rig.New(t)
+		w.Env = append(w.Env, "PATH="+w.Outside)
+		diagnosed(t, w.Run("doctor", "--json"), "bwrap-missing", "export PATH=", false)
+	})
+
+	t.Run("unknown", func(t *testing.T) {
+		w := rig.New(t)
+		odd := wrapper(t, w, "bwrap", `[ "$1" = --help ] || { echo "bwrap: something new" >&2; exit 1; }`)
+		w.Sh("true", "--bwrap", odd).Refused("something new", "airlock doctor")
+		result := w.Run("doctor", "--bwrap", odd).Exits(125).Shows("kernel:", odd, rig.Bin("airlock-inner")).Says("something new", "report")
+		if strings.Contains(result.Stderr, "doctor") {
+			t.Errorf("doctor asks for itself:\n%v", result)
+		}
+	})
+
 	t.Run("refused /proc", func(t *testing.T) {
 		w := rig.New(t)
 		masked := func(args ...string) *exec.Cmd { return w.OnOtherHost("mount --bind /dev/null /proc/uptime", args...) }

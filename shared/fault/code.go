@@ -1,5 +1,10 @@
 package fault
 
+import (
+	"errors"
+	"syscall"
+)
+
 // Code names a kind of Error. It is also a target for errors.Is.
 type Code string
 
@@ -81,6 +86,26 @@ func (c Code) remedy() string {
 	case CommandNotExecutable:
 		return "check the file's mode and its #! line"
 	default:
-		return "run `airlock doctor` to check this host"
+		return askDoctor
 	}
+}
+
+// askDoctor is the remedy where the cause is not known.
+const askDoctor = "run `airlock doctor` to check this host"
+
+// remedyFor knows the system errors whose remedy is the same wherever they strike.
+func remedyFor(err error) string {
+	switch {
+	case errors.Is(err, syscall.EMFILE):
+		return "raise the hard limit on open files (ulimit -n; LimitNOFILE for a service)"
+	case IsDiskFull(err):
+		return "free some space or inodes on that filesystem; `airlock clean` removes the private caches"
+	default:
+		return ""
+	}
+}
+
+// IsDiskFull reports whether err says that a filesystem or a quota is full.
+func IsDiskFull(err error) bool {
+	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
 }

@@ -3,6 +3,7 @@
 package fault
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -26,6 +27,15 @@ func (e *Error) WithHint(format string, args ...any) *Error {
 	return e
 }
 
+// WithCause sets the remedy of a system error, if there is a known one, and returns e.
+func (e *Error) WithCause(err error) *Error {
+	e.Hint = cmp.Or(remedyFor(err), e.Hint)
+	return e
+}
+
+// Undiagnosed reports whether e has no better remedy than to run the doctor.
+func (e *Error) Undiagnosed() bool { return cmp.Or(e.Hint, e.Code.remedy()) == askDoctor }
+
 func (e *Error) Error() string { return Printable(e.Message) }
 
 // Is makes errors.Is(err, code) true for an Error with that Code.
@@ -37,9 +47,7 @@ func From(err error) *Error {
 	found := &Error{Code: SetupFailed, Message: err.Error()}
 	errors.As(err, &found)
 	complete := *found
-	if complete.Hint == "" {
-		complete.Hint = complete.Code.remedy()
-	}
+	complete.Hint = cmp.Or(complete.Hint, remedyFor(err), complete.Code.remedy())
 	return &complete
 }
 

@@ -24,6 +24,9 @@ func doctorCommand(in *invocation) (int, error) {
 		checkup = outer.Doctor(context.Background(), p)
 	} else {
 		refusal := fault.From(err)
+		if refusal.Undiagnosed() {
+			refusal.Hint = "the policy could not be read, so no sandbox was tried; --no-config leaves your own file out"
+		}
 		checkup = &outer.Checkup{Cause: string(refusal.Code), Error: refusal, FixCommands: []string{}, Warnings: []string{}}
 	}
 
@@ -45,13 +48,20 @@ func describe(c *outer.Checkup) string {
 	}
 	if c.OK {
 		row("ok", "this host can sandbox")
+	} else {
+		row("cause", c.Cause)
+	}
+	if c.Kernel != "" {
+		row("kernel", c.Kernel)
+	}
+	if c.Bwrap != "" {
 		row("bubblewrap", c.Bwrap+map[bool]string{true: " (binds by name, verified inside)"}[c.BwrapLegacy])
 		row("inner stage", c.Inner)
+	}
+	if c.OK {
 		row("seccomp", c.Protections.Seccomp)
 		row("landlock", c.Protections.Landlock)
 		row("unix sockets", c.Protections.UnixSockets)
-	} else {
-		row("cause", c.Cause)
 	}
 	for _, fix := range c.FixCommands {
 		row("fix", fix)

@@ -5,6 +5,7 @@
 package bwrap
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -18,6 +19,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/airlock/airlock/outer/internal/hostpath"
+	"github.com/airlock/airlock/outer/internal/install"
 	"github.com/airlock/airlock/shared/fault"
 )
 
@@ -51,22 +53,36 @@ func Find(search Search) (*Binary, error) {
 		return chosen(search)
 	}
 	var distrusted []string
-	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
+	for _, dir := range filepath.SplitList(cmp.Or(os.Getenv("PATH"), install.DefaultPath)) {
 		name := dir + "/bwrap"
 		if !path.IsAbs(dir) || unix.Access(name, unix.X_OK) != nil {
 			continue
 		}
-		if entry, _ := hostpath.Lookup(name); entry.IsRegular() && !search.Tainted(entry) && !Changeable(entry) {
-			return &Binary{Path: entry.Path}, nil
+		if found, err := search.trusted(name); found != nil || err != nil {
+			return found, err
 		}
 		distrusted = append(distrusted, name)
 	}
-	for _, dir := range search.Beside {
-		if entry, _ := hostpath.Lookup(path.Join(dir, bundledName)); entry.Exists && bundledSHA256 != "" {
-			return bundled(entry.Path)
+	if bundledSHA256 != "" {
+		for _, dir := range search.Beside {
+			if entry, err := hostpath.Lookup(path.Join(dir, bundledName)); err != nil {
+				return nil, hostpath.Unreadable(entry.Path, err)
+			} else if entry.Exists {
+				return bundled(entry.Path)
+			}
 		}
 	}
-	return nil, missing(distrusted)
+	return nil, missing(search, distrusted)
+}
+
+// trusted returns the program at name, or nil if a sandbox could have written it.
+func (s Search) trusted(name string) (*Binary, error) {
+	var look hostpath.Reader
+	entry := look.Lookup(name)
+	if !entry.IsRegular() || s.Tainted(entry) || changeable(&look, entry) || look.Err() != nil {
+		return nil, look.Err()
+	}
+	return &Binary{Path: entry.Path}, nil
 }
 
 func chosen(search Search) (*Binary, error) {
@@ -74,11 +90,12 @@ func chosen(search Search) (*Binary, error) {
 	if err == nil {
 		err = unix.Access(entry.Path, unix.X_OK)
 	}
+	const hint = "give --bwrap the path of an executable bubblewrap, or leave the flag out"
 	switch {
 	case err != nil:
-		return nil, Unusable(search.Chosen, err.Error())
+		return nil, Unusable(search.Chosen, err.Error()).WithHint(hint)
 	case !entry.IsRegular():
-		return nil, Unusable(search.Chosen, "it is not a file")
+		return nil, Unusable(search.Chosen, "it is not a file").WithHint(hint)
 	case search.Tainted(entry):
 		return nil, Unusable(search.Chosen, "it lies where a sandbox can write").WithHint("keep it outside the workspace and the writable grants")
 	default:
@@ -86,12 +103,12 @@ func chosen(search Search) (*Binary, error) {
 	}
 }
 
-// Changeable reports whether an ordinary caller could have changed the entry or
+// changeable reports whether an ordinary caller could have changed the entry or
 // the way to it, as any earlier sandbox of theirs then could have.
-func Changeable(entry hostpath.Entry) bool {
+func changeable(look *hostpath.Reader, entry hostpath.Entry) bool {
 	return os.Geteuid() != 0 && slices.ContainsFunc(append(entry.Links, entry.Path), func(name string) bool {
 		for ; ; name = path.Dir(name) {
-			step, _ := hostpath.Lstat(name)
+			step := look.Lstat(name)
 			// In a sticky folder only its owner can replace an entry; a link's mode means nothing.
 			open := step.Mode&unix.S_ISVTX == 0 && step.Mode&unix.S_IFMT != unix.S_IFLNK && unix.Access(name, unix.W_OK) == nil
 			if step.Mine() || open || name == "/" {
@@ -125,5 +142,5 @@ func (b *Binary) Close() { _ = b.bundled.Close() }
 // Unusable is the refusal of the bubblewrap at name.
 func Unusable(name, cause string) *fault.Error {
 	return fault.New(fault.BwrapUnusable, "cannot use the bubblewrap at %s: %s", name, cause).
-		WithHint("install bubblewrap 0.4.0 or later, or name another with --bwrap")
+		WithHint("check this host's load and limits (uptime, ulimit -a) and try again, or name another with --bwrap")
 }

@@ -14,7 +14,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const probeLimit = 5 * time.Second
+// probeLimit is for a bubblewrap that hangs. A host that is only slow must not reach it.
+const probeLimit = 20 * time.Second
 
 // What a memo can say. It is the target of a symlink: one atomic call to write or read.
 const (
@@ -41,7 +42,11 @@ func (b *Binary) Probe(ctx context.Context, dir string, remember bool) error {
 	}
 	flags := strings.Fields(help)
 	if !slices.Contains(flags, "--as-pid-1") {
-		return Unusable(b.Path, "its --help does not list --as-pid-1, but says: "+firstLine(help))
+		refusal := Unusable(b.Path, "its --help does not list --as-pid-1, but says: "+firstLine(help))
+		if slices.Contains(flags, "--unshare-user") { // Else it did not run, or is another program.
+			refusal.Hint = "upgrade to bubblewrap 0.4.0 or later, or name another with --bwrap"
+		}
+		return refusal
 	}
 	known := memoModern
 	if b.Legacy = !slices.Contains(flags, "--ro-bind-fd") || !slices.Contains(flags, "--bind-fd"); b.Legacy {
@@ -57,8 +62,6 @@ func (b *Binary) Probe(ctx context.Context, dir string, remember bool) error {
 func (b *Binary) Forget() { _ = os.Remove(b.memo) }
 
 func (b *Binary) help(ctx context.Context) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, probeLimit)
-	defer cancel()
 	p, err := b.Start([]string{"--help"}, nil, nil)
 	if err != nil {
 		return "", err
@@ -68,10 +71,13 @@ func (b *Binary) help(ctx context.Context) (string, error) {
 	case <-p.Done():
 		return p.Output(), nil
 	case <-ctx.Done():
-		p.Kill()
-		<-p.Done()
-		return "", Unusable(b.Path, "it did not answer --help in time")
+		err = ctx.Err()
+	case <-time.After(probeLimit):
+		err = Unusable(b.Path, fmt.Sprintf("it did not answer --help in time (%v)", probeLimit))
 	}
+	p.Kill()
+	<-p.Done()
+	return "", err
 }
 
 func firstLine(text string) string {

@@ -27,6 +27,8 @@ func (p Pins) Open(canonical string, writable bool) (int, error) {
 		return -1, Vanished(canonical, writable)
 	case unix.ELOOP:
 		return -1, Replaced(canonical)
+	case unix.EMFILE:
+		return -1, fault.New(fault.SetupFailed, "cannot open %s: %v", canonical, err).WithCause(err)
 	default:
 		return -1, fault.New(fault.PolicyInvalid, "cannot open %s: %v", canonical, err).WithHint("check its permissions and those of its parents")
 	}
@@ -38,7 +40,9 @@ func (p Pins) Verify(pinned policy.Pin, writable bool) error {
 	if err != nil {
 		return err
 	}
-	if now, err := PinOf(fd, pinned.Path); err != nil || !SamePin(pinned, now) {
+	if now, err := PinOf(fd, pinned.Path); err != nil {
+		return Unreadable(pinned.Path, err)
+	} else if !SamePin(pinned, now) {
 		return Replaced(pinned.Path)
 	}
 	return nil
@@ -49,10 +53,28 @@ func (p Pins) Recheck(canonical string, writable bool) error {
 	if StillNames(canonical, p[canonical]) {
 		return nil
 	}
-	if entry, _ := Lstat(canonical); !entry.Exists {
+	if entry, err := Lstat(canonical); err != nil {
+		return Unreadable(canonical, err)
+	} else if !entry.Exists {
 		return Vanished(canonical, writable)
 	}
 	return Replaced(canonical)
+}
+
+// Renumber gives every descriptor a number of at least lowest.
+func (p Pins) Renumber(lowest int) error {
+	for name, fd := range p {
+		if fd >= lowest {
+			continue
+		}
+		moved, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, lowest)
+		if err != nil {
+			return err
+		}
+		Close(fd)
+		p[name] = moved
+	}
+	return nil
 }
 
 // Close closes them all.
@@ -70,7 +92,7 @@ func Vanished(path string, writable bool) error {
 		kind = "writable"
 	}
 	return fault.New(fault.PathVanished, "failed to provide %s sandbox path %s: it no longer exists", kind, path).
-		WithHint("Airlock never creates a granted path; make it yourself, or take it out of the policy")
+		WithHint("if it never existed, check the name or make it first (mkdir -p), since Airlock creates no granted path; else restore it, or take it out of the policy")
 }
 
 // Replaced is the refusal of a granted path that has become something else.

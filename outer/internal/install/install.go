@@ -4,6 +4,7 @@
 package install
 
 import (
+	"cmp"
 	"os"
 	"path"
 	"path/filepath"
@@ -16,6 +17,9 @@ import (
 )
 
 const innerName = "airlock-inner"
+
+// DefaultPath stands in for a PATH that is not set, as under `env -i`.
+const DefaultPath = "/usr/local/bin:/usr/bin:/bin:/run/current-system/sw/bin"
 
 // CheckPlatform refuses WSL1, which calls itself Linux but has no namespaces.
 func CheckPlatform() error {
@@ -49,13 +53,21 @@ func foldersOf(program string) []string {
 // Inner returns the canonical path of airlock-inner: the chosen one, else the
 // one installed with this program, else the one of the airlock on PATH.
 func Inner(chosen string, tainted func(hostpath.Entry) bool) (string, error) {
+	var look hostpath.Reader
+	name, err := findInner(&look, chosen, tainted)
+	return name, cmp.Or(look.Err(), err)
+}
+
+func findInner(look *hostpath.Reader, chosen string, tainted func(hostpath.Entry) bool) (string, error) {
 	if chosen != "" {
-		absolute, _ := filepath.Abs(chosen)
-		entry, _ := hostpath.Lookup(absolute)
-		return usable(entry)
+		absolute, err := filepath.Abs(chosen)
+		if err != nil {
+			return "", err
+		}
+		return usable(look.Lookup(absolute))
 	}
 
-	found := innersIn(Folders())
+	found := innersIn(look, Folders())
 	switch {
 	case len(found) == 2 && found[0].Path != found[1].Path && (tainted(found[0]) || tainted(found[1])):
 		return "", fault.New(fault.InnerUnusable, "both %s and %s exist, and a sandbox could have planted one", found[0].Path, found[1].Path).
@@ -66,9 +78,12 @@ func Inner(chosen string, tainted func(hostpath.Entry) bool) (string, error) {
 	}
 
 	if !isAirlock() {
-		for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
-			if program, _ := hostpath.Lookup(dir + "/airlock"); path.IsAbs(dir) && program.IsRegular() && !tainted(program) {
-				if found = innersIn(foldersOf(program.Path)); len(found) > 0 && !tainted(found[0]) {
+		for _, dir := range filepath.SplitList(cmp.Or(os.Getenv("PATH"), DefaultPath)) {
+			if !path.IsAbs(dir) || unix.Access(dir+"/airlock", unix.X_OK) != nil {
+				continue
+			}
+			if program := look.Lookup(dir + "/airlock"); program.IsRegular() && !tainted(program) {
+				if found = innersIn(look, foldersOf(program.Path)); len(found) > 0 && !tainted(found[0]) {
 					return usable(found[0])
 				}
 			}
@@ -78,9 +93,10 @@ func Inner(chosen string, tainted func(hostpath.Entry) bool) (string, error) {
 		WithHint("install both binaries together; a Go program can also set Policy.Inner")
 }
 
-func innersIn(folders []string) (found []hostpath.Entry) {
+func innersIn(look *hostpath.Reader, folders []string) (found []hostpath.Entry) {
 	for _, dir := range folders {
-		if entry, _ := hostpath.Lookup(path.Join(dir, innerName)); entry.Exists {
+		// What this user cannot reach is not what they installed.
+		if entry, err := hostpath.Lookup(path.Join(dir, innerName)); err != unix.EACCES && look.Fail(entry.Path, err) && entry.Exists {
 			found = append(found, entry)
 		}
 	}

@@ -11,6 +11,7 @@ const (
 	CauseAppArmor          Cause = "apparmor-restricted"
 	CauseUserNamespacesOff Cause = "user-namespaces-disabled"
 	CauseContainerFilter   Cause = "container-filter"
+	CauseMountsDenied      Cause = "mounts-denied"
 	CauseProcRefused       Cause = "proc-refused"
 	CauseNamespacesRefused Cause = "namespaces-refused"
 )
