@@ -32,14 +32,20 @@ func (s *Survey) ExposedStores() []UnmaskedStore {
 }
 
 // readable reports whether the sandbox can read a host path under any name.
-func (s *Survey) readable(canonical string) bool {
-	return slices.ContainsFunc(s.Plan.Mounts, func(m *plan.Mount) bool {
+func (s *Survey) readable(canonical string) bool { return len(s.namesInside(canonical)) > 0 }
+
+// namesInside returns the paths at which the sandbox can read a host path.
+func (s *Survey) namesInside(canonical string) (names []string) {
+	for _, m := range s.Plan.Mounts {
 		if m.Kind != plan.Host || !plan.Within(canonical, m.Source) {
-			return false
+			continue
 		}
-		rule := s.Plan.At(plan.Rebase(canonical, m.Source, m.Dest))
-		return rule.Shows(canonical) && rule.Access <= plan.Read
-	})
+		name := plan.Rebase(canonical, m.Source, m.Dest)
+		if rule := s.Plan.At(name); rule.Shows(canonical) && rule.Access <= plan.Read && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // Filled reports whether the store now holds something that a new run would mask.

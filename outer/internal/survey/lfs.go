@@ -1,0 +1,69 @@
+//go:build linux
+
+package survey
+
+import (
+	"fmt"
+	"os/exec"
+	"path"
+	"strings"
+
+	"github.com/airlock/airlock/outer/internal/environ"
+	"github.com/airlock/airlock/outer/internal/plan"
+)
+
+// lfsConfigs holds a git config file for each repository, at the path of its git folder.
+const lfsConfigs = "/dev/.airlock-lfs"
+
+// lfsFilter runs Git LFS's filter with a temporary storage under %s, because it
+// stores every file that git only compares. It finds the repository's objects
+// as those of an alternate. Where git can record a pointer, the content must
+// last, so there it runs unchanged.
+const lfsFilter = `[filter "lfs"]
+	process = "test -w \"$(git rev-parse --git-path objects)\" && exec git-lfs filter-process; \
+		storage=$(mktemp -d %s/lfs.XXXXXX) || exit; trap 'rm -rf \"$storage\"' EXIT; trap exit HUP INT TERM; \
+		GIT_ALTERNATE_OBJECT_DIRECTORIES=$(git rev-parse --git-common-dir)/objects \
+		git -c lfs.storage=\"$storage\" lfs filter-process"
+`
+
+// offerLFS lets git compare files under Git LFS while the git folder is
+// read-only. It takes effect only where Environ returns s.withLFS(env).
+func (s *Survey) offerLFS(commonDir string) error {
+	if !s.look.Lstat(commonDir+"/lfs").Exists || !installed("git-lfs") {
+		return s.look.Err()
+	}
+	temp := CachePath // It is on disk, and these files are large.
+	if s.strict() {
+		temp = "/tmp"
+	}
+	s.add(plan.Rule{
+		Source: lfsConfigs + commonDir + "/config", Access: plan.Redact, Content: fmt.Sprintf(lfsFilter, temp),
+		Rank: plan.Exception, Why: plan.Why{Name: "Git LFS's filter"},
+	})
+	return nil
+}
+
+func installed(program string) bool {
+	_, err := exec.LookPath(program)
+	return err == nil
+}
+
+// withLFS makes git include each file of offerLFS, in that repository and its
+// worktrees alone. Unlike GIT_CONFIG_COUNT, this variable works before git 2.31.
+func (s *Survey) withLFS(env environ.List) environ.List {
+	const variable = "GIT_CONFIG_PARAMETERS"
+	// A name must not be read as a pattern, or end the key.
+	literal := strings.NewReplacer("*", "?", "[", "?", `\`, "?", "=", "?", "\n", "?")
+	for _, config := range s.Plan.Mounts {
+		if !plan.Within(config.Dest, lfsConfigs) {
+			continue
+		}
+		for _, dir := range s.namesInside(path.Dir(config.Dest[len(lfsConfigs):])) {
+			for _, pattern := range []string{literal.Replace(dir), literal.Replace(dir) + "/"} {
+				setting := strings.ReplaceAll("includeIf.gitdir:"+pattern+".path="+config.Dest, "'", `'\''`)
+				env = env.With(variable + "=" + strings.TrimSpace(env.Get(variable)+" '"+setting+"'"))
+			}
+		}
+	}
+	return env
+}
