@@ -16,23 +16,15 @@ import (
 	"github.com/airlock/airlock/integration/rig"
 )
 
-// listen makes a listener of the host's, and returns a count of the connections that reached it.
-func listen(t *testing.T, name string) (reached func() int) {
-	t.Helper()
-	fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0)
-	rig.Must(t, err)
-	t.Cleanup(func() { _ = unix.Close(fd) })
-	rig.Must(t, unix.Bind(fd, &unix.SockaddrUnix{Name: name}))
-	rig.Must(t, unix.Listen(fd, 128))
-	return func() (n int) {
-		for ; ; n++ {
-			conn, _, err := unix.Accept4(fd, unix.SOCK_CLOEXEC)
-			if err != nil {
-				return n
-			}
-			_ = unix.Close(conn)
-		}
+// brokered reports whether the broker, and not Landlock, keeps the host's sockets out in this pass.
+func brokered() bool { return rig.LandlockABI() < 9 || rig.Current() == rig.Brokered }
+
+// abstractRefusal is the errno for an abstract socket of the host's, on the host's network.
+func abstractRefusal() string {
+	if brokered() {
+		return "EACCES"
 	}
+	return "EPERM"
 }
 
 func TestHostSocketsAreOutOfReach(t *testing.T) {
@@ -42,7 +34,7 @@ func TestHostSocketsAreOutOfReach(t *testing.T) {
 	var listeners []func() int
 	var acts string
 	for _, name := range names {
-		listeners, acts = append(listeners, listen(t, name)), acts+"probe unix "+name+"\n"
+		listeners, acts = append(listeners, rig.Listen(t, name)), acts+"probe unix "+name+"\n"
 	}
 	check := func(want []int, flags ...string) rig.Result {
 		t.Helper()
@@ -55,12 +47,12 @@ func TestHostSocketsAreOutOfReach(t *testing.T) {
 		return result
 	}
 	check([]int{0, 0, 0}).Prints("EACCES\nEACCES\nECONNREFUSED\n")
-	check([]int{0, 0, 0}, "--net", "host").Shows("EACCES\nEACCES\nE")
-	check([]int{0, 0, 0}, "--explain").Shows("EACCES\nEACCES\nE")
+	check([]int{0, 0, 0}, "--explain").Prints("EACCES\nEACCES\nECONNREFUSED\n")
+	check([]int{0, 0, 0}, "--net", "host").Prints("EACCES\nEACCES\n" + abstractRefusal() + "\n")
 	check([]int{0, 0, 0}, "--unix-sockets", "none", "--net", "host").Prints("EPERM\nEPERM\nEPERM\n")
 	check([]int{0, 0, 0}, "--unix-sockets", "none", "--explain").Prints("EPERM\nEPERM\nEPERM\n")
-	check([]int{1, 0, 0}, "--allow-socket", names[0])
-	check([]int{0, 1, 0}, "--allow-socket", "s")
+	check([]int{1, 0, 0}, "--allow-socket", names[0]).Prints("ok\nEACCES\nECONNREFUSED\n")
+	check([]int{0, 1, 0}, "--allow-socket", "s").Prints("EACCES\nok\nECONNREFUSED\n")
 	check([]int{1, 1, 1}, "--unix-sockets", "any", "--net", "host").Prints("ok\nok\nok\n")
 }
 
@@ -71,7 +63,7 @@ func TestOwnAbstractNameDoesNotVouchForTheHosts(t *testing.T) {
 	w := rig.New(t)
 	name := filepath.Base(w.Root)
 	cmd := w.Cmd("--net", "host", "--", "python3", "-uc", `
-import socket as s, sys
+import errno, socket as s, sys
 name = "\0" + sys.argv[1]
 packets, stream, client = s.socket(s.AF_UNIX, s.SOCK_SEQPACKET), s.socket(s.AF_UNIX), s.socket(s.AF_UNIX)
 for own in packets, stream:
@@ -81,13 +73,13 @@ accepted = stream.accept()[0]
 try: accepted.listen()
 except OSError: stream.close()
 print("ready"), sys.stdin.read()
-print(s.socket(s.AF_UNIX).connect_ex(name) != 0)`, name)
+print(errno.errorcode.get(s.socket(s.AF_UNIX).connect_ex(name)))`, name)
 	stdin, err := cmd.StdinPipe()
 	rig.Must(t, err)
 	running := w.Start(cmd)
-	reached := listen(t, "@"+name)
+	reached := rig.Listen(t, "@"+name)
 	rig.Must(t, stdin.Close())
-	if running.Wait().OK().Prints("True\n"); reached() != 0 {
+	if running.Wait().OK().Prints(abstractRefusal() + "\n"); reached() != 0 {
 		t.Error("the host's listener was reached")
 	}
 	w.Sh("probe unix @"+name, "--net", "host", "--unix-sockets", "any").OK().Prints("ok\n")
@@ -105,7 +97,7 @@ func TestHostDatagramAndTCP(t *testing.T) {
 	acts := fmt.Sprintf(`probe datagram "$OUTSIDE/d"; probe tcp %d`, server.Addr().(*net.TCPAddr).Port)
 
 	refusal := "EPERM"
-	if rig.LandlockABI() >= 9 && rig.Current() != rig.Brokered {
+	if !brokered() {
 		refusal = "EACCES"
 	}
 	w.Sh(acts).OK().Prints(refusal + "\nECONNREFUSED\n")
@@ -119,7 +111,7 @@ func TestRuntimeSocketsAreMasked(t *testing.T) {
 	w.Host(`mkdir -p "$OUTSIDE/run" ~/.docker/run; ln -s real "$OUTSIDE/link"`)
 	w.Env = append(w.Env, "XDG_RUNTIME_DIR="+w.Outside+"/run", "DOCKER_HOST=unix://"+w.Outside+"/link")
 	for _, name := range []string{w.Outside + "/run/bus", w.Outside + "/real", w.Home + "/.docker/run/docker.sock"} {
-		reached := listen(t, name)
+		reached := rig.Listen(t, name)
 		anywhere := []string{"--unix-sockets", "any"}
 		w.Sh("probe unix "+name, anywhere...).OK().Prints("EACCES\n")
 		w.Sh("probe unix "+name, slices.Concat(anywhere, []string{"--write", name})...).OK().Prints("EACCES\n")
@@ -148,7 +140,7 @@ func TestFallbackToNone(t *testing.T) {
 	rig.Must(t, rig.RefuseCalls(
 		rig.Refusal{Number: unix.SYS_LANDLOCK_CREATE_RULESET, Errno: unix.ENOSYS},
 		rig.Refusal{Number: unix.SYS_SECCOMP, Bits: unix.SECCOMP_FILTER_FLAG_NEW_LISTENER, Errno: unix.EBUSY}))
-	reached := listen(t, w.Outside+"/s")
+	reached := rig.Listen(t, w.Outside+"/s")
 
 	result, report := w.Report("run", "-c", `probe unix "$OUTSIDE/s"`)
 	result.OK().Prints("EPERM\n").Quiet()

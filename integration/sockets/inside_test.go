@@ -34,7 +34,7 @@ func TestRacesNeverReachTheHost(t *testing.T) {
 	w := rig.New(t)
 	w.Host("gcc -O1 -pthread -o flip " + w.Write("flip.c", flip))
 	// In the workspace, so that no read-only mount gives the broker an easy answer.
-	reached := listen(t, w.Path("host"))
+	reached := rig.Listen(t, w.Path("host"))
 	w.Sh("./flip host 100000").OK().Prints("connected 1, refused 1\n")
 	w.Sh("./flip host 10000", "--net", "host").OK().Prints("connected 1, refused 1\n")
 	if n := reached(); n != 0 {
