@@ -24,6 +24,17 @@ type Running struct {
 // Start starts cmd, and waits until it has printed the line "ready".
 func (w *World) Start(cmd *exec.Cmd) *Running {
 	w.T.Helper()
+	r := w.Launch(cmd)
+	if line := r.Line(); line != "ready" {
+		_ = cmd.Process.Kill()
+		w.T.Fatalf("want the line \"ready\", not %q:\n%v", line, r.Wait())
+	}
+	return r
+}
+
+// Launch starts cmd, and waits for nothing.
+func (w *World) Launch(cmd *exec.Cmd) *Running {
+	w.T.Helper()
 	r := &Running{Cmd: cmd, world: w}
 	out, err := cmd.StdoutPipe()
 	Must(w.T, err)
@@ -40,10 +51,6 @@ func (w *World) Start(cmd *exec.Cmd) *Running {
 		_ = out.Close()
 		r.wait()
 	})
-	if line := r.Line(); line != "ready" {
-		_ = cmd.Process.Kill()
-		w.T.Fatalf("want the line \"ready\", not %q:\n%v", line, r.Wait())
-	}
 	return r
 }
 

@@ -4,9 +4,11 @@ package run_test
 
 import (
 	"encoding/json"
+	"io"
 	"slices"
 	"syscall"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -77,51 +79,71 @@ func TestReportAfterSignal(t *testing.T) {
 
 func TestTimeoutGivesEveryoneGrace(t *testing.T) {
 	t.Parallel()
-	w := rig.New(t)
-	w.Sh(`setsid sh -c 'trap "sleep 0.2; echo tidied; exit" TERM; sleep 600 & wait' & trap '' TERM; exec sleep 600`, "--timeout", "2s").
-		Exits(124).Prints("tidied\n")
+	const script = `setsid sh -c 'trap "sleep 0.1; echo tidied; exit" TERM; sleep 600 & : >trapped; wait' &
+		trap '' TERM; until [ -e trapped ]; do sleep 0.01; done; : >ready; exec sleep 600`
+	rig.WithLimit(t, func(limit time.Duration) bool {
+		w := rig.New(t)
+		result := w.Sh(script, "--timeout", limit.String()).Exits(124)
+		if !w.Exists("ready") {
+			return false
+		}
+		result.Prints("tidied\n")
+		return true
+	})
 }
 
-func TestNothingSurvives(t *testing.T) {
-	t.Parallel()
-	const script = `(trap '' TERM HUP; setsid sleep 600 &); echo ready; read line`
-	for name, way := range map[string]struct {
-		flags []string
-		end   func(*rig.Running) error
-		code  int
-	}{
-		"exit":    {nil, nil, 1},
-		"timeout": {[]string{"--timeout", "3s"}, func(*rig.Running) error { return nil }, 124},
-		"SIGKILL": {nil, func(r *rig.Running) error { return r.Process.Kill() }, -1},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			w := rig.New(t)
-			cmd := w.Cmd(append(way.flags, "-c", script)...)
-			stdin, err := cmd.StdinPipe()
-			rig.Must(t, err)
-			running := w.Start(cmd)
-			family := rig.Descendants(cmd.Process.Pid)
-			if len(family) != 4 { // bubblewrap, PID 1, the shell and its orphan
-				t.Fatalf("the processes are %v", family)
-			}
-			if way.end == nil {
-				rig.Must(t, stdin.Close())
-			} else {
-				rig.Must(t, way.end(running))
-			}
-			running.Wait().Exits(way.code)
+// orphanScript leaves a process that only KILL ends, and waits for the end of its input.
+const orphanScript = `(trap '' TERM HUP; setsid sleep 600 &); echo ready; read line`
 
-			exists := func(pid int) bool { return rig.ProcessState(pid) != "" }
-			if name == "SIGKILL" { // A killed airlock cannot reap: that falls to the host's init.
-				rig.Eventually(t, "all are dead", func() bool {
-					return !slices.ContainsFunc(family, func(pid int) bool { return exists(pid) && rig.ProcessState(pid) != "Z" })
-				})
-			} else if slices.ContainsFunc(family, exists) {
-				t.Errorf("some of %v are left", family)
-			}
-		})
+// familySize counts bubblewrap, PID 1, the shell and its orphan.
+const familySize = 4
+
+func inProcessTable(pid int) bool { return rig.ProcessState(pid) != "" }
+
+// withOrphan runs orphanScript. Its family is complete unless the sandbox has ended already.
+func withOrphan(t *testing.T, flags ...string) (running *rig.Running, stdin io.Closer, family []int) {
+	t.Helper()
+	w := rig.New(t)
+	cmd := w.Cmd(append(flags, "-c", orphanScript)...)
+	stdin, err := cmd.StdinPipe()
+	rig.Must(t, err)
+	if running = w.Launch(cmd); running.Line() == "ready" {
+		family = rig.Descendants(cmd.Process.Pid)
 	}
+	return running, stdin, family
+}
+
+func TestNothingSurvivesTheExit(t *testing.T) {
+	t.Parallel()
+	running, stdin, family := withOrphan(t)
+	rig.Must(t, stdin.Close())
+	if running.Wait().Exits(1); len(family) != familySize || slices.ContainsFunc(family, inProcessTable) {
+		t.Errorf("want %d processes, all gone: %v", familySize, family)
+	}
+}
+
+func TestNothingSurvivesATimeout(t *testing.T) {
+	t.Parallel()
+	rig.WithLimit(t, func(limit time.Duration) bool {
+		running, _, family := withOrphan(t, "--timeout", limit.String())
+		if running.Wait().Exits(124); slices.ContainsFunc(family, inProcessTable) {
+			t.Errorf("some of %v are left", family)
+		}
+		return len(family) == familySize
+	})
+}
+
+func TestNothingSurvivesSIGKILL(t *testing.T) {
+	t.Parallel()
+	running, _, family := withOrphan(t)
+	rig.Must(t, running.Process.Kill())
+	if running.Wait().Exits(-1); len(family) != familySize {
+		t.Fatalf("the processes were %v", family)
+	}
+	// A killed airlock cannot reap: that falls to the host's init.
+	rig.Eventually(t, "all are dead", func() bool {
+		return !slices.ContainsFunc(family, func(pid int) bool { return inProcessTable(pid) && rig.ProcessState(pid) != "Z" })
+	})
 }
 
 func TestOrphansAreReaped(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -19,7 +20,7 @@ func TestStartListStop(t *testing.T) {
 	b := started(t)
 	b.Run("list").OK().Prints("box  running  " + b.Workspace + "\n")
 	b.Run("start", "box").Refused("box", "already running")
-	polite := b.background(`trap 'echo bye; exit 3' TERM; echo ready; sleep 300 & wait`)
+	polite := b.background(`trap 'echo bye; exit 3' TERM; sleep 300 & echo ready; wait`)
 	inside := rig.Descendants(b.listing().PID)
 
 	b.Run("stop", "box").OK().Quiet()
@@ -101,12 +102,30 @@ func TestACrashedSandboxIsDeadAndItsNameIsFree(t *testing.T) {
 
 func TestIdleTimeoutWaitsForCommands(t *testing.T) {
 	t.Parallel()
-	b := started(t, "--idle-timeout", "3s")
-	b.exec("sleep 300 & sleep 3.5; echo whole").OK().Prints("whole\n")
-	keeper := b.listing().PID
-	all := append(rig.Descendants(keeper), keeper)
-	rig.Eventually(t, "all has ended", func() bool { return !slices.ContainsFunc(all, alive) })
-	b.Run("list").OK().Prints("")
+	rig.WithLimit(t, func(limit time.Duration) bool {
+		b := box{rig.New(t)}
+		t.Cleanup(func() { b.Run("stop", "box") })
+		b.Run("start", "--idle-timeout", limit.String(), "box")
+		cmd := b.Cmd("exec", "box", "-c", "sleep 300 & echo ready; cat; echo whole")
+		stdin, err := cmd.StdinPipe()
+		rig.Must(t, err)
+		running := b.Launch(cmd)
+		if running.Line() != "ready" {
+			t.Log(running.Wait())
+			return false
+		}
+		time.Sleep(2 * limit) // Any longer would do too.
+		keeper := b.listing().PID
+		if keeper == 0 {
+			t.Fatal("the sandbox has ended under its command")
+		}
+		all := append(rig.Descendants(keeper), keeper)
+		rig.Must(t, stdin.Close())
+		running.Wait().OK().Prints("whole\n")
+		rig.Eventually(t, "all has ended", func() bool { return !slices.ContainsFunc(all, alive) })
+		b.Run("list").OK().Prints("")
+		return true
+	})
 }
 
 func TestAForegroundKeeperEndsOnTERM(t *testing.T) {

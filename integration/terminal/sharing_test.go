@@ -33,8 +33,10 @@ func TestThePipelinesReaderKeepsItsInput(t *testing.T) {
 	both(t, func(t *testing.T, c *console) {
 		before := c.modes()
 		c.send("early\r")
-		// The pause leaves the line waiting for as long as airlock needs to offer it.
-		c.script(`$A -c 'echo ready; sleep 300' | { read ready; sleep 0.3; for i in 1 2; do read line </dev/tty; echo "got $line"; done; }`)
+		// The command sees that there is input, and leaves it unread.
+		rig.Need(t, "bash")
+		c.Write("poller", `until read -t 0; do sleep 0.05; done; echo offered; sleep 300`)
+		c.script(`$A bash poller | { read offered; for i in 1 2; do read line </dev/tty; echo "got $line"; done; }`)
 		c.expect("got early")
 		c.send("late\r")
 		if c.expect("got late"); c.modes() != before {
