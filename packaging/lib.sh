@@ -27,9 +27,9 @@ check_version() {
 	esac
 }
 
-# uv_prefix prints where uv is installed for the tests. Root's must be readable by the ordinary user.
-uv_prefix() {
-	if [ "$(id -u)" = 0 ] || [ -x /opt/airlock-test-tools/bin/uv ]; then
+# conda_prefix prints where the tests' programs from conda-forge go. Root's must be readable by the ordinary user.
+conda_prefix() {
+	if [ "$(id -u)" = 0 ] || [ -d /opt/airlock-test-tools/bin ]; then
 		echo /opt/airlock-test-tools
 	else
 		echo "${XDG_CACHE_HOME:-$HOME/.cache}/airlock-test-tools"
@@ -39,7 +39,7 @@ uv_prefix() {
 # test_tools prints the folders that the tests search before the system's.
 test_tools() {
 	folders=${AIRLOCK_TEST_TOOLS-}
-	for folder in "$(uv_prefix)/bin" /usr/lib/postgresql/*/bin; do
+	for folder in "$(conda_prefix)/bin" /usr/lib/postgresql/*/bin; do
 		[ ! -d "$folder" ] || folders=${folders:+$folders:}$folder
 	done
 	echo "$folders"

@@ -1,9 +1,9 @@
 #!/bin/sh
-# need.sh run|test|lint installs what tools.txt lists for that purpose and this
+# need.sh PURPOSE... installs what tools.txt lists for those purposes and this
 # host lacks. Without the right to, it prints the line to run, and fails.
 set -eu
 . packaging/lib.sh
-purpose=$1
+purposes=" $* "
 
 # Not the caller's PATH: Airlock distrusts a bubblewrap in a home folder, and the tests set their own.
 search=$(test_tools):/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin
@@ -43,24 +43,34 @@ install_packages() {
 	[ -z "$disable" ] || as_root $disable
 }
 
-# Debian has no uv.
-install_uv() {
+# from_conda NAME PACKAGE PROGRAM provides, as NAME, a program that Debian lacks.
+from_conda() {
+	! present "$1" || return 0
+	prefix=$(conda_prefix)
 	if command -v micromamba >/dev/null; then
-		echo "installing: uv, into $(uv_prefix)"
-		(umask 022 && micromamba create --quiet --yes --prefix "$(uv_prefix)" --override-channels --channel conda-forge uv) && return
+		echo "installing: $2, into $prefix"
+		(umask 022 && mkdir -p "$prefix/bin" &&
+			micromamba create --quiet --yes --prefix "$prefix/$1" --override-channels --channel conda-forge "$2" &&
+			ln -sf "../$1/bin/$3" "$prefix/bin/$1") && return
 	fi
-	echo "uv is missing, so its tests are skipped (with CI set they fail): install micromamba, or name uv's folder in AIRLOCK_TEST_TOOLS" >&2
+	echo "$1 is missing, so its tests are skipped (with CI set they fail): install micromamba, or name its folder in AIRLOCK_TEST_TOOLS" >&2
 }
 
+wanted() {
+	case $purposes in *" $1 "*) ;; *) false ;; esac
+}
+
+! wanted test || purposes="${purposes}run "
 packages='' services=''
-while read -r wanted_for program package service; do
-	case $purpose:$wanted_for in
-	run:run | lint:lint | test:test | test:run)
-		present "$program" || packages="$packages $package" services=$services${service:+ $service}
-		;;
-	esac
+while read -r purpose program package service; do
+	if wanted "$purpose" && ! present "$program"; then
+		packages="$packages $package" services=$services${service:+ $service}
+	fi
 done <packaging/tools.txt
 disable=${services:+systemctl disable --now$services}
 
 [ -z "$packages" ] || install_packages
-[ "$purpose" != test ] || present uv || install_uv
+if wanted test; then
+	from_conda uv uv uv
+	from_conda node24 nodejs=24 node # Its fetch can use a proxy. The other tests keep Debian's node.
+fi

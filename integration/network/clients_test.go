@@ -26,8 +26,8 @@ func TestClientsFindTheProxy(t *testing.T) {
 	t.Parallel()
 	// Each fetches $HTTP and then $HTTPS. It is told of the certificate, and of nothing else.
 	for name, c := range map[string]struct {
-		tool, able, script string
-		slow               bool
+		tool, script string
+		slow         bool
 	}{
 		"curl":        {tool: "curl", script: `curl -sS --cacert ca.pem $HTTP $HTTPS`},
 		"curl, SOCKS": {tool: "curl", script: `curl -sS --cacert ca.pem -x socks5h://${HTTP_PROXY#*//} $HTTP $HTTPS`},
@@ -35,9 +35,9 @@ func TestClientsFindTheProxy(t *testing.T) {
 			curl -sS --cacert ca.pem $HTTP $HTTPS`},
 		"urllib": {tool: "python3", script: `SSL_CERT_FILE=ca.pem python3 -c 'import sys, urllib.request as r
 for u in sys.argv[1:]: print(r.urlopen(u).read().decode(), end="")' $HTTP $HTTPS`},
-		"httpx": {tool: "python3", slow: true, able: "python3 -c 'import httpx'", script: `SSL_CERT_FILE=ca.pem python3 -c 'import sys, httpx
+		"httpx": {tool: "python3", slow: true, script: `SSL_CERT_FILE=ca.pem python3 -c 'import sys, httpx
 for u in sys.argv[1:]: print(httpx.get(u).text, end="")' $HTTP $HTTPS`},
-		"fetch": {tool: "node", able: "node --use-env-proxy -e 0", script: `NODE_EXTRA_CA_CERTS=ca.pem node --input-type=module -e '
+		"fetch": {tool: "node24", script: `NODE_EXTRA_CA_CERTS=ca.pem node24 --input-type=module -e '
 			for (const u of process.argv.slice(1)) process.stdout.write(await (await fetch(u)).text())' $HTTP $HTTPS`},
 		"Java": {tool: "javac", slow: true, script: `keytool -importcert -noprompt -file ca.pem -keystore trust -storepass public >&2 &&
 			java -Djavax.net.ssl.trustStore=trust -Djavax.net.ssl.trustStorePassword=public Get.java $HTTP $HTTPS`},
@@ -48,9 +48,6 @@ for u in sys.argv[1:]: print(httpx.get(u).text, end="")' $HTTP $HTTPS`},
 				rig.OnlyNative(t)
 			}
 			w := rig.New(t)
-			if c.able != "" && w.Finish(w.Program("sh", "-c", c.able)).Code != 0 {
-				t.Skipf("%q fails on this host", c.able)
-			}
 			plain, secure := plainSite(t), secureSite(t, w, http.HandlerFunc(hello))
 			w.Write("Get.java", javaClient)
 			w.Env = append(w.Env, "HTTP=http://"+plain.at("a.example.com"), "HTTPS=https://"+secure.at("b.example.com"))
