@@ -19,6 +19,7 @@ import (
 // Audit notices what a sandbox that could commit has left for the host's git.
 type Audit struct {
 	repo   Repo
+	look   hostpath.Reader
 	absent []string // files that would make git read other config
 	index  *os.File // git replaces the index by rename, so this should stay as it was
 	stamp  unix.Stat_t
@@ -31,15 +32,16 @@ type Audit struct {
 // NewAudit remembers the repository as it is now.
 func NewAudit(repo Repo) *Audit {
 	a := &Audit{repo: repo, seed: maphash.MakeSeed()}
-	nested := NestedIn(repo.Common)
+	nested := NestedIn(&a.look, repo.Common)
 	for _, dir := range slices.Concat([]string{repo.Common}, nested.Worktrees, nested.Modules) {
 		for _, name := range []string{dir + "/commondir", dir + "/config.worktree"} {
-			if entry, _ := hostpath.Lstat(name); !entry.Exists {
+			if !a.look.Lstat(name).Exists {
 				a.absent = append(a.absent, name)
 			}
 		}
 	}
-	if a.index, _ = hostpath.OpenRegular(repo.Dir + "/index"); a.index != nil {
+	if index, err := hostpath.OpenRegular(repo.Dir + "/index"); err == nil { // Else all that is staged counts as new.
+		a.index = index
 		_ = unix.Fstat(int(a.index.Fd()), &a.stamp) // A zero stamp counts as changed.
 		a.sum = a.hashOld(func(io.Reader) {})
 	}
@@ -90,9 +92,13 @@ func (a *Audit) Close() { _ = a.index.Close() }
 // Warnings describes the changes since NewAudit that the user should know of.
 func (a *Audit) Warnings(readOnly func(hostPath string) bool) (warnings []string) {
 	for _, name := range a.absent {
-		if entry, _ := hostpath.Lstat(name); entry.Exists {
+		if a.look.Lstat(name).Exists {
 			warnings = append(warnings, fmt.Sprintf("the sandbox created %s, which makes git read config that the sandbox wrote; remove it before you run git", name))
 		}
+	}
+
+	if err := a.look.Err(); err != nil {
+		warnings = append(warnings, fmt.Sprintf("cannot check what the sandbox left in %s: %v", a.repo.Common, err))
 	}
 
 	var now unix.Stat_t
@@ -135,10 +141,7 @@ func stale(name string) string {
 
 // notable returns the nested repositories and read-only files in an index, by host path.
 func (a *Audit) notable(index io.Reader, readOnly func(string) bool) (map[string]indexEntry, error) {
-	hashSize := 20
-	if setting(a.repo.Common, "objectformat") == "sha256" {
-		hashSize = 32
-	}
+	hashSize := hashSizeOf(readConfig(&a.look, a.repo.Common+"/config"))
 	found := map[string]indexEntry{}
 	err := readIndex(index, hashSize, func(entry indexEntry) {
 		const enough = 10_000

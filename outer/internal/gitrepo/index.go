@@ -4,22 +4,24 @@ package gitrepo
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"io"
 )
 
 const (
-	modeGitlink = 0o160000
-	maxName     = 4096
+	modeGitlink      = 0o160000
+	modeSparseFolder = 0o040000
+	maxName          = 4096
 	// maxIndex bounds an index, and also its names once they are spelled out.
 	maxIndex = 256 << 20
 )
 
 var (
-	errIndex = errors.New("not a git index that can be read")
-	errLarge = errors.New("the index is too large")
-	errSplit = errors.New("the index is split")
+	errIndex     = errors.New("not a git index that can be read")
+	errLarge     = errors.New("the index is too large")
+	errSignature = errors.New("not a git index")
 )
 
 // indexEntry is a staged path.
@@ -35,8 +37,10 @@ type indexEntry struct {
 func readIndex(from io.Reader, hashSize int, visit func(indexEntry)) error {
 	in := bufio.NewReaderSize(from, 64<<10)
 	var header [12]byte
-	if _, err := io.ReadFull(in, header[:]); err != nil || string(header[:4]) != "DIRC" {
-		return errIndex
+	if _, err := io.ReadFull(in, header[:]); err != nil && err != io.EOF && err != io.ErrUnexpectedEOF {
+		return err
+	} else if string(header[:4]) != "DIRC" {
+		return errSignature
 	}
 	version := binary.BigEndian.Uint32(header[4:])
 	if version < 2 || version > 4 {
@@ -69,7 +73,7 @@ func readIndex(from io.Reader, hashSize int, visit func(indexEntry)) error {
 	return checkExtensions(in, hashSize)
 }
 
-// checkExtensions refuses an index that has more entries in another file.
+// checkExtensions returns a *splitIndex if there are more entries in another file.
 func checkExtensions(in *bufio.Reader, hashSize int) error {
 	const headerSize = 8
 	for {
@@ -80,7 +84,9 @@ func checkExtensions(in *bufio.Reader, hashSize int) error {
 		case err != nil || header[0] == 0:
 			return errIndex
 		case string(header[:4]) == "link":
-			return errSplit
+			size := int64(binary.BigEndian.Uint32(header[4:]))
+			data, err := io.ReadAll(io.LimitReader(in, min(headerSize+size, maxIndex)))
+			return cmp.Or(err, parseSplit(data[headerSize:], hashSize))
 		}
 		if _, err := in.Discard(headerSize + int(binary.BigEndian.Uint32(header[4:]))); err != nil {
 			return errIndex

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/airlock/airlock/outer/internal/hostpath"
+	"github.com/airlock/airlock/shared/fault"
 )
 
 const (
@@ -29,6 +30,7 @@ type Nested struct {
 	// Closed are folders that cannot be searched, and so may hold more.
 	Closed []string
 
+	look   *hostpath.Reader
 	listed int
 	// named is true for the folder of each submodule in a superproject's
 	// config, and false for the folders that lead to one.
@@ -36,31 +38,35 @@ type Nested struct {
 }
 
 // NestedIn searches a common folder.
-func NestedIn(common string) Nested {
-	n := Nested{named: map[string]bool{}}
+func NestedIn(look *hostpath.Reader, common string) *Nested {
+	n := &Nested{look: look, named: map[string]bool{}}
 	n.Worktrees = n.subfolders(common + "/worktrees")
 	for _, dir := range append([]string{common}, n.Worktrees...) {
 		n.findModules(dir+"/modules", common, maxModuleDepth)
+	}
+	if n.Incomplete() {
+		look.Fail(common, fault.New(fault.LimitExceeded, "cannot find the submodules to protect in %s: the search passed %d entries", common, MaxEntries).
+			WithHint("remove what does not belong in its modules and worktrees folders, such as submodules that are no longer in use"))
 	}
 	return n
 }
 
 // Incomplete reports whether the search gave up at MaxEntries.
-func (n Nested) Incomplete() bool { return n.listed > MaxEntries }
+func (n *Nested) Incomplete() bool { return n.listed > MaxEntries }
 
-// Pointers returns the .git files that lead to the nested folders.
-func (n Nested) Pointers() (files []string) {
+// Tops returns the working trees that the nested folders name.
+func (n *Nested) Tops() (tops []string) {
 	for _, dir := range n.Worktrees {
-		if file := pointer(dir+"/gitdir", "").Path; path.Base(file) == ".git" {
-			files = append(files, file)
+		if file := pointerIn(n.look, dir, "gitdir"); path.Base(file) == ".git" {
+			tops = append(tops, n.look.Lookup(dirOf(file)).Path)
 		}
 	}
 	for _, dir := range n.Modules {
-		if top := workingTree(dir); top.Path != "" { // It may lie in a closed folder.
-			files = append(files, path.Join(top.Path, ".git"))
+		if top := readConfig(n.look, dir+"/config").last("core.worktree"); top != "" {
+			tops = append(tops, n.look.Lookup(from(dir, top)).Path)
 		}
 	}
-	return files
+	return tops
 }
 
 // findModules searches the modules folder that goes with the config in super.
@@ -69,11 +75,10 @@ func (n *Nested) findModules(modules, super string, depth int) {
 	if len(folders) == 0 {
 		return
 	}
-	text, _ := hostpath.ReadSmall(super + "/config")
-	for line := range strings.Lines(string(text)) {
-		if name, ok := strings.CutPrefix(strings.TrimSpace(line), `[submodule "`); ok && strings.Count(name, "/") < depth {
+	for _, s := range readConfig(n.look, super+"/config") {
+		if name, ok := strings.CutPrefix(s.Key[:strings.LastIndexByte(s.Key, '.')], "submodule."); ok && strings.Count(name, "/") < depth {
 			dir := modules
-			for part := range strings.SplitSeq(strings.TrimSuffix(name, `"]`), "/") {
+			for part := range strings.SplitSeq(name, "/") {
 				if dir += "/" + part; !n.named[dir] {
 					n.named[dir] = false
 				}
@@ -93,7 +98,7 @@ func (n *Nested) search(dir string, depth int) {
 	if depth <= 0 || n.Incomplete() {
 		return
 	}
-	if hasFile(dir, "config") {
+	if hasFile(n.look, dir, "config") {
 		n.Modules = append(n.Modules, dir)
 	}
 	for _, sub := range n.subfolders(dir) {
@@ -116,6 +121,8 @@ func (n *Nested) subfolders(dir string) (found []string) {
 	entries, err := hostpath.ReadDir(dir+"/.", MaxEntries+1) // The dot needs the right to enter, too.
 	if n.listed += len(entries); err == unix.EACCES {
 		n.Closed = append(n.Closed, dir)
+	} else if err != unix.ELOOP { // A symlink is an input of its own.
+		n.look.Fail(dir, err)
 	}
 	for _, entry := range entries {
 		if entry.IsDir() {

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+
+	"github.com/airlock/airlock/outer/internal/hostpath"
 )
 
 func TestSearchSkipsOnlyWhatTheSuperprojectVouchesFor(t *testing.T) {
@@ -16,10 +18,10 @@ func TestSearchSkipsOnlyWhatTheSuperprojectVouchesFor(t *testing.T) {
 		dir = common + "/modules/" + dir
 		err = errors.Join(err, os.MkdirAll(dir, 0o700), os.WriteFile(dir+"/config", nil, 0o600))
 	}
-	if err = errors.Join(err, os.WriteFile(common+"/config", []byte("[submodule \"named\"]\n"), 0o600)); err != nil {
+	if err = errors.Join(err, os.WriteFile(common+"/config", []byte("[submodule \"named\"]\nurl = x\n"), 0o600)); err != nil {
 		t.Fatal(err)
 	}
-	n := NestedIn(common)
+	n := NestedIn(new(hostpath.Reader), common)
 	slices.Sort(n.Modules)
 	want := []string{common + "/modules/named", common + "/modules/planted", common + "/modules/planted/objects/found"}
 	if !slices.Equal(n.Modules, want) || n.Incomplete() {

@@ -57,7 +57,11 @@ func Unreadable(name string, cause error) *fault.Error {
 }
 
 // Lookup is as the function. A loop of symlinks leads to nothing, for anyone.
+// So does an empty name.
 func (r *Reader) Lookup(name string) Entry {
+	if name == "" {
+		return Entry{}
+	}
 	entry, err := Lookup(name)
 	if err != unix.ELOOP {
 		r.Fail(entry.Path, err)

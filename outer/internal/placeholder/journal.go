@@ -36,8 +36,10 @@ func writeJournal(dir string, paths []string) (*journal, error) {
 			hostpath.Close(fd)
 			continue
 		}
-		_, err = unix.Write(fd, []byte(strings.Join(paths, "\x00")))
-		return j, os.NewSyscallError("write", err)
+		if _, err = unix.Write(fd, []byte(strings.Join(paths, "\x00"))); err != nil {
+			return j, &os.PathError{Op: "write", Path: name, Err: err}
+		}
+		return j, nil
 	}
 }
 
@@ -53,10 +55,12 @@ func (j *journal) discard() {
 // Reclaim removes the placeholders of runs that were killed, unless a living
 // run holds them too.
 func Reclaim(journals string) {
-	entries, _ := hostpath.ReadDir(journals, -1)
+	entries, err := hostpath.ReadDir(journals, -1)
+	if err != nil {
+		return // What is left over guards nothing, and a later run tries again.
+	}
 	for _, entry := range entries {
 		j := &journal{path: path.Join(journals, entry.Name())}
-		var err error
 		if j.fd, err = hostpath.Open(j.path, unix.O_RDWR|unix.O_NONBLOCK); err != nil {
 			continue
 		}
@@ -64,12 +68,16 @@ func Reclaim(journals string) {
 			hostpath.Close(j.fd)
 			continue
 		}
-		list, _ := hostpath.ReadSmall(j.path)
+		list, err := hostpath.ReadSmall(j.path)
+		if err != nil {
+			hostpath.Close(j.fd)
+			continue
+		}
 		for _, p := range slices.Backward(strings.Split(string(list), "\x00")) {
 			if !path.IsAbs(p) {
 				continue
 			}
-			if fd, err := hostpath.Open(p, unix.O_RDONLY|unix.O_DIRECTORY); err == nil {
+			if fd, err := open(p); err == nil {
 				held{path: p, fd: fd}.removeIfLast()
 			}
 		}

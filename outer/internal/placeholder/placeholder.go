@@ -1,12 +1,11 @@
 //go:build linux
 
-// Package placeholder makes the empty folders on which mounts over absent
+// Package placeholder makes the folders and files on which mounts over absent
 // paths sit, and removes them again.
 //
-// A placeholder is told from a user's folder by its mode, which mkdir sets in
-// the same step. Each run that relies on one holds a shared lock on it, and
-// whoever gets the exclusive lock is the last one out. A run writes down its
-// placeholders before it makes them, so the next run can finish after a SIGKILL.
+// Each run that relies on one holds a shared lock on it, and whoever gets the
+// exclusive lock is the last one out. A run writes down its placeholders before
+// it makes them, so the next run can finish after a SIGKILL.
 package placeholder
 
 import (
@@ -19,16 +18,18 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/airlock/airlock/outer/internal/hostpath"
+	"github.com/airlock/airlock/outer/internal/plan"
 )
 
-// mark is a mode that nobody has a use for: sticky, yet closed to others.
-const mark = unix.S_IFDIR | unix.S_ISVTX | 0o700
+// Spec is a placeholder that a run needs.
+type Spec struct {
+	Path string // canonical
+	Kind plan.Placeholder
+	// Parent says that it only leads to another, and is itself writable inside.
+	Parent bool
+}
 
-// Is reports whether entry is a placeholder. The mark alone does not tell: a
-// sandbox can put it on a real folder, to have that taken for absent.
-func Is(entry hostpath.Entry) bool { return marked(entry) && !Filled(entry.Path) }
-
-func marked(entry hostpath.Entry) bool { return entry.Mode&^unix.S_ISGID == mark && entry.Mine() }
+func (s Spec) String() string { return s.Path }
 
 // Set is the placeholders that one run holds.
 type Set struct {
@@ -42,42 +43,50 @@ type held struct {
 	made bool
 }
 
-// Hold makes or shares a placeholder at each canonical path, parents first.
-// A real file or folder that has appeared there meanwhile is left as it is.
-// The Set must be released even after an error.
-func Hold(journals string, paths []string) (*Set, error) {
+// Hold makes or shares each placeholder; parents must come first. A real file
+// or folder that has appeared meanwhile is left as it is. The Set must be
+// released even after an error.
+func Hold(journals string, specs []Spec) (*Set, error) {
 	s := &Set{}
-	if len(paths) == 0 {
+	if len(specs) == 0 {
 		return s, nil
 	}
+	var paths []string
+	for _, spec := range specs {
+		paths = append(paths, spec.Path)
+	}
+	// On a full disk the run goes on without a journal. A placeholder that a
+	// SIGKILL then leaves is still removed by the next run that needs it.
 	var err error
-	if s.journal, err = writeJournal(journals, paths); err != nil {
+	if s.journal, err = writeJournal(journals, paths); err != nil && !errors.Is(err, unix.ENOSPC) && !errors.Is(err, unix.EDQUOT) {
 		return s, err
 	}
-	for _, p := range paths {
-		if err := s.hold(p); err != nil {
-			return s, &fs.PathError{Op: "cannot make a placeholder at", Path: p, Err: err}
+	for _, spec := range specs {
+		if err := s.hold(spec); err != nil {
+			return s, &fs.PathError{Op: "cannot make a placeholder at", Path: spec.Path, Err: err}
 		}
 	}
 	return s, nil
 }
 
-func (s *Set) hold(p string) error {
+func (s *Set) hold(spec Spec) error {
 	// The lock is exclusive only for the moment in which another run removes it.
 	for deadline := time.Now().Add(10 * time.Second); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
-		err := inParent(p, func(dir int, name string) error { return unix.Mkdirat(dir, name, mark&^unix.S_IFMT) })
+		err := inParent(spec.Path, spec.create)
 		if err != nil && err != unix.EEXIST {
 			return err
 		}
 		made := err == nil
-		fd, err := hostpath.Open(p, unix.O_RDONLY|unix.O_DIRECTORY)
+		fd, err := open(spec.Path)
 		if err == unix.ENOENT {
 			continue
 		} else if err != nil {
 			return err
 		}
-		if unix.Flock(fd, unix.LOCK_SH|unix.LOCK_NB) != unix.EWOULDBLOCK && hostpath.StillNames(p, fd) {
-			s.held = append(s.held, held{p, fd, made})
+		if unix.Flock(fd, unix.LOCK_SH|unix.LOCK_NB) != unix.EWOULDBLOCK && hostpath.StillNames(spec.Path, fd) {
+			if s.held = append(s.held, held{spec.Path, fd, made}); made {
+				spec.label(fd)
+			}
 			return nil
 		}
 		hostpath.Close(fd)
@@ -85,47 +94,52 @@ func (s *Set) hold(p string) error {
 	return errors.New("another process keeps it locked")
 }
 
+func open(name string) (int, error) {
+	return hostpath.Open(name, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY)
+}
+
 // Release lets go of the placeholders, once the sandbox is gone.
 func (s *Set) Release() {
-	if s == nil || s.journal == nil {
+	if s == nil {
 		return
 	}
-	Reclaim(path.Dir(s.journal.path)) // A dead run's placeholder may lie inside one of these.
+	if s.journal != nil {
+		Reclaim(path.Dir(s.journal.path)) // A dead run's placeholder may lie inside one of these.
+		defer s.journal.discard()
+	}
 	for _, h := range slices.Backward(s.held) {
 		_ = unix.Flock(h.fd, unix.LOCK_UN)
 		h.removeIfLast()
 	}
-	s.journal.discard()
-	s.journal = nil
+	*s = Set{}
 }
 
 func (h held) removeIfLast() {
 	defer hostpath.Close(h.fd)
-	// Some filesystems keep no modes; there only its maker knows a placeholder.
-	entry, _ := hostpath.Fstat(h.fd)
-	ours := marked(entry) || h.made && entry.Mode&0o077 == 0o077
-	if !ours || unix.Flock(h.fd, unix.LOCK_EX|unix.LOCK_NB) == unix.EWOULDBLOCK || !hostpath.StillNames(h.path, h.fd) {
+	entry, err := hostpath.Fstat(h.fd)
+	entry.Path = h.path
+	if err != nil || unix.Flock(h.fd, unix.LOCK_EX|unix.LOCK_NB) == unix.EWOULDBLOCK || !hostpath.StillNames(h.path, h.fd) {
 		return
 	}
-	err := inParent(h.path, func(dir int, name string) error { return unix.Unlinkat(dir, name, unix.AT_REMOVEDIR) })
-	if err == unix.ENOTEMPTY && Filled(h.path) {
-		// It is the user's now, even if they empty it again.
-		parent, _ := hostpath.Lstat(path.Dir(h.path))
+	if !entry.IsDir() {
+		if Is(entry) {
+			_ = inParent(h.path, func(dir int, name string) error { return unix.Unlinkat(dir, name, 0) }) // If it stays, it is harmless.
+		}
+		return
+	}
+	if labelled := isLabelled(h.path); labelled {
+		_ = unix.Unlinkat(h.fd, labelName, 0) // If it stays, so does the folder.
+	} else if !h.made && !hasMode(entry) {
+		return
+	}
+	err = inParent(h.path, func(dir int, name string) error { return unix.Unlinkat(dir, name, unix.AT_REMOVEDIR) })
+	if err != unix.ENOTEMPTY || !hasMode(entry) || !Filled(h.path) {
+		return
+	}
+	// It is the user's now, even if they empty it again.
+	if parent, err := hostpath.Lstat(path.Dir(h.path)); err == nil {
 		_ = unix.Fchmod(h.fd, 0o700|parent.Mode&0o2055)
 	}
-}
-
-// Filled reports whether a folder holds anything but placeholders, or may.
-func Filled(dir string) bool {
-	const enough = 64
-	entries, err := hostpath.ReadDir(dir, enough)
-	if err != nil {
-		return !errors.Is(err, unix.ENOENT) // Another run may just have removed it.
-	}
-	return len(entries) == enough || slices.ContainsFunc(entries, func(e fs.DirEntry) bool {
-		entry, err := hostpath.Lstat(path.Join(dir, e.Name()))
-		return err != nil || entry.Exists && !Is(entry)
-	})
 }
 
 func inParent(p string, act func(dir int, name string) error) error {

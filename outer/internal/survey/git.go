@@ -3,104 +3,137 @@
 package survey
 
 import (
-	"io/fs"
-	"os"
 	"path"
 	"slices"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/airlock/airlock/outer/internal/gitrepo"
 	"github.com/airlock/airlock/outer/internal/hostpath"
 	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/outer/internal/policy"
-	"github.com/airlock/airlock/shared/fault"
 )
-
-// gitControls are the files in a git folder that decide what git runs or reads.
-var gitControls = []string{"config", "config.worktree", "commondir", "gitdir", "objects/info/alternates"}
 
 var (
 	gitData    = plan.Rule{Access: plan.Read, Why: plan.Why{Name: "git's own data", Git: true}}
-	gitControl = plan.Rule{Access: plan.Read, Why: plan.Why{Name: "git's hooks and config"}}
+	gitControl = plan.Rule{Access: plan.Read, Why: plan.Why{Name: "git's hooks and config"}, Placeholder: plan.EmptyFolder}
 )
 
-// guardRepositories protects the repositories at and directly under root, and
-// for the workspace the one that it lies in.
+func (s *Survey) finder() *gitrepo.Finder {
+	if s.git == nil {
+		s.git = &gitrepo.Finder{
+			Look: &hostpath.Reader{OutOfReach: s.coverClosed},
+			Env:  s.Host, Homes: s.homes, HomeOf: func(user string) string { return s.accountHome(nameField, user) },
+			Memo:     gitrepo.Memo{Dir: s.setting.State.Git(), ReadOnly: !s.setting.Remember},
+			Writable: s.Writable, Granted: s.opensGitFolder,
+		}
+	}
+	return s.git
+}
+
+// opensGitFolder reports whether the caller has granted this very git folder.
+// That a bare repository is the workspace does not say so.
+func (s *Survey) opensGitFolder(canonical string) bool {
+	return slices.ContainsFunc(s.grants, func(g grant) bool { return g.writable && !g.isWorkspace && !g.implied && g.Path == canonical })
+}
+
+// coverClosed protects the whole of a folder that cannot be searched, which
+// leaves nothing in it to look for. A file that a sandbox has closed is a refusal.
+func (s *Survey) coverClosed(name string) (covered bool) {
+	if !s.canUnlock(name) {
+		return true
+	}
+	entry := s.narrow(name, gitControl)
+	return entry.IsDir()
+}
+
+// guardRepositories finds the repositories at, directly under and above root.
 func (s *Survey) guardRepositories(root grant) error {
 	tops, err := reposIn(root.Path)
 	if err != nil {
 		return err
 	}
-	own := root.Path
-	if root.isWorkspace && !s.strict() {
-		// A /tmp/.git must not undo the private /tmp.
-		if repo, found := gitrepo.Enclosing(own); found && repo.Top != own && repo.Top != "/tmp" {
-			if own = repo.Top; s.trusts(repo) {
-				s.imply(repo.Top, plan.Read)
+	f := s.finder()
+	own := f.Enter(root.Path)
+	for dir := root.Path; dir != "/"; {
+		dir = path.Dir(dir)
+		if repo := f.Enter(dir); own.Dir == "" && repo.Dir != "" && root.isWorkspace {
+			own = repo
+			if err := s.keepFromShadowing(repo); err != nil {
+				return err
 			}
 		}
 	}
-	for _, top := range append([]string{own}, tops...) {
-		repo, _ := gitrepo.At(top)
-		if err := s.guardRepository(repo); err != nil {
-			return err
+	// Strict shows nothing above the workspace, and a /tmp/.git must not undo the private /tmp.
+	if own.Top == root.Path || !s.strict() && own.Top != "/tmp" && !own.Bare() {
+		if own.Top != root.Path && s.trusts(own) {
+			s.imply(own.Top, plan.Read)
 		}
+		s.offerRepository(own)
 	}
-	return nil
+	for _, top := range tops {
+		s.offerRepository(f.Enter(top))
+	}
+	if s.Writable(root.Path) && !s.grantsWrite(root.Path+"/.git") {
+		s.watched.roots = append(s.watched.roots, root.Path)
+	}
+	return f.Look.Err()
+}
+
+// keepFromShadowing keeps the workspace from getting a .git of its own, which
+// git would take in place of the repository's. A home that is a repository for
+// its dotfiles does not count: every new project starts below it.
+func (s *Survey) keepFromShadowing(repo gitrepo.Repo) error {
+	dotGit := s.Workspace + "/.git"
+	if s.holdsHome(repo.Top) || repo.Top == "/tmp" || s.grantsWrite(dotGit) {
+		return nil
+	}
+	rule := gitControl
+	rule.Why.Name = "it would shadow the repository " + repo.Top
+	return s.guardEvenIfAbsent(dotGit, rule)
 }
 
 // trusts reports whether a grant may follow from the repository's pointers.
 // What a sandbox could have made cannot vouch for a folder outside its reach.
 func (s *Survey) trusts(repo gitrepo.Repo) bool {
-	return repo.Proven && !slices.ContainsFunc(repo.Links, s.Hostile) && (!s.Hostile(repo.Dir) || s.Hostile(repo.Common))
+	if !repo.Proven || slices.ContainsFunc(repo.Links, s.planted) || s.Hostile(repo.Dir) && !s.Hostile(repo.Common) {
+		return false
+	}
+	if repo.Back == "" || s.Hostile(repo.Common) {
+		return true
+	}
+	// Two sandboxes could each have written one end, to join their folders.
+	roots := s.earlierRoots(repo.DotGit())
+	return len(roots) == 0 || slices.ContainsFunc(roots, func(root string) bool { return plan.Within(repo.Common, root) }) ||
+		len(s.earlierRoots(repo.Back)) == 0
 }
 
-func (s *Survey) guardRepository(repo gitrepo.Repo) error {
-	if repo.Dir != repo.DotGit() {
-		s.guard(repo.DotGit(), gitControl)
-	}
-	if repo.Closed != "" {
-		s.guard(repo.Closed, gitControl)
-	}
+// offerRepository shows the git folder of a repository that the command is to
+// work in, and under --git commit lets it be written. These are the only grants
+// that follow from git's files.
+func (s *Survey) offerRepository(repo gitrepo.Repo) {
 	if repo.Dir == "" {
-		return nil
+		return
 	}
 	trusted := s.trusts(repo)
-	if trusted && repo.Dir != repo.DotGit() {
+	if trusted && repo.Dir != repo.DotGit() && !repo.Bare() {
 		s.imply(repo.Common, plan.Read)
 	}
-	if s.grantsWrite(repo.Common) {
-		return nil // --write .git opens everything.
+	switch {
+	case s.Policy.Git != policy.GitCommit, s.opensGitFolder(repo.Common):
+		return
+	case s.Writable(repo.Common): // It needs no grant.
+	case !trusted:
+		s.notify("%s leads to %s by a symlink or a pointer that a sandbox could have made, so --git commit does not cover it; check it, and grant it with --write", repo.DotGit(), repo.Common)
+		return
+	case s.mayPassForGitFolder(repo.Common):
+		s.notify("%s points to a folder of the workspace that is in no .git, so --git commit does not cover it", repo.DotGit())
+		return
+	default:
+		s.imply(repo.Common, plan.Write)
+		s.grants = append(s.grants, grant{Entry: s.look.Lstat(repo.Common), writable: true, implied: true})
 	}
-
-	nested := gitrepo.NestedIn(repo.Common)
-	if nested.Incomplete() {
-		return fault.New(fault.LimitExceeded, "cannot find the submodules to protect in %s: the search passed %d entries", repo.Common, gitrepo.MaxEntries).
-			WithHint("remove what does not belong in its modules and worktrees folders, such as submodules that are no longer in use")
+	if !slices.ContainsFunc(s.Committable, func(other gitrepo.Repo) bool { return other.Dir == repo.Dir }) {
+		s.Committable = append(s.Committable, repo)
 	}
-	for _, dir := range slices.Concat([]string{repo.Common}, nested.Modules, nested.Worktrees) {
-		s.guardLinkedControls(dir)
-	}
-	for _, pointer := range nested.Pointers() {
-		if s.Writable(pointer) {
-			s.guard(pointer, gitControl)
-		}
-	}
-	if s.Policy.Git == policy.GitCommit {
-		switch {
-		case s.Writable(repo.Common): // It needs no grant.
-			return s.allowCommits(repo, nested)
-		case !trusted:
-			s.warn("%s points to a git folder that does not point back, so --git commit does not cover it", repo.DotGit())
-		case s.mayPassForGitFolder(repo.Common):
-			s.warn("%s points to a folder of the workspace that is in no .git, so --git commit does not cover it", repo.DotGit())
-		default:
-			return s.allowCommits(repo, nested)
-		}
-	}
-	s.guard(repo.Common, gitData)
-	return nil
 }
 
 // mayPassForGitFolder reports whether dir could be any folder of the project,
@@ -112,60 +145,6 @@ func (s *Survey) mayPassForGitFolder(dir string) bool {
 		}
 	}
 	return s.Hostile(dir)
-}
-
-// guardLinkedControls protects the hooks and config that symlinks keep outside a git folder.
-func (s *Survey) guardLinkedControls(dir string) {
-	for _, name := range gitControls {
-		s.guardTarget(dir + "/" + name)
-	}
-	hooks := dir + "/hooks"
-	entries, err := hostpath.ReadDir(hooks, gitrepo.MaxEntries)
-	if err == unix.ELOOP {
-		hooks = s.guardTarget(hooks)
-		entries, _ = hostpath.ReadDir(hooks, gitrepo.MaxEntries)
-	}
-	for _, hook := range entries {
-		if hook.Type() == fs.ModeSymlink {
-			s.guardTarget(hooks + "/" + hook.Name())
-		}
-	}
-}
-
-// guardTarget protects what name leads to, if it is a symlink, and returns that.
-func (s *Survey) guardTarget(name string) string {
-	target, err := os.Readlink(name)
-	if err != nil {
-		return ""
-	}
-	if !path.IsAbs(target) {
-		target = path.Dir(name) + "/" + target
-	}
-	return s.guard(target, gitControl).Path
-}
-
-func (s *Survey) allowCommits(repo gitrepo.Repo, nested gitrepo.Nested) error {
-	if !s.Writable(repo.Common) {
-		s.imply(repo.Common, plan.Write)
-		s.grants = append(s.grants, grant{Entry: hostpath.Entry{Path: repo.Common}, writable: true})
-	}
-	s.Committable = append(s.Committable, repo)
-	for _, dir := range nested.Closed {
-		s.warn("%s cannot be searched, so all of it is protected", dir)
-		s.guard(dir, gitControl)
-	}
-	withHooks := append([]string{repo.Common}, nested.Modules...)
-	for _, dir := range slices.Concat(withHooks, nested.Worktrees) {
-		for _, name := range gitControls {
-			s.guard(dir+"/"+name, gitControl)
-		}
-	}
-	for _, dir := range withHooks {
-		if err := s.guardEvenIfAbsent(dir+"/hooks", gitControl); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // imply shows a folder that git needs, where the profile would not.

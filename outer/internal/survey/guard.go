@@ -17,14 +17,24 @@ import (
 // guard narrows access to whatever name leads to, and returns that.
 // The rule is built in unless it has a higher rank.
 func (s *Survey) guard(name string, rule plan.Rule) hostpath.Entry {
-	entry, err := hostpath.Lookup(name)
+	entry := s.narrow(name, rule)
 	if i := slices.IndexFunc(entry.Links, s.Writable); i >= 0 {
 		s.warn("%s is a symlink: what it leads to is protected, but the link itself can be swapped", entry.Links[i])
+	}
+	return entry
+}
+
+// narrow is guard for a caller that sees to the symlinks on the way.
+func (s *Survey) narrow(name string, rule plan.Rule) hostpath.Entry {
+	entry, err := hostpath.Lookup(name)
+	if err != unix.EACCES && err != unix.ELOOP {
+		s.look.Fail(entry.Path, err)
 	}
 	// A sandbox may have closed a folder so that the next survey misses what is
 	// in it, meaning to open it again. Then the folder stands in.
 	if closed := s.closedAbove(entry, err); closed.Exists {
 		s.warn("%s cannot be entered, so all of it is protected", closed.Path)
+		closed.Links = entry.Links
 		if entry = closed; rule.Access == plan.Redact {
 			rule.Access = plan.Hide
 		}
@@ -48,7 +58,7 @@ func (s *Survey) closedAbove(entry hostpath.Entry, err error) (closed hostpath.E
 	}
 	// Root sees through any mode here, and through none in the sandbox.
 	for dir := path.Dir(entry.Path); dir != "/" && !s.grantsWrite(dir); dir = path.Dir(dir) {
-		if parent, _ := hostpath.Lstat(dir); parent.Exists && !parent.ModeLetsIn() {
+		if parent := s.look.Lstat(dir); parent.Exists && !parent.ModeLetsIn() {
 			closed = parent
 		}
 	}
@@ -68,7 +78,7 @@ func (t *Territory) canUnlock(name string) bool {
 func nearestParent(name string) hostpath.Entry {
 	for {
 		name = path.Dir(name)
-		if entry, _ := hostpath.Lstat(name); entry.Exists || name == "/" {
+		if entry, err := hostpath.Lstat(name); err == nil && entry.Exists || name == "/" {
 			return entry
 		}
 	}
@@ -76,8 +86,15 @@ func nearestParent(name string) hostpath.Entry {
 
 // guardEvenIfAbsent is guard for a path that the sandbox must not create either.
 func (s *Survey) guardEvenIfAbsent(name string, rule plan.Rule) error {
-	entry := s.guard(name, rule)
-	if entry.Exists || entry.Path == "" || !s.Writable(entry.Path) || slices.ContainsFunc(entry.Links, s.Hostile) {
+	if entry := s.guard(name, rule); !slices.ContainsFunc(entry.Links, s.Hostile) {
+		return s.reserve(entry, rule)
+	}
+	return nil
+}
+
+// reserve keeps the sandbox from creating a path that is absent.
+func (s *Survey) reserve(entry hostpath.Entry, rule plan.Rule) error {
+	if entry.Exists || entry.Path == "" || !s.Writable(entry.Path) {
 		return nil
 	}
 	parent, standIn := nearestParent(entry.Path), rule
@@ -89,7 +106,7 @@ func (s *Survey) guardEvenIfAbsent(name string, rule plan.Rule) error {
 		return fault.New(fault.PolicyInvalid, "cannot guard the absent %s: %s is not writable, so it takes no placeholder", entry.Path, parent.Path).
 			WithHint("make the folder writable with chmod u+w, or run with it read-only")
 	case err == nil, err == unix.ENOENT: // The parent was another run's placeholder.
-		rule.Source, rule.IsDir, rule.Force, rule.Rank = entry.Path, true, plan.Guard, max(rule.Rank, plan.BuiltIn)
+		rule.Source, rule.IsDir, rule.Force, rule.Rank = entry.Path, rule.Placeholder != plan.CommentFile, plan.Guard, max(rule.Rank, plan.BuiltIn)
 		s.add(rule)
 	case s.canMoveAside(parent.Path): // It takes no placeholder, but another folder could take its name.
 		s.guard(parent.Path, standIn)
@@ -101,7 +118,7 @@ func (s *Survey) guardEvenIfAbsent(name string, rule plan.Rule) error {
 func (s *Survey) canMoveAside(dir string) bool {
 	for dir != "/" && s.Writable(path.Dir(dir)) {
 		dir = path.Dir(dir)
-		if above, _ := hostpath.Lstat(dir); above.Mine() || unix.Access(dir, unix.W_OK) == nil {
+		if s.look.Lstat(dir).Mine() || unix.Access(dir, unix.W_OK) == nil {
 			return true
 		}
 	}

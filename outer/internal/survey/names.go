@@ -3,6 +3,7 @@
 package survey
 
 import (
+	"errors"
 	"os"
 	"path"
 	"slices"
@@ -16,23 +17,29 @@ import (
 
 // homes returns $HOME and the account's home folder, where they differ:
 // ssh uses the latter, and its keys are no less secret for a changed variable.
-func homes() (found []string) {
-	for _, home := range []string{os.Getenv("HOME"), accountHome()} {
+func (t *Territory) findHomes() (found []string) {
+	for _, home := range []string{os.Getenv("HOME"), t.accountHome(uidField, strconv.Itoa(os.Geteuid()))} {
 		if !path.IsAbs(home) {
 			continue
 		}
-		if entry, _ := hostpath.Lookup(home); !slices.Contains(found, entry.Path) {
+		if entry := t.look.Lookup(home); !slices.Contains(found, entry.Path) {
 			found = append(found, entry.Path)
 		}
 	}
 	return found
 }
 
-func accountHome() string {
-	accounts, _ := os.ReadFile("/etc/passwd")
-	uid := strconv.Itoa(os.Geteuid())
+// The fields of /etc/passwd by which an account can be found.
+const (
+	nameField = 0
+	uidField  = 2
+)
+
+func (t *Territory) accountHome(field int, value string) string {
+	accounts, err := os.ReadFile("/etc/passwd")
+	t.look.Fail("/etc/passwd", errors.Unwrap(err))
 	for line := range strings.Lines(string(accounts)) {
-		if fields := strings.Split(line, ":"); len(fields) == 7 && fields[2] == uid {
+		if fields := strings.Split(line, ":"); len(fields) == 7 && fields[field] == value {
 			return fields[5]
 		}
 	}
@@ -138,8 +145,8 @@ func (s *Survey) StartDir(chdir string) string {
 		return path.Clean(name)
 	}
 	// The host's symlinks may not exist inside, but what they lead to may.
-	entry, _ := hostpath.Lookup(name)
-	if dest := s.shownAs.inside(entry.Path); s.Plan.At(dest).Shows(entry.Path) {
+	entry, err := hostpath.Lookup(name)
+	if dest := s.shownAs.inside(entry.Path); err == nil && s.Plan.At(dest).Shows(entry.Path) {
 		return dest
 	}
 	return path.Clean(name)

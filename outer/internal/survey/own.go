@@ -3,11 +3,11 @@
 package survey
 
 import (
+	"errors"
 	"os"
 	"path"
 	"slices"
 
-	"github.com/airlock/airlock/outer/internal/hostpath"
 	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/outer/internal/policy"
 	"github.com/airlock/airlock/outer/internal/state"
@@ -18,7 +18,8 @@ var ownFile = plan.Rule{Access: plan.Read, Why: plan.Why{Name: "Airlock's own fi
 
 // guardOwnFiles protects what decides how the next sandbox is built.
 func (s *Survey) guardOwnFiles() error {
-	self, _ := os.Executable()
+	self, err := os.Executable()
+	s.look.Fail("/proc/self/exe", errors.Unwrap(err))
 	for _, name := range append([]string{self, s.setting.Inner}, s.setting.Keep...) {
 		if name != "" {
 			s.guard(name, ownFile)
@@ -51,7 +52,7 @@ func (s *Survey) guardOwnFiles() error {
 // workspace is, since the file itself may have named another. A writable home
 // does not, since guardUserPolicy has always covered the file there.
 func (s *Survey) mayBePlanted(file string) bool {
-	entry, _ := hostpath.Lookup(file)
+	entry := s.look.Lookup(file)
 	names := append(entry.Links, entry.Path)
 	return slices.ContainsFunc(append(s.Roots(), s.cwd), func(root string) bool {
 		return root != "" && root != "/" && !s.holdsHome(root) &&

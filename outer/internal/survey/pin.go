@@ -27,7 +27,7 @@ func (t *Territory) verifyPins() error {
 func (t *Territory) Pinned() (policy.Policy, error) {
 	p := t.Policy
 	if p.Pins = nil; t.broad {
-		return p, fault.New(fault.PolicyInvalid, "%s is too broad to be the workspace by default", t.Workspace).WithHint("choose one with --workspace")
+		return p, fault.New(fault.PolicyInvalid, "%s", t.unfit).WithHint("choose one with --workspace")
 	}
 	for _, g := range t.grants {
 		if !g.Exists || slices.ContainsFunc(p.Pins, func(pin policy.Pin) bool { return pin.Path == g.Path }) {

@@ -20,16 +20,20 @@ import (
 var (
 	// settingsFolders are guarded while absent too, if the user's home has one.
 	settingsFolders = []string{".claude", ".codex", ".agents", ".cursor", ".gemini", ".windsurf", ".vscode"}
-	otherSettings   = []string{".mcp.json", ".idea", ".zed", ".devcontainer", ".opencode", "opencode.json"}
+	otherSettings   = []string{
+		".mcp.json", ".idea", ".zed", ".devcontainer", ".devcontainer.json", ".opencode", "opencode.json", "opencode.jsonc",
+		".ripgreprc", ".aider.conf.yml", ".amazonq", ".continue", ".kiro", ".qwen", ".roo", ".crush.json", "crush.json",
+		".nvim.lua", ".nvimrc", ".exrc", ".helix",
+	}
 	// homeSettings matter only when a home folder itself is writable.
-	homeSettings = []string{".bashrc", ".bash_profile", ".bash_login", ".profile", ".zshrc", ".zprofile", ".zshenv", ".gitconfig"}
+	homeSettings = []string{".bashrc", ".bash_profile", ".bash_login", ".profile", ".zshrc", ".zprofile", ".zshenv", ".zlogin", ".zlogout", ".bash_logout", ".bash_aliases"}
 )
 
 // guardWritableRoots protects git's data and the settings at the top of each writable folder.
 func (s *Survey) guardWritableRoots() error {
 	var seen []string
 	for _, g := range s.grants {
-		if !g.IsDir() || !g.writable && !g.isWorkspace || slices.Contains(seen, g.Path) {
+		if !g.IsDir() || g.implied || !g.writable && !g.isWorkspace || slices.Contains(seen, g.Path) {
 			continue
 		}
 		seen = append(seen, g.Path)
@@ -37,7 +41,7 @@ func (s *Survey) guardWritableRoots() error {
 			return err
 		}
 	}
-	return nil
+	return s.guardGitInputs()
 }
 
 func (s *Survey) guardSettings(root grant) error {
@@ -50,19 +54,27 @@ func (s *Survey) guardSettings(root grant) error {
 		names = slices.Concat(names, homeSettings)
 	}
 	for _, name := range names {
-		s.guard(path.Join(root.Path, name), rule)
+		s.guardOrWatch(path.Join(root.Path, name), rule)
 	}
 	// An empty folder must stay so, or git clone refuses it.
 	takesPlaceholders := sync.OnceValue(func() bool { return root.dest != "/tmp" && placeholder.Filled(root.Path) })
 	for _, name := range settingsFolders {
 		dir := path.Join(root.Path, name)
 		if s.grantsWrite(dir) || !s.userHas(name) || !takesPlaceholders() {
-			s.guard(dir, rule)
+			s.guardOrWatch(dir, rule)
 		} else if err := s.guardEvenIfAbsent(dir, rule); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// guardOrWatch guards a name that exists. That the command has made one, or has
+// swapped a symlink, is told afterwards.
+func (s *Survey) guardOrWatch(name string, rule plan.Rule) {
+	if entry := s.guard(name, rule); (!entry.Exists || len(entry.Links) > 0) && !s.grantsWrite(entry.Path) {
+		s.watched.addName(name, entry, "which tools on the host run code from")
+	}
 }
 
 // grantsWrite reports whether the caller made this very path writable.
@@ -71,20 +83,22 @@ func (t *Territory) grantsWrite(canonical string) bool {
 }
 
 func (s *Survey) userHas(name string) bool {
-	entry, _ := hostpath.Lstat(path.Join(s.Home, name))
-	return s.Home != "" && entry.Exists
+	return s.Home != "" && s.look.Lstat(path.Join(s.Home, name)).Exists
 }
 
-// isAbsentSettings reports whether entry is where a built-in placeholder would go.
+// isAbsentSettings reports whether entry is a name that is guarded while absent.
 func (t *Territory) isAbsentSettings(entry hostpath.Entry) bool {
-	return slices.Contains(settingsFolders, path.Base(entry.Path)) && t.grantsWrite(path.Dir(entry.Path))
+	name := path.Base(entry.Path)
+	return (name == ".git" || slices.Contains(settingsFolders, name) || slices.Contains(otherSettings, name)) && t.grantsWrite(path.Dir(entry.Path))
 }
 
-// reposIn lists the direct children of root that may have a .git.
+// reposIn lists the direct children of root that may be repositories.
 func reposIn(root string) ([]string, error) {
 	dir, err := hostpath.Open(root, unix.O_PATH|unix.O_DIRECTORY)
-	if err != nil {
+	if err == unix.ENOENT || err == unix.ENOTDIR || err == unix.ELOOP {
 		return nil, hostpath.Replaced(root)
+	} else if err != nil {
+		return nil, hostpath.Unreadable(root, err)
 	}
 	defer hostpath.Close(dir)
 	var st unix.Stat_t
@@ -99,9 +113,10 @@ func reposIn(root string) ([]string, error) {
 		return nil, fault.New(fault.PolicyInvalid, "cannot look for what to protect in %s: %v", root, err).
 			WithHint("make the folder readable and searchable")
 	}
+	mayHave := func(name string) bool { return unix.Fstatat(dir, name, &st, unix.AT_SYMLINK_NOFOLLOW) != unix.ENOENT }
 	var found []string
 	for _, entry := range entries {
-		if entry.IsDir() && entry.Name() != ".git" && unix.Fstatat(dir, entry.Name()+"/.git", &st, unix.AT_SYMLINK_NOFOLLOW) != unix.ENOENT {
+		if entry.IsDir() && entry.Name() != ".git" && (mayHave(entry.Name()+"/.git") || mayHave(entry.Name()+"/HEAD")) {
 			found = append(found, path.Join(root, entry.Name()))
 		}
 	}

@@ -5,6 +5,7 @@ package survey
 import (
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/airlock/airlock/outer/internal/hostpath"
 	"github.com/airlock/airlock/outer/internal/placeholder"
@@ -28,8 +29,8 @@ func (s *Survey) makePlan() (err error) {
 			again, err = s.seat(s.Plan.Mounts[i])
 		}
 	}
-	slices.Sort(s.Placeholders)
-	s.Placeholders = slices.Compact(s.Placeholders)
+	slices.SortStableFunc(s.Placeholders, func(a, b placeholder.Spec) int { return strings.Compare(a.Path, b.Path) })
+	s.Placeholders = slices.CompactFunc(s.Placeholders, func(a, b placeholder.Spec) bool { return a.Path == b.Path })
 	return err
 }
 
@@ -51,18 +52,23 @@ func (s *Survey) seat(m *plan.Mount) (changed bool, err error) {
 		return false, fault.New(fault.PolicyInvalid, "cannot mount at %s: one side is a folder and the other is not", m.Dest).WithHint("choose another destination")
 	}
 
-	var missing []string
-	for ; (!entry.Exists || placeholder.Is(entry)) && entry.Path != m.Parent.Source; entry, _ = hostpath.Lstat(path.Dir(entry.Path)) {
-		missing = append(missing, entry.Path)
+	var missing []placeholder.Spec
+	for ; (!entry.Exists || placeholder.Is(entry)) && entry.Path != m.Parent.Source; entry = s.look.Lstat(path.Dir(entry.Path)) {
+		spec := placeholder.Spec{Path: entry.Path, Kind: m.Placeholder, Parent: entry.Path != seat}
+		if entry.IsRegular() {
+			spec.Kind = plan.CommentFile // Another run's.
+		}
+		missing = append(missing, spec)
 	}
+	needsFile := len(missing) > 0 && !m.IsDir && missing[0].Kind != plan.CommentFile
 	switch {
 	case len(missing) == 0:
 		return false, nil
-	case m.Shows(seat) && (m.Parent.Access != plan.Write || !m.IsDir):
+	case m.Shows(seat) && (m.Parent.Access != plan.Write || needsFile):
 		return false, nil // It is the state, yet to be made, or it has vanished and opening it will say so.
 	case m.Parent.Access != plan.Write:
 		return true, s.rebuild(entry.Path, plan.Rebase(entry.Path, m.Parent.Source, m.Parent.Dest), m.Parent.Why)
-	case !m.IsDir:
+	case needsFile:
 		return false, fault.New(fault.PolicyInvalid, "cannot mount a file at %s: there is none in the writable folder to cover", m.Dest).
 			WithHint("create an empty file at %s, or mount it elsewhere", seat)
 	default:
@@ -80,7 +86,7 @@ func (s *Survey) rebuild(dir, dest string, why plan.Why) error {
 	}
 	s.add(plan.Rule{Kind: plan.Fresh, Dest: dest, Access: plan.Read, IsDir: true, Rank: plan.Exception, Why: why})
 	for _, child := range entries {
-		if entry, _ := hostpath.Lstat(path.Join(dir, child.Name())); entry.Exists {
+		if entry := s.look.Lstat(path.Join(dir, child.Name())); entry.Exists {
 			s.addAsItIs(entry, path.Join(dest, child.Name()), why)
 		}
 	}

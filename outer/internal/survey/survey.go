@@ -13,6 +13,7 @@ import (
 
 	"github.com/airlock/airlock/outer/internal/environ"
 	"github.com/airlock/airlock/outer/internal/gitrepo"
+	"github.com/airlock/airlock/outer/internal/placeholder"
 	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/outer/internal/policy"
 	"github.com/airlock/airlock/outer/internal/state"
@@ -26,7 +27,7 @@ type Survey struct {
 	// Dir is where commands start, as the sandbox sees it.
 	Dir string
 	// Placeholders must exist on the host before the mounts can be made.
-	Placeholders []string
+	Placeholders []placeholder.Spec
 	// DeniedSockets and AllowedSockets are canonical host paths.
 	DeniedSockets, AllowedSockets []string
 	// Committable are the repositories whose git folders are writable.
@@ -39,8 +40,11 @@ type Survey struct {
 	// Host is the environment of the caller.
 	Host environ.List
 
-	setting Setting
-	rules   []plan.Rule
+	setting  Setting
+	rules    []plan.Rule
+	git      *gitrepo.Finder
+	gitLinks []string // the symlinks on the way to what git reads
+	watched  watchList
 }
 
 // Setting is what a survey needs to know beyond the policy.
@@ -49,6 +53,8 @@ type Setting struct {
 	Inner  string   // the inner binary
 	Keep   []string // more files to keep read-only, such as the report
 	StayUp bool
+	// Remember lets the survey keep what it derives from git's files in the state.
+	Remember bool
 }
 
 // Take surveys the host for the policy of t.
@@ -65,6 +71,7 @@ func Take(t *Territory, setting Setting) (*Survey, error) {
 		s.guardSockets,
 		s.addCaches,
 		s.makePlan,
+		s.checkWorkspace,
 	} {
 		if err := cmp.Or(step(), s.look.Err()); err != nil {
 			return nil, err

@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/kballard/go-shellquote"
 	"golang.org/x/sys/unix"
 
 	"github.com/airlock/airlock/outer/internal/hostpath"
@@ -33,8 +34,9 @@ type Territory struct {
 	homes  []string
 	grants []grant
 	mounts []grant
-	// broad says that the workspace is only the current folder, and too much to grant.
+	// broad says that the workspace is only the current folder, and unfit to be granted unasked.
 	broad bool
+	unfit string // why
 	// shownAs is set when the workspace exists only under a mount's name.
 	shownAs *grant
 }
@@ -47,12 +49,16 @@ type grant struct {
 	flag     string // as the caller wrote it
 	// isWorkspace marks the one grant that nobody has to ask for.
 	isWorkspace bool
+	// implied marks a git folder that --git commit has granted.
+	implied bool
 }
 
 // NewTerritory resolves the workspace and the writable grants. Even with an
 // error it returns as much as it has learned, which must be closed.
 func NewTerritory(p policy.Policy) (*Territory, error) {
-	t := &Territory{Policy: p, Pins: hostpath.Pins{}, homes: homes()}
+	t := &Territory{Policy: p, Pins: hostpath.Pins{}}
+	t.look.OutOfReach = func(name string) bool { return !t.canUnlock(name) }
+	t.homes = t.findHomes()
 	for _, list := range []*[]string{&t.Policy.Write, &t.Policy.Read, &t.Policy.Hide, &t.Policy.AllowSockets} {
 		*list = slices.Clone(*list)
 	}
@@ -60,7 +66,6 @@ func NewTerritory(p policy.Policy) (*Territory, error) {
 	if len(t.homes) > 0 {
 		t.Home = t.homes[0]
 	}
-	t.look.OutOfReach = func(name string) bool { return !t.canUnlock(name) }
 	t.cwd, _ = unix.Getwd() // It matters only if something is relative to it.
 
 	// Each goes on after an error, so that a report's path can still be judged.
@@ -68,7 +73,7 @@ func NewTerritory(p policy.Policy) (*Territory, error) {
 	for _, g := range t.grants {
 		err = cmp.Or(err, t.refuseHostileLinks(g.Entry, g.flag))
 	}
-	return t, err
+	return t, cmp.Or(err, t.look.Err())
 }
 
 func (t *Territory) notify(format string, args ...any) {
@@ -102,10 +107,13 @@ func (t *Territory) findWorkspace() error {
 	}
 
 	t.Workspace, p.Workspace, g.isWorkspace = g.Path, g.Path, true
-	if t.broad = !named && (g.Path == "/" || t.holdsHome(g.Path)); !t.broad {
+	if !named {
+		t.unfit = t.whyUnfit(g.Path)
+	}
+	if t.broad = t.unfit != ""; !t.broad {
 		t.grants = append(t.grants, g)
 	} else if g.writable {
-		t.notify("%s is too broad to be the workspace by default, so it is not writable; choose one with --workspace", g.Path)
+		t.notify("%s, so it is not writable; choose one with --workspace", t.unfit)
 	}
 	return nil
 }
@@ -151,9 +159,18 @@ func (t *Territory) findGrants() (failure error) {
 func (t *Territory) resolveGrant(flag, name string, writable bool) (grant, error) {
 	entry, err := lookup(flag, name)
 	if err == nil && !entry.Exists {
-		err = hostpath.Vanished(entry.Path, writable)
+		err = fault.From(hostpath.Vanished(entry.Path, writable)).WithHint("%s", missingHint(flag, name, entry))
 	}
 	return grant{Entry: entry, dest: entry.Path, writable: writable, flag: flag + " " + name}, err
+}
+
+// missingHint fits a path that may never have existed.
+func missingHint(flag, name string, entry hostpath.Entry) string {
+	if len(entry.Links) > 0 && entry.Links[len(entry.Links)-1] == path.Clean(name) {
+		return fmt.Sprintf("%s is a symlink to it; repair the link, or take it out of the policy", name)
+	}
+	return fmt.Sprintf("%s needs a path that exists, and Airlock never creates one: check the spelling, make it first (mkdir -p %s), or grant a folder above it",
+		flag, shellquote.Join(entry.Path))
 }
 
 func lookup(flag, name string) (hostpath.Entry, error) {
@@ -194,7 +211,7 @@ func (t *Territory) Tainted(entry hostpath.Entry) bool {
 }
 
 func (t *Territory) refuseHostileLinks(entry hostpath.Entry, flag string) error {
-	i := slices.IndexFunc(entry.Links, t.Hostile)
+	i := slices.IndexFunc(entry.Links, t.planted)
 	if i < 0 {
 		return nil
 	}

@@ -1,0 +1,72 @@
+//go:build linux
+
+package survey
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/airlock/airlock/outer/internal/gitrepo"
+	"github.com/airlock/airlock/outer/internal/hostpath"
+	"github.com/airlock/airlock/outer/internal/placeholder"
+)
+
+// watchList is what no mount can protect without getting in the way of ordinary
+// work. A change to it is told after the command instead.
+type watchList struct {
+	mu    sync.Mutex
+	names []watchedName
+	roots []string // for new repositories, at and directly under them
+	known []string // the repositories that are guarded, or have been told of
+}
+
+// watchedName is a name that is absent, or that leads through a symlink.
+type watchedName struct {
+	name, why string
+	was       hostpath.Entry
+}
+
+func (w *watchList) addName(name string, was hostpath.Entry, why string) {
+	if !slices.ContainsFunc(w.names, func(n watchedName) bool { return n.name == name }) {
+		w.names = append(w.names, watchedName{name, why, was})
+	}
+}
+
+// Changes describes what has appeared on the host since the survey that would
+// have been guarded. It tells of each once.
+func (s *Survey) Changes() (lines []string) {
+	w := &s.watched
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.names = slices.DeleteFunc(w.names, func(n watchedName) bool {
+		now, err := hostpath.Lookup(n.name)
+		same := slices.Equal(now.Links, n.was.Links) && now.Path == n.was.Path && (now.ID == n.was.ID || !now.Exists || placeholder.Is(now))
+		if !same || err != nil && len(n.was.Links) == 0 {
+			lines = append(lines, fmt.Sprintf("%s, %s, appeared or changed during the run; check it", n.name, n.why))
+			return true
+		}
+		return false
+	})
+	for _, root := range w.roots {
+		tops, err := reposIn(root)
+		if err != nil && !isGone(root) {
+			lines = append(lines, err.Error())
+		}
+		for _, top := range append(tops, root) {
+			if slices.Contains(w.known, top) {
+				continue
+			}
+			if why := gitrepo.RunsCode(top); why != "" {
+				w.known = append(w.known, top)
+				lines = append(lines, fmt.Sprintf("the new repository %s has %s, with which git could run code; check it before you run git there", top, why))
+			}
+		}
+	}
+	return lines
+}
+
+func isGone(name string) bool {
+	entry, err := hostpath.Lstat(name)
+	return err == nil && !entry.Exists
+}
