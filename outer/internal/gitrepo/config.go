@@ -93,21 +93,24 @@ func runesToBytes(text string) string {
 }
 
 // oneItemPerLine breaks the line after each section's header. Git lets a
-// setting follow there, and the parser does not.
+// setting follow there, and the parser does not. Nor does it take one before
+// the first header, which means nothing to git.
 func oneItemPerLine(text string) string {
 	var out strings.Builder
-	continued := false
+	continued, inSection := false, false
 	for line := range strings.Lines(text) {
 		for !continued {
 			end := headerEnd(line)
-			if end == 0 || strings.TrimSpace(line[end:]) == "" {
+			if inSection = inSection || end > 0; end == 0 || strings.TrimSpace(line[end:]) == "" {
 				break
 			}
 			out.WriteString(line[:end] + "\n")
 			line = line[end:]
 		}
+		if continued = continues(line); !inSection {
+			line = "\n"
+		}
 		out.WriteString(line)
-		continued = continues(line)
 	}
 	return out.String()
 }
