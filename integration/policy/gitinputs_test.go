@@ -103,7 +103,7 @@ func TestTwoSandboxesCannotJoinTheirFolders(t *testing.T) {
 		{"mkdir .git; mv objects refs worktrees HEAD .git; cp notes .git", "echo gitdir: " + b + "/.git/worktrees/x"},
 	} {
 		w.Dir = b
-		w.Sh(step[0]).OK()
+		w.Sh(step[0], "--write", ".").OK()
 		w.Dir = a
 		w.Host("rm -rf x")
 		w.Sh("mkdir x; " + step[1] + " >x/.git").OK()
@@ -181,7 +181,7 @@ func TestImplicitWorkspaceIsNeverAProtectedPlace(t *testing.T) {
 func TestGitCleanLeavesPlaceholdersAlone(t *testing.T) {
 	w := gitWorld(t, "mkdir ~/.claude ~/.vscode")
 	w.Dir = w.Path("lib")
-	const script = "touch new; git stash -qu; git status --short; git stash pop -q; git clean -fdq; git add -A; git status --short; test ! -e new"
+	const script = "touch new; git stash -qu; git status --short; git stash pop -q >/dev/null; git clean -fdq; git add -A; git status --short; test ! -e new"
 	w.Sh("set -e; "+script, flags("--git commit --read a/b/c")...).OK().Quiet().Prints("")
 	_, resume := pause(w, "probe write .claude/x; probe write a/b/c/x", "--read", "a/b/c")
 	same(w, w.Host(script), "")

@@ -5,6 +5,7 @@ package policy_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"strings"
 	"testing"
 
@@ -90,7 +91,9 @@ func TestHostileStepsPlantNothing(t *testing.T) {
 					}
 					history = append(history, strings.Join(steps, "\n"))
 					w.Dir = w.Path(shape.workspace)
-					w.Sh("echo started; exec >/dev/null 2>&1" + hostileTools + history[run] + "\nchmod u+rwx .; true").OK().Prints("started\n")
+					// A step may get the sandbox stopped, but none may keep the next from starting.
+					w.Sh("echo started; exec >/dev/null 2>&1" + hostileTools + history[run]).Prints("started\n")
+					rig.Must(t, os.Chmod(w.Dir, 0o755))
 				}
 				useGit(w, shape.tops)
 				if w.Exists(w.Outside + "/canary") {
