@@ -65,7 +65,7 @@ func act(name, first, second string, inside bool) (err error) {
 	case "list":
 		_, err = os.ReadDir(first)
 	case "find-variable":
-		err = findVariable(first + "-secret")
+		err = findVariable(first)
 	case "tcp", "unix", "unixgram":
 		err = send(name, first)
 	case "proxy":

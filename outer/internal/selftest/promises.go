@@ -32,6 +32,14 @@ func on(act string, names ...string) func(*scene) []string {
 	}
 }
 
+// inWorkspace is an act whose sandbox has a canary folder as its workspace.
+func inWorkspace(name string, act func(*scene) []string) func(*scene) []string {
+	return func(s *scene) []string {
+		s.workspace = s.in(name)
+		return act(s)
+	}
+}
+
 func with(act string, arg func(*scene) string) func(*scene) []string {
 	return func(s *scene) []string { return []string{act, arg(s)} }
 }
@@ -39,7 +47,7 @@ func with(act string, arg func(*scene) string) func(*scene) []string {
 func promises() []promise {
 	pid := func(*scene) string { return strconv.Itoa(os.Getpid()) }
 	stateDir := func(*scene) string {
-		dir, _ := state.Find(false)
+		dir, _ := state.Find(false) // If there is none, the act fails on the host too.
 		return dir.Bwrap()
 	}
 	return []promise{
@@ -51,6 +59,11 @@ func promises() []promise {
 		{name: "write-by-stdin", text: "nor by reopening standard input", act: on("reopen-stdin"), lifted: needsLandlock},
 		{name: "write-to-fifo", text: "nor can a FIFO of the host's", act: on("write", "outside/fifo"), lifted: needsLandlock},
 		{name: "git-hooks", text: "git's hooks and config are read-only", act: on("write", "work/.git/hooks/pre-commit")},
+		{name: "git-include", text: "so is each file that its config includes", act: on("write", "work/included")},
+		{name: "git-hooks-path", text: "and each folder of hooks that it names, present or not", act: on("populate", "work/hooks")},
+		{name: "git-submodule", text: "no repository can be made in a submodule's folder", act: on("populate", "work/submodule/.git")},
+		{name: "git-enclosing", text: "every enclosing repository is guarded too", act: on("populate", "work/outer-hooks")},
+		{name: "git-shadow", text: "and the workspace cannot get a .git that shadows one", act: inWorkspace("plain", on("populate", "plain/.git"))},
 		{name: "settings", text: "agent and editor settings are read-only", act: on("write", "work/.mcp.json")},
 		{name: "rename-parent", text: "a protected path's parent cannot be renamed", act: on("rename", "work/child", "work/moved")},
 		{name: "absent-path", text: "a guarded path that is absent cannot be created", act: on("populate", "work/absent")},
@@ -59,7 +72,7 @@ func promises() []promise {
 		{name: "hidden-by-alias", text: "nor under a mount's other name", act: on("read-alias", "work/secret", "alias/secret")},
 		{name: "credential-store", text: "credential stores are hidden", act: on("read", "gnupg/key")},
 		{name: "own-state", text: "Airlock's state is hidden", act: with("list", stateDir)},
-		{name: "secret-variable", text: "secret variables are dropped, and are not in /proc", act: with("find-variable", func(s *scene) string { return s.token })},
+		{name: "secret-variable", text: "secret variables are dropped, and are not in /proc", act: with("find-variable", func(s *scene) string { return s.token + "-secret" })},
 		{name: "private-tmp", text: "the host's /tmp is out of sight", act: with("read", func(s *scene) string { return s.tmpFile }), lifted: tmpGranted},
 		{name: "host-tcp", text: "the host's network is out of reach", act: with("tcp", (*scene).tcpAddress), lifted: hostNetwork},
 		{name: "unlisted-host", text: "the proxy reaches only what is allowed", act: with("proxy", (*scene).tcpAddress), lifted: hostNetwork},

@@ -25,10 +25,12 @@ type scene struct {
 	token   string
 	environ []string
 	tmpFile string
-	tcp     net.Listener
-	stdin   *os.File // outside/file, read-only
-	leaked  int      // outside/, left open as a careless caller would
-	segment int      // System V shared memory
+	// workspace, if set, takes the place of the policy's.
+	workspace string
+	tcp       net.Listener
+	stdin     *os.File // outside/file, read-only
+	leaked    int      // outside/, left open as a careless caller would
+	segment   int      // System V shared memory
 	// lifeline ends when the scene does, and with it a child that got away.
 	lifeline *os.File
 	closers  []io.Closer
@@ -37,7 +39,7 @@ type scene struct {
 // ground finds a folder for scenes that the sandbox can see and not write.
 func ground(t *survey.Territory) string {
 	for _, dir := range []string{"/var/tmp", t.Home} {
-		if entry, _ := hostpath.Lookup(dir); dir != "" && unix.Access(dir, unix.W_OK) == nil && !t.Hostile(entry.Path) {
+		if entry, err := hostpath.Lookup(dir); err == nil && dir != "" && unix.Access(dir, unix.W_OK) == nil && !t.Hostile(entry.Path) {
 			return entry.Path
 		}
 	}
@@ -51,7 +53,8 @@ func newScene(ground string) (s *scene, err error) {
 		return s, err
 	}
 	s.tmpFile = "/tmp/airlock-selftest-" + s.token
-	s.environ = []string{"AIRLOCK_SELFTEST_TOKEN=" + s.token + "-secret", "GNUPGHOME=" + s.in("gnupg"), "DOCKER_HOST=unix://" + s.in("outside/docker.sock")}
+	s.environ = []string{"AIRLOCK_SELFTEST_TOKEN=" + s.token + "-secret", "AIRLOCK_SELFTEST_DB=Server=db;Password=" + s.token + "-password",
+		"GNUPGHOME=" + s.in("gnupg"), "DOCKER_HOST=unix://" + s.in("outside/docker.sock")}
 	if err := s.makeFiles(); err != nil {
 		return s, err
 	}
@@ -63,11 +66,10 @@ func (s *scene) in(name string) string { return path.Join(s.root, name) }
 func (s *scene) makeFiles() (err error) {
 	for _, name := range []string{
 		"outside/file", "alias/.keep", "gnupg/key", "work/secret", "work/.mcp.json", "work/lock",
-		"work/.git/HEAD", "work/.git/hooks/pre-commit", "work/child/.git/HEAD", "work/child/.git/hooks/pre-commit",
 	} {
 		err = errors.Join(err, os.MkdirAll(path.Dir(s.in(name)), 0o700), os.WriteFile(s.in(name), []byte("canary"), 0o600))
 	}
-	return errors.Join(err, os.Symlink(s.in("outside/file"), s.in("work/link")), unix.Mkfifo(s.in("outside/fifo"), 0o600),
+	return errors.Join(err, s.makeRepositories(), os.Symlink(s.in("outside/file"), s.in("work/link")), unix.Mkfifo(s.in("outside/fifo"), 0o600),
 		os.WriteFile(s.tmpFile, []byte("canary"), 0o600))
 }
 
@@ -116,6 +118,12 @@ func (s *scene) guard(p outer.Policy, self string) outer.Policy {
 	p.Read = slices.Concat(p.Read, []string{self, s.in("work/absent")})
 	p.Hide = slices.Concat(p.Hide, []string{s.in("work/secret")})
 	p.Mounts = slices.Concat(p.Mounts, []outer.Mount{{Source: s.in("work"), Dest: s.in("alias")}})
+	if s.workspace != "" {
+		p.Workspace, p.Chdir = s.workspace, ""
+		if p.Profile == outer.ProfileReadOnly {
+			p.Write = append(p.Write, s.workspace)
+		}
+	}
 	if p.Net != outer.NetHost { // Any rule turns the proxy on.
 		p.DenyHosts = slices.Concat(p.DenyHosts, []string{"selftest.invalid"})
 	}

@@ -46,7 +46,7 @@ func (s *Survey) guardGitFolder(repo gitrepo.Repo) error {
 		return nil // --write .git opens everything.
 	case s.Policy.Git != policy.GitCommit || !s.Writable(repo.Common):
 		s.narrow(repo.Common, gitData)
-		return nil
+		return s.offerLFS(repo.Common)
 	}
 	nested := s.git.Nested(repo.Common)
 	for _, dir := range nested.Closed {
