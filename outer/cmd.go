@@ -115,7 +115,7 @@ func (c *Cmd) Wait() (*Result, error) {
 }
 
 // DryRun writes the plan and the bubblewrap command line that Run would use.
-// It changes nothing.
+// For a command of a Sandbox, they are that sandbox's. It changes nothing.
 func (c *Cmd) DryRun(w io.Writer) error { return typed(dryRun(c, w)) }
 
 // ownPolicy is the policy of a sandbox made for this command.

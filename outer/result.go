@@ -10,7 +10,7 @@ import (
 )
 
 // Result describes one command, whether or not it started. It is what
-// --report writes: Status, ExitCode, Signal, DurationMS, Protections,
+// --report writes: Status, Started, ExitCode, Signal, DurationMS, Protections,
 // PolicySources, EnvDropped, Warnings, Observed, Denials, DenialsOmitted and Error.
 type Result = report.Report
 

@@ -2,6 +2,7 @@ package outer
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"io"
 	"os"
@@ -25,16 +26,32 @@ type run struct {
 	cmd     *Cmd
 	file    *reportfile.File
 	job     *job.Job
-	refused error // why there is no job
+	said    []string // notices, which a second attempt does not repeat
+	refused error    // why there is no job
 
 	noticing sync.Mutex
 	waiting  sync.Once
 	result   *Result
-	failure  error // in copying output or writing the report
+	failure  error // in copying a stream or writing the report
 }
 
-func (r *run) start(c *Cmd) (err error) {
+// start starts the command, and looks again if the host changes while its own sandbox starts.
+func (r *run) start(c *Cmd) error {
 	r.cmd = c
+	for attempt := 1; ; attempt++ {
+		err := r.startOnce()
+		if c.sandbox != nil || !sandbox.ShouldRetry(attempt, err) {
+			return err
+		}
+		if r.job != nil {
+			_, _ = r.job.Wait() // It never began, so there is nothing to report.
+			r.job = nil
+		}
+	}
+}
+
+func (r *run) startOnce() (err error) {
+	c := r.cmd
 	spec := job.Spec{Argv: c.Args, Stdin: c.Stdin, Stdout: c.Stdout, Stderr: c.Stderr}
 	var ticket *job.Ticket
 	if c.sandbox == nil {
@@ -58,12 +75,22 @@ func (r *run) inOwnSandbox(spec *job.Spec) (*job.Ticket, error) {
 		territory.Close()
 		return nil, err
 	}
-	blueprint, err := sandbox.Draw(c.ctx, territory, sandbox.Options{Argv: c.Args, Report: r.file.Path(), Notice: r.notice})
+	var blueprint *sandbox.Blueprint
+	err = job.Prepare(c.ctx, p.Timeout, func(ctx context.Context) (err error) {
+		blueprint, err = sandbox.Draw(ctx, territory, sandbox.Options{Argv: c.Args, Report: r.file.Path(), Notice: r.notice})
+		return err
+	})
 	if err != nil {
+		if blueprint != nil {
+			blueprint.Close()
+		}
 		return nil, err
 	}
 	for _, line := range territory.Notices {
-		r.notice(line)
+		if !slices.Contains(r.said, line) {
+			r.said = append(r.said, line)
+			r.notice(line)
+		}
 	}
 	own, err := blueprint.Launch(c.ctx)
 	if err != nil {
@@ -82,11 +109,13 @@ func (r *run) inSandbox(k keeper, spec *job.Spec) (*job.Ticket, error) {
 	if err := cmp.Or(r.openReport(hostile), p.Validate(), unpassable, c.ctx.Err()); err != nil {
 		return nil, err
 	}
-	return k.Admit(job.Request{Chdir: c.Dir, Argv: c.Args})
+	return k.AdmitContext(c.ctx, job.Request{Chdir: c.Dir, Argv: c.Args, Timeout: p.Timeout})
 }
 
 func (r *run) openReport(hostile func(string) bool) (err error) {
-	r.file, err = reportfile.Open(r.cmd.ReportFile, hostile)
+	if r.file == nil {
+		r.file, err = reportfile.Open(r.cmd.ReportFile, hostile)
+	}
 	return err
 }
 
@@ -111,6 +140,9 @@ func (r *run) wait() (*Result, error) {
 	r.waiting.Do(func() {
 		if r.job == nil {
 			r.result = refusal(r.refused)
+			if errors.Is(r.refused, job.TimedOut) {
+				r.result.TimeOut()
+			}
 			r.result.PolicySources = r.cmd.policy.SourceNames()
 		} else {
 			var verdict *job.Verdict
@@ -129,6 +161,13 @@ func (r *run) wait() (*Result, error) {
 }
 
 func dryRun(c *Cmd, w io.Writer) error {
+	if c.sandbox != nil {
+		text, err := c.sandbox.keeper.DryRun(job.Request{Chdir: c.Dir, Argv: c.Args})
+		if err == nil {
+			_, err = io.WriteString(w, text)
+		}
+		return err
+	}
 	blueprint, err := draw(c.ctx, c.ownPolicy(), sandbox.Options{DryRun: true})
 	if err != nil {
 		return err

@@ -66,7 +66,7 @@ func (s *Sandbox) Stop() error { return typed(s.keeper.Stop()) }
 // unless it was stopped or idle.
 func (s *Sandbox) Wait() error { return typed(wait(s.keeper)) }
 
-// Listing describes a named sandbox: Name, State, PID, Workspace, Started and Error.
+// Listing describes a named sandbox: Name, State, PID, Workspace, Started, Policy and Error.
 type Listing = report.Listing
 
 // The values of Listing.State. A dead sandbox's name can be used again.

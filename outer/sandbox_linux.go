@@ -18,7 +18,8 @@ import (
 
 // keeper is whoever keeps a sandbox: this process, or another behind a name.
 type keeper interface {
-	Admit(job.Request) (*job.Ticket, error)
+	AdmitContext(context.Context, job.Request) (*job.Ticket, error)
+	DryRun(job.Request) (string, error)
 	Allow(Policy) error
 	Stop() error
 	// Roots lists where the sandbox can write.
@@ -29,6 +30,13 @@ type keeper interface {
 type ownKeeper struct {
 	*sandbox.Sandbox
 	server *named.Server // nil if it has no name
+}
+
+func (k ownKeeper) Allow(p Policy) error {
+	if k.server != nil {
+		return k.server.Allow(p)
+	}
+	return k.Sandbox.Allow(p)
 }
 
 func (k ownKeeper) Stop() error {
@@ -65,7 +73,16 @@ func start(ctx context.Context, name string, p Policy) (_ keeper, notice string,
 	return k, strings.Join(k.Notices, "; "), nil
 }
 
+// launch starts a sandbox that stays up, and looks again if the host changes meanwhile.
 func launch(ctx context.Context, p Policy) (*sandbox.Sandbox, error) {
+	for attempt := 1; ; attempt++ {
+		if launched, err := launchOnce(ctx, p); !sandbox.ShouldRetry(attempt, err) {
+			return launched, err
+		}
+	}
+}
+
+func launchOnce(ctx context.Context, p Policy) (*sandbox.Sandbox, error) {
 	blueprint, err := draw(ctx, p, sandbox.Options{StayUp: true})
 	if err != nil {
 		return nil, err
@@ -105,7 +122,7 @@ func clean() (int, error) {
 }
 
 func pin(p Policy) (Policy, error) {
-	if err := install.CheckPlatform(); err != nil {
+	if err := cmp.Or(install.CheckPlatform(), sandbox.CheckPolicy(p)); err != nil {
 		return p, err
 	}
 	territory, err := survey.NewTerritory(p)

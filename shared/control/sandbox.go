@@ -4,7 +4,8 @@
 //
 //	outer: Hello, Setup, Attach   inner: Ready or Failure
 //	outer: Socket                 inner: Socket or Failure
-//	outer: Go
+//	outer: Checked, Go
+//	outer: Checked (any number)
 //
 // One that stays up has no Go, and any number of Attach after Ready instead.
 // Each command has a job connection of its own; see Spawn. The sandbox ends
@@ -15,7 +16,7 @@ import "github.com/airlock/airlock/shared/fault"
 
 // Version changes whenever a message does. The framing, Hello and Failure
 // never change, so that any two releases can refuse each other in words.
-const Version = 1
+const Version = 2
 
 // Kind identifies a message on the wire.
 type Kind uint8
@@ -38,6 +39,7 @@ const (
 	KindAttempt
 	KindExited
 	KindDrain
+	KindChecked
 
 	// KindPrivate is the first kind that a stage may use for talk of its own.
 	KindPrivate Kind = 128
@@ -54,6 +56,7 @@ type Setup struct {
 	Binds        []Bind   // to be verified
 	ReadOnly     []string // other mounts that must be read-only
 	Anchors      []string // folders that must be impossible to rename
+	Guards       []Guard  // mounts that the host could detach
 	Writable     []string // the mounts under which Landlock permits writes
 	KnownSockets []string // what the deny list may name beyond the built-in paths
 	AllowSockets []string // host sockets that commands may connect to
@@ -128,6 +131,11 @@ func (m *Setup) Fields(c *Codec) {
 	})
 	Strings(c, &m.ReadOnly)
 	Strings(c, &m.Anchors)
+	List(c, &m.Guards, func(c *Codec, g *Guard) {
+		String(c, &g.Dest)
+		Bool(c, &g.Hidden)
+		Bool(c, &g.InWritable)
+	})
 	Strings(c, &m.Writable)
 	Strings(c, &m.KnownSockets)
 	Strings(c, &m.AllowSockets)

@@ -23,6 +23,9 @@ type job struct {
 	family family
 	leader *control.Conn // to its session leader, if it has a terminal
 	ended  chan control.Exited
+
+	leaderPID int
+	outputs   []fileID
 }
 
 // run serves one request from start to end.
@@ -58,6 +61,11 @@ func (s *server) run(r *Request) {
 
 func (s *server) start(j *job, r *Request) (err error) {
 	defer control.CloseFDs(r.FDs...) // Or the command's pipes would never end.
+	for i, target := range r.spawn.Targets {
+		if (target == 1 || target == 2) && i < len(r.FDs) {
+			j.noteOutput(r.FDs[i])
+		}
+	}
 	var master []int
 	if len(r.spawn.Terminal.Streams) > 0 {
 		master, err = s.startOnTerminal(j, r)
@@ -110,6 +118,7 @@ func (j *job) supervise(orders <-chan control.Packet, limit time.Duration) contr
 	for {
 		select {
 		case exited := <-j.ended:
+			j.awaitOutput()
 			return exited
 		case <-timeout:
 			exited := j.end(terminate)

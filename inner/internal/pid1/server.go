@@ -22,6 +22,7 @@ type server struct {
 	outer    *control.Conn
 	setup    *control.Setup
 	children *children
+	guards   *guardWatch
 	ledger   ledger
 	jobs     sync.WaitGroup
 	// confined carries work to the one thread from which commands may start.
@@ -61,12 +62,14 @@ func readRequest(fd int) (r *Request, err error) {
 // when the sandbox is to end. It must be called on the confined thread.
 func Serve(outer *control.Conn, only *Request, setup *control.Setup, ready control.Ready, services Services) error {
 	process.Deafen()
+	// If bubblewrap is dead already, the outer stage knows, and closes the connection.
+	if err := unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL), 0, 0, 0); err != nil {
+		return os.NewSyscallError("prctl", err)
+	}
 	s := &server{outer: outer, setup: setup, children: newChildren(), confined: make(chan func()), done: make(chan error, 2)}
 	services.start(setup, ready.Watching, &s.ledger)
-	if err := outer.Send(&ready); err != nil {
-		return err
-	}
-	go func() { s.done <- s.obey(only) }()
+	// Not on the confined thread, whose calls --explain would take for a command's.
+	go func() { s.done <- s.obey(only, &ready) }()
 	for {
 		select {
 		case work := <-s.confined:
@@ -77,8 +80,14 @@ func Serve(outer *control.Conn, only *Request, setup *control.Setup, ready contr
 	}
 }
 
-// obey serves the control connection until the outer stage closes it or dies.
-func (s *server) obey(only *Request) error {
+// obey says that the sandbox is ready, and serves the control connection until
+// the outer stage closes it or dies.
+func (s *server) obey(only *Request, ready *control.Ready) error {
+	s.guards = newGuardWatch(s.setup.Guards)
+	if err := s.outer.Send(ready); err != nil {
+		return err
+	}
+	go s.guards.run()
 	for {
 		packet, err := s.outer.Receive()
 		if err == io.EOF {
@@ -87,6 +96,8 @@ func (s *server) obey(only *Request) error {
 			return err
 		}
 		switch kind := packet.Kind; {
+		case kind == control.KindChecked:
+			s.guards.checks <- packet
 		case kind == control.KindSocket:
 			err = s.sendSocket(packet)
 		case kind == control.KindGo && only != nil:

@@ -35,6 +35,8 @@ func (s *server) startOnTerminal(j *job, r *Request) ([]int, error) {
 	lead := &control.Spawn{Argv: []string{handoff.InnerPath, handoff.LeadSession}, Targets: []int{0, 3}}
 	err = s.fork(j, lead, []int{terminal, leaderEnd}, &syscall.SysProcAttr{Setsid: true, Setctty: true})
 	control.CloseFDs(leaderEnd)
+	j.leaderPID = j.pid
+	j.noteOutput(terminal)
 
 	// The command could stop its leader, before any timeout of its own has begun.
 	leader.SetDeadline(time.Now().Add(leaderLimit))

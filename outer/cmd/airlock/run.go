@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/pflag"
 	"golang.org/x/sys/unix"
@@ -86,15 +87,31 @@ func (in *invocation) runToEnd(cmd *outer.Cmd, signals *forwarder) (int, error) 
 	}
 	switch {
 	case errors.Is(err, context.Canceled):
+		if signals.status() == 128+int(unix.SIGINT) {
+			dieOfInterrupt()
+		}
 		return signals.status(), nil
 	case result.Error != nil:
 		return 0, result.Error
 	case result.Status == outer.StatusTimedOut:
-		fault.Say(os.Stderr, "the command timed out")
+		sayUnlessBlocked("the command timed out")
 	case result.Signal == int(unix.SIGINT):
 		dieOfInterrupt()
 	}
 	return result.ExitCode, nil
+}
+
+// sayUnlessBlocked does not let a pipe that nobody reads keep airlock past its timeout.
+func sayUnlessBlocked(line string) {
+	said := make(chan struct{})
+	go func() {
+		fault.Say(os.Stderr, line)
+		close(said)
+	}()
+	select {
+	case <-said:
+	case <-time.After(500 * time.Millisecond):
+	}
 }
 
 // reportRefusal writes the report of a command that was refused before it was made.

@@ -12,17 +12,19 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/airlock/airlock/outer"
+	"github.com/airlock/airlock/outer/internal/job"
 	"github.com/airlock/airlock/outer/internal/terminal"
 	"github.com/airlock/airlock/shared/sigaction"
 )
 
-// startPatience is how long a signal waits for a command to take it.
+// startPatience is how long a signal waits for a command that may have begun.
 const startPatience = time.Second
 
 // forwarder passes this process's signals on to a command.
 type forwarder struct {
-	target chan *outer.Cmd
-	fatal  atomic.Int32 // the signal that ended the start
+	target  chan *outer.Cmd
+	spawned atomic.Bool  // the command may have begun
+	fatal   atomic.Int32 // the signal that ended the start
 }
 
 // catchSignals starts catching signals. The context ends if one comes and no
@@ -39,19 +41,31 @@ func catchSignals() (context.Context, *forwarder) {
 	}
 	signal.Notify(make(chan os.Signal, 1), unix.SIGPIPE) // A closed stdout is the command's affair.
 
-	go func() {
-		first := <-caught
+	go f.forward(caught, cancel)
+	return job.OnSpawn(ctx, func() { f.spawned.Store(true) }), f
+}
+
+func (f *forwarder) forward(caught <-chan os.Signal, cancel func()) {
+	for first := range caught {
+		var patience time.Duration
+		if f.spawned.Load() {
+			patience = startPatience
+		}
 		select {
 		case cmd := <-f.target:
 			for sig := first; ; sig = <-caught {
 				_ = cmd.Signal(sig) // It may have just ended.
 			}
-		case <-time.After(startPatience):
-			f.fatal.Store(int32(first.(unix.Signal)))
-			cancel()
+		case <-time.After(patience):
 		}
-	}()
-	return ctx, f
+		if first == unix.SIGTSTP {
+			terminal.Suspend(unix.SIGTSTP, false)
+			continue
+		}
+		f.fatal.Store(int32(first.(unix.Signal)))
+		cancel()
+		return
+	}
 }
 
 func (f *forwarder) forwardTo(cmd *outer.Cmd) { f.target <- cmd }

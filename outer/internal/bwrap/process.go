@@ -17,8 +17,10 @@ const closed = ^uintptr(0)
 
 // Process is a running bubblewrap.
 type Process struct {
-	output int
-	done   chan struct{}
+	output   int
+	lifeline [2]int // a pipe that is never written; its read end is the standard input
+	done     chan struct{}
+	status   unix.WaitStatus
 
 	mu  sync.Mutex
 	pid int // zero once it is reaped, and so free to be another's
@@ -32,14 +34,13 @@ func (b *Binary) Start(args, env []string, files map[int]int) (*Process, error) 
 		return nil, os.NewSyscallError("pipe", err)
 	}
 	defer hostpath.Close(pipe[1])
-	null, err := unix.Open(os.DevNull, unix.O_RDONLY|unix.O_CLOEXEC, 0)
-	if err != nil {
-		hostpath.Close(pipe[0])
-		return nil, &os.PathError{Op: "open", Path: os.DevNull, Err: err}
+	p := &Process{output: pipe[0], done: make(chan struct{})}
+	if err := unix.Pipe2(p.lifeline[:], unix.O_CLOEXEC|unix.O_NONBLOCK); err != nil {
+		hostpath.Close(p.output)
+		return nil, os.NewSyscallError("pipe", err)
 	}
-	defer hostpath.Close(null)
 
-	table := []uintptr{uintptr(null), uintptr(pipe[1]), uintptr(pipe[1])}
+	table := []uintptr{uintptr(p.lifeline[0]), uintptr(pipe[1]), uintptr(pipe[1])}
 	for number, fd := range files {
 		for len(table) <= number {
 			table = append(table, closed)
@@ -51,15 +52,14 @@ func (b *Binary) Start(args, env []string, files map[int]int) (*Process, error) 
 		program, table = hostpath.OfFD(len(table)), append(table, b.bundled.Fd())
 	}
 
-	p := &Process{output: pipe[0], done: make(chan struct{})}
 	started := make(chan error)
 	go p.parent(started, program, append([]string{"bwrap"}, args...), &syscall.ProcAttr{
 		Dir: "/", Env: env, Files: table,
-		// A signal to the caller's group would kill it. Pdeathsig covers the time until --die-with-parent.
-		Sys: &syscall.SysProcAttr{Setsid: true, Pdeathsig: unix.SIGKILL},
+		// A signal to the caller's group would kill it. There is no Pdeathsig: see DieWithCaller.
+		Sys: &syscall.SysProcAttr{Setsid: true},
 	})
 	if err := <-started; err != nil {
-		hostpath.Close(p.output)
+		p.Close()
 		return nil, Unusable(b.Path, err.Error())
 	}
 	return p, nil
@@ -79,10 +79,32 @@ func (p *Process) parent(started chan<- error, program string, argv []string, at
 		continue
 	}
 	p.mu.Lock()
-	_, _ = unix.Wait4(pid, nil, unix.WNOHANG, nil) // Its status says nothing: the inner stage reports the command's.
+	_ = unix.Kill(-pid, unix.SIGKILL) // If it was killed just after its fork, its child would wait for it for ever.
+	_, _ = unix.Wait4(pid, &p.status, unix.WNOHANG, nil)
 	p.pid = 0
 	p.mu.Unlock()
 	close(p.done)
+}
+
+// DieWithCaller has the kernel kill bubblewrap when this process ends, and so
+// closes the pipe. Call it only once the inner stage has spoken: bubblewrap's
+// child waits for its parent after the fork, and does not notice its death.
+// Until then, the inner stage ends by finding its connection closed.
+func (p *Process) DieWithCaller() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, setting := range [][2]int{{unix.F_SETOWN, -p.pid}, {unix.F_SETSIG, int(unix.SIGKILL)}, {unix.F_SETFL, unix.O_ASYNC}} {
+		if _, err := unix.FcntlInt(uintptr(p.lifeline[0]), setting[0], setting[1]); err != nil {
+			return os.NewSyscallError("fcntl", err)
+		}
+	}
+	return nil
+}
+
+// ExitStatus waits for the process, and returns the inner stage's exit status.
+func (p *Process) ExitStatus() int {
+	<-p.done
+	return p.status.ExitStatus()
 }
 
 // Done is closed once bubblewrap has exited, and with it everything inside.
@@ -98,7 +120,11 @@ func (p *Process) Kill() {
 }
 
 // Close releases a process that is done.
-func (p *Process) Close() { hostpath.Close(p.output) }
+func (p *Process) Close() {
+	for _, fd := range []int{p.output, p.lifeline[0], p.lifeline[1]} {
+		hostpath.Close(fd)
+	}
+}
 
 // Output waits for the process, and returns what it printed.
 func (p *Process) Output() string {

@@ -45,6 +45,11 @@ type Job struct {
 	exited   control.Exited
 	failure  error
 	done     chan struct{}
+
+	started   bool            // or may have
+	expired   context.Context // done at the timeout, or with the caller's context
+	release   func()          // of expired
+	signalled chan struct{}   // a signal that asks for the end has been passed on
 }
 
 // Check refuses a command that no sandbox could run.
@@ -65,12 +70,19 @@ func (s Spec) Check() error {
 
 // Start starts the command. Wait must be called even if that fails.
 func Start(ctx context.Context, ticket *Ticket, spec Spec) (*Job, error) {
-	j := &Job{ticket: ticket, done: make(chan struct{})}
+	j := &Job{ticket: ticket, done: make(chan struct{}), expired: ctx, release: func() {}, signalled: make(chan struct{}, 1)}
+	if hook, ok := ctx.Value(spawnHook{}).(func()); ok {
+		hook()
+	}
 	timeout := cmp.Or(spec.Timeout, ticket.Timeout)
 	if j.failure = j.spawn(ctx, spec, timeout); j.failure != nil {
 		close(j.done)
 		return j, j.failure
 	}
+	if timeout > 0 {
+		j.expired, j.release = context.WithTimeoutCause(ctx, timeout, TimedOut)
+	}
+	j.streams.startInput()
 	go j.follow(ctx, timeout)
 	return j, nil
 }
@@ -102,7 +114,8 @@ func (j *Job) spawn(ctx context.Context, spec Spec, timeout time.Duration) error
 	defer giveUp.Stop()
 	defer context.AfterFunc(ctx, func() { giveUp.Reset(overdue) })()
 	master, err := t.Conn.Expect(&control.Started{})
-	if err != nil {
+	// Only a refusal proves that it did not begin.
+	if j.started = !errors.As(err, new(*fault.Error)); err != nil {
 		return orDead(err)
 	}
 	if j.streams.terminal != nil && len(master) == 1 {
@@ -167,6 +180,12 @@ func (j *Job) Signal(sig unix.Signal) error {
 		}
 		return nil
 	}
+	if sig == unix.SIGTERM || sig == unix.SIGINT || sig == unix.SIGHUP || sig == unix.SIGQUIT {
+		select {
+		case j.signalled <- struct{}{}:
+		default:
+		}
+	}
 	switch sig {
 	case unix.SIGTSTP:
 		if j.streams.terminal != nil {
@@ -188,7 +207,13 @@ func (j *Job) Signal(sig unix.Signal) error {
 // Wait waits for the command and its output. The error is from copying that.
 func (j *Job) Wait() (*Verdict, error) {
 	<-j.done
-	leftover, copyErr := j.streams.finish()
+	defer j.release()
+	giveUp, stop := j.outputDeadline()
+	defer stop()
+	leftover, copyErr := j.streams.finish(giveUp, j.failure != nil || j.exited.TimedOut || j.exited.Signal != 0)
+	if errors.Is(copyErr, errUnread) && context.Cause(j.expired) == error(TimedOut) {
+		j.exited.TimedOut = true // On the host, the command itself would still be writing.
+	}
 	if j.ticket.StayUp && len(leftover) > 0 {
 		_ = j.ticket.Conn.Send(&control.Drain{}, leftover...) // If PID 1 is gone, so are the writers.
 	}
@@ -196,12 +221,13 @@ func (j *Job) Wait() (*Verdict, error) {
 	j.ticket.Conn.Close()
 
 	verdict := j.ticket.Settle(j.attempts)
+	verdict.Report.Started = j.started
 	switch r := verdict.Report; {
 	case r.Error != nil: // The keeper knows best why the sandbox ended.
 	case j.failure != nil:
 		r.Fail(j.failure)
 	case j.exited.TimedOut:
-		r.Status, r.ExitCode = report.TimedOut, fault.ExitTimedOut
+		r.TimeOut()
 	case j.exited.Signal != 0:
 		r.Status, r.ExitCode, r.Signal = report.Signaled, j.exited.Status(), int(j.exited.Signal)
 	default:
@@ -211,4 +237,30 @@ func (j *Job) Wait() (*Verdict, error) {
 		j.streams.terminal.Interrupted()
 	}
 	return verdict, copyErr
+}
+
+// lastOutput is how long a reader has for the rest of the output, once the
+// caller wants the command to end.
+const lastOutput = 500 * time.Millisecond
+
+// outputDeadline returns a channel that is closed when output that nobody reads
+// is to be dropped: after the timeout, the context's end or a fatal signal.
+func (j *Job) outputDeadline() (giveUp <-chan struct{}, stop func()) {
+	if j.exited.Signal == 0 {
+		select {
+		case <-j.signalled: // The command outlived it.
+		default:
+		}
+	}
+	deadline, cancel := context.WithCancel(context.Background())
+	go func() {
+		select {
+		case <-j.expired.Done():
+		case <-j.signalled:
+		case <-deadline.Done():
+			return
+		}
+		time.AfterFunc(lastOutput, cancel)
+	}()
+	return deadline.Done(), cancel
 }

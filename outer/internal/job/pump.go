@@ -22,6 +22,7 @@ var buffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
 type pump struct {
 	to   io.Writer
 	from *os.File
+	file bool      // to is the caller's file or terminal, so a blocked write can be left behind
 	last chan bool // after each flush: whether that was the last
 	done chan struct{}
 
@@ -29,8 +30,8 @@ type pump struct {
 	failure  error
 }
 
-func startPump(to io.Writer, from *os.File) *pump {
-	p := &pump{to: to, from: from, last: make(chan bool), done: make(chan struct{}), leftover: -1}
+func startPump(to io.Writer, from *os.File, file bool) *pump {
+	p := &pump{to: to, from: from, file: file, last: make(chan bool), done: make(chan struct{}), leftover: -1}
 	go p.run()
 	return p
 }
@@ -69,8 +70,8 @@ func (p *pump) flush(fd int, buf []byte) bool {
 		}
 		copied += n
 	}
-	if !<-p.last {
-		return true
+	if last, wanted := <-p.last; !last {
+		return wanted
 	}
 	p.leftover, _ = unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 3)
 	return false
@@ -84,19 +85,33 @@ func (p *pump) write(data []byte) bool {
 	return err == nil
 }
 
-// catchUp waits until all that has been written so far is copied.
-func (p *pump) catchUp(last bool) {
+// catchUp waits until all that has been written so far is copied, and reports
+// false if giveUp came first.
+func (p *pump) catchUp(last bool, giveUp <-chan struct{}) bool {
 	_ = p.from.SetReadDeadline(time.Unix(1, 0)) // It fails only if the stream has ended.
 	select {
 	case p.last <- last:
 	case <-p.done:
+	case <-giveUp:
+		return false
 	}
+	return true
 }
+
+var errUnread = errors.New("the rest of the command's output was dropped, since nothing was reading it")
 
 // finish is called once the command has ended. It returns the stream's
 // descriptor if others can still write to it, and else -1.
-func (p *pump) finish() (int, error) {
-	p.catchUp(true)
+func (p *pump) finish(giveUp <-chan struct{}) (int, error) {
+	if !p.file {
+		giveUp = nil // The caller may use its Writer again as soon as Wait returns.
+	}
+	if !p.catchUp(true, giveUp) {
+		// If its write ever returns, it ends.
+		close(p.last)
+		go func() { _ = p.from.Close() }() // Close waits for a flush in progress.
+		return -1, errUnread
+	}
 	<-p.done
 	return p.leftover, p.failure
 }

@@ -3,11 +3,13 @@
 package job
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"os"
 	"reflect"
 	"slices"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
@@ -27,6 +29,7 @@ type streams struct {
 	screen       *pump // from the command's terminal, once it has one
 	pumps        []*pump
 	feed         *os.File // where standard input is copied to, if it is
+	input        *input   // and from
 }
 
 func (s *streams) connect(spec Spec, terms *Terms) error {
@@ -75,15 +78,15 @@ func descriptorOf(stream any) int {
 }
 
 func isDevice(fd int) bool {
-	entry, _ := hostpath.Fstat(fd)
-	return entry.Mode&unix.S_IFMT == unix.S_IFCHR
+	entry, err := hostpath.Fstat(fd)
+	return err == nil && entry.Mode&unix.S_IFMT == unix.S_IFCHR
 }
 
 func sameStream(a, b io.Writer) bool {
 	if x, y := descriptorOf(a), descriptorOf(b); x >= 0 && y >= 0 {
-		first, _ := hostpath.Fstat(x)
-		second, _ := hostpath.Fstat(y)
-		return first.ID == second.ID
+		first, firstErr := hostpath.Fstat(x)
+		second, secondErr := hostpath.Fstat(y)
+		return firstErr == nil && secondErr == nil && first.ID == second.ID
 	}
 	return reflect.ValueOf(a).Comparable() && a == b
 }
@@ -95,12 +98,11 @@ func reopensGuarded(fd int, terms *Terms) bool {
 	if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFL, 0); err != nil || flags&unix.O_ACCMODE != unix.O_RDONLY || len(terms.Guarded) == 0 {
 		return false
 	}
-	entry, _ := hostpath.Fstat(fd)
-	if !entry.IsRegular() {
+	if entry, err := hostpath.Fstat(fd); err == nil && !entry.IsRegular() {
 		return false
 	}
-	name, _ := os.Readlink(hostpath.OfFD(fd))
-	return slices.ContainsFunc(terms.Guarded, func(guarded string) bool { return plan.Within(name, guarded) })
+	name, err := os.Readlink(hostpath.OfFD(fd))
+	return err != nil || slices.ContainsFunc(terms.Guarded, func(guarded string) bool { return plan.Within(name, guarded) })
 }
 
 func (s *streams) pass(fd, target int) error {
@@ -155,19 +157,46 @@ func pollable(fd int) *os.File {
 }
 
 func (s *streams) pipeIn(from io.Reader) (err error) {
-	if s.feed, err = s.pipe(0); err == nil {
+	s.input = &input{from: from}
+	s.feed, err = s.pipe(0)
+	return err
+}
+
+// startInput follows the command's start, so that a failed start consumes nothing.
+func (s *streams) startInput() {
+	if s.input != nil {
 		go func() {
-			_, _ = io.Copy(s.feed, from) // The command need not read it all.
+			_, _ = io.Copy(s.feed, s.input) // The command need not read it all.
 			_ = s.feed.Close()
 		}()
 	}
-	return err
+}
+
+// input is the caller's Reader, and keeps its error for Wait.
+type input struct {
+	from    io.Reader
+	failure atomic.Pointer[error]
+}
+
+func (in *input) Read(buf []byte) (int, error) {
+	n, err := in.from.Read(buf)
+	if err != nil && err != io.EOF {
+		in.failure.Store(&err)
+	}
+	return n, err
+}
+
+func (in *input) err() error {
+	if in == nil || in.failure.Load() == nil {
+		return nil
+	}
+	return *in.failure.Load()
 }
 
 func (s *streams) pipeOut(to io.Writer, target int) error {
 	from, err := s.pipe(target)
 	if err == nil {
-		s.pumps = append(s.pumps, startPump(to, from))
+		s.pumps = append(s.pumps, startPump(to, from, descriptorOf(to) >= 0))
 	}
 	return err
 }
@@ -177,29 +206,33 @@ func (s *streams) handedOver() { control.CloseFDs(s.own...) }
 
 func (s *streams) attach(master int) {
 	file := pollable(master)
-	s.screen = startPump(s.terminal.Attach(file), file)
+	s.screen = startPump(s.terminal.Attach(file), file, true)
 	s.pumps = append(s.pumps, s.screen)
 }
 
 // stopped mirrors a stop, but first shows what an editor prints to tidy the screen.
 func (s *streams) stopped(sig unix.Signal) *control.Resume {
-	s.screen.catchUp(false)
+	s.screen.catchUp(false, nil)
 	return s.terminal.Stopped(sig)
 }
 
 // finish copies what the command has written, and returns the descriptors that
-// other processes may still write to.
-func (s *streams) finish() (leftover []int, err error) {
+// other processes may still write to. A command that was killed had no chance
+// to reset the screen.
+func (s *streams) finish(giveUp <-chan struct{}, killed bool) (leftover []int, err error) {
 	_ = s.feed.Close()
 	if s.screen != nil {
 		s.terminal.StopInput()
 		defer s.terminal.Restore()
 	}
 	for _, p := range s.pumps {
-		fd, failure := p.finish()
+		fd, failure := p.finish(giveUp)
 		if err = errors.Join(err, failure); fd >= 0 {
 			leftover = append(leftover, fd)
 		}
+		if p == s.screen && killed && failure == nil {
+			s.terminal.ResetScreen()
+		}
 	}
-	return leftover, err
+	return leftover, cmp.Or(err, s.input.err())
 }

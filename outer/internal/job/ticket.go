@@ -15,6 +15,8 @@ import (
 type Request struct {
 	Chdir string
 	Argv  []string // only to tell which tool caches it needs
+	// Timeout, if set, replaces the policy's.
+	Timeout time.Duration
 }
 
 // Ticket is a keeper's leave to run one command. It must be settled.

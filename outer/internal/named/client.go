@@ -3,6 +3,7 @@
 package named
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
@@ -60,37 +61,63 @@ func (c *Client) dead() error {
 		return fault.New(fault.SandboxDead, "there is no sandbox named %s", c.name).WithHint("start it with `airlock start %s`; `airlock list` shows the others", c.name)
 	case r.Epitaph != nil:
 		r.Epitaph.Message = "the sandbox " + c.name + " is dead: " + r.Epitaph.Message
-		return r.Epitaph.WithHint("start it again with `airlock start %s`", c.name)
+		return r.Epitaph.WithHint("%s", c.restartHint(r))
 	default:
-		return fault.New(fault.SandboxDead, "the sandbox %s is dead", c.name).WithHint("start it again with `airlock start %s`", c.name)
+		return fault.New(fault.SandboxDead, "the sandbox %s is dead", c.name).WithHint("%s", c.restartHint(r))
 	}
 }
 
 func (c *Client) orDead(err error) error {
 	if refusal := new(fault.Error); err == nil || errors.As(err, &refusal) {
-		return err
+		return c.withRestartHint(err)
 	}
 	return c.dead()
 }
 
-func (c *Client) call(request control.Message) error {
+// withRestartHint replaces the hint of an error after which the sandbox is dead.
+func (c *Client) withRestartHint(err error) error {
+	if !errors.Is(err, fault.ProtectionLost) {
+		return err
+	}
+	r, _, unread := c.read()
+	if unread != nil {
+		return err
+	}
+	return fault.From(err).WithHint("%s", c.restartHint(r))
+}
+
+func (c *Client) call(request, answer control.Message) error {
 	conn, err := c.ask(request)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	_, err = conn.Expect(&done{})
+	_, err = conn.Expect(answer)
 	return c.orDead(err)
 }
 
-// Admit asks the keeper to let a command in.
-func (c *Client) Admit(request job.Request) (*job.Ticket, error) {
+// DryRun asks the keeper to describe its sandbox.
+func (c *Client) DryRun(request job.Request) (string, error) {
+	var answer description
+	err := c.call(&dryRun{admit(request)}, &answer)
+	return answer.text, err
+}
+
+// AdmitContext asks the keeper to let a command in.
+func (c *Client) AdmitContext(ctx context.Context, request job.Request) (*job.Ticket, error) {
 	conn, err := c.ask((*admit)(&request))
 	if err != nil {
 		return nil, err
 	}
 	ticket := &job.Ticket{Settle: func(attempts []control.Attempt) *job.Verdict { return c.settle(conn, attempts) }}
+	stop := context.AfterFunc(ctx, conn.Close) // The keeper then stops preparing.
 	fd, err := conn.ExpectFD((*terms)(&ticket.Terms))
+	if !stop() {
+		if err == nil {
+			control.CloseFDs(fd)
+		}
+		return nil, ctx.Err()
+	}
 	if err == nil {
 		ticket.Conn, err = control.New(fd)
 	}
@@ -111,7 +138,7 @@ func (c *Client) settle(conn *control.Conn, attempts []control.Attempt) *job.Ver
 	if _, err := conn.Expect((*verdict)(v)); err != nil {
 		v.Report.Fail(c.orDead(err))
 	} else if v.Report.Error != nil {
-		v.Report.Fail(v.Report.Error)
+		v.Report.Fail(c.withRestartHint(v.Report.Error))
 	}
 	return v
 }
@@ -122,12 +149,12 @@ func (c *Client) Allow(p policy.Policy) error {
 	if err != nil {
 		return err
 	}
-	return c.call(&allow{string(text)})
+	return c.call(&allow{string(text)}, &done{})
 }
 
 // Stop ends the sandbox, or forgets it if it is dead.
 func (c *Client) Stop() error {
-	err := c.call(&stop{})
+	err := c.call(&stop{}, &done{})
 	if c.removeIfDead() {
 		return nil
 	}
@@ -136,7 +163,10 @@ func (c *Client) Stop() error {
 
 // Roots lists where the sandbox can write.
 func (c *Client) Roots() (roots []string) {
-	r, _, _ := c.read()
+	r, _, err := c.read()
+	if err != nil {
+		return nil // It is gone, and no command will run in it.
+	}
 	for _, root := range r.Roots {
 		roots = append(roots, string(root))
 	}

@@ -13,6 +13,7 @@ import (
 //
 //	admit, answered by terms; then any Attempts and done, answered by verdict
 //	allow, answered by done
+//	dryRun, answered by description
 //	stop, answered by done
 const (
 	kindAdmit = control.KindPrivate + iota
@@ -21,6 +22,8 @@ const (
 	kindAllow
 	kindStop
 	kindDone
+	kindDryRun
+	kindDescription
 )
 
 type (
@@ -30,6 +33,9 @@ type (
 	allow   struct{ policy string }
 	stop    struct{}
 	done    struct{}
+
+	dryRun      struct{ admit }
+	description struct{ text string }
 )
 
 func (*admit) Kind() control.Kind   { return kindAdmit }
@@ -39,13 +45,18 @@ func (*allow) Kind() control.Kind   { return kindAllow }
 func (*stop) Kind() control.Kind    { return kindStop }
 func (*done) Kind() control.Kind    { return kindDone }
 
-func (m *allow) Fields(c *control.Codec) { control.String(c, &m.policy) }
-func (*stop) Fields(*control.Codec)      {}
-func (*done) Fields(*control.Codec)      {}
+func (*dryRun) Kind() control.Kind      { return kindDryRun }
+func (*description) Kind() control.Kind { return kindDescription }
+
+func (m *description) Fields(c *control.Codec) { control.String(c, &m.text) }
+func (m *allow) Fields(c *control.Codec)       { control.String(c, &m.policy) }
+func (*stop) Fields(*control.Codec)            {}
+func (*done) Fields(*control.Codec)            {}
 
 func (m *admit) Fields(c *control.Codec) {
 	control.String(c, &m.Chdir)
 	control.Strings(c, &m.Argv)
+	control.Int(c, &m.Timeout)
 }
 
 func (m *terms) Fields(c *control.Codec) {

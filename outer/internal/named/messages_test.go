@@ -18,7 +18,7 @@ func TestVerdictCarriesTheKeepersShare(t *testing.T) {
 	for seed := range 50 {
 		sent := rapid.Make[report.Report]().Example(seed)
 		// These are the client's to fill.
-		received := report.Report{Version: sent.Version, Status: sent.Status, ExitCode: sent.ExitCode, Signal: sent.Signal, DurationMS: sent.DurationMS}
+		received := report.Report{Version: sent.Version, Status: sent.Status, Started: sent.Started, ExitCode: sent.ExitCode, Signal: sent.Signal, DurationMS: sent.DurationMS}
 		err := control.Decode(control.Encode(&verdict{Report: &sent}), &verdict{Report: &received})
 		if want, got := describe(sent), describe(received); err != nil || got != want {
 			t.Fatalf("sent %s, received %s, %v", want, got, err)

@@ -1,8 +1,8 @@
 //go:build linux
 
 // Package named lets other processes of the same user reach a sandbox that
-// stays up. Each has two files in the state: NAME.json, locked for as long as
-// its keeper lives, and the socket NAME.sock.
+// stays up. Each has three files in the state: NAME.json, locked for as long as
+// its keeper lives, the socket NAME.sock, and NAME.policy, which starts it again.
 package named
 
 import (
@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kballard/go-shellquote"
 	"golang.org/x/sys/unix"
 
 	"github.com/airlock/airlock/outer/internal/hostpath"
@@ -26,6 +27,7 @@ const (
 	maxName      = 64
 	recordSuffix = ".json"
 	socketSuffix = ".sock"
+	policySuffix = ".policy"
 )
 
 // record is the content of NAME.json.
@@ -33,6 +35,7 @@ type record struct {
 	PID       int
 	Workspace string
 	Started   time.Time
+	StartIn   []byte       // the folder to start it in, if its policy names no workspace
 	Roots     [][]byte     // where the sandbox can write
 	Epitaph   *fault.Error // why it was stopped, if it was
 }
@@ -51,6 +54,20 @@ func placeOf(name string, create bool) (place, error) {
 }
 
 func (p place) record() string { return path.Join(p.dir, p.name+recordSuffix) }
+
+func (p place) policy() string { return path.Join(p.dir, p.name+policySuffix) }
+
+// restartHint tells how to start a dead sandbox again with the policy that it had.
+func (p place) restartHint(r record) string {
+	if entry, err := hostpath.Lstat(p.policy()); err != nil || !entry.Exists {
+		return "start it again with `airlock start` and the flags that it had"
+	}
+	line := shellquote.Join("airlock", "start", "--no-config", "--policy", p.policy(), p.name)
+	if len(r.StartIn) > 0 {
+		line = shellquote.Join("cd", string(r.StartIn)) + " && " + line
+	}
+	return "start it again with `" + line + "`"
+}
 
 // withSocket calls use with an address that fits in a sockaddr, however long the folder's name.
 func (p place) withSocket(use func(*unix.SockaddrUnix) error) error {
@@ -95,6 +112,7 @@ func (p place) read() (r record, alive bool, err error) {
 // remove frees the name, whose lock the caller holds.
 func (p place) remove() {
 	_ = unix.Unlink(path.Join(p.dir, p.name+socketSuffix)) // What stays shows as dead, and is reused.
+	_ = unix.Unlink(p.policy())
 	_ = unix.Unlink(p.record())
 }
 
@@ -124,8 +142,15 @@ func List() ([]report.Listing, error) {
 		if !ok {
 			continue
 		}
-		if r, alive, err := (place{dir.Sandboxes(), name}).read(); err == nil {
+		p := place{dir.Sandboxes(), name}
+		if r, alive, err := p.read(); err == nil {
 			listing := report.Listing{Name: name, State: report.Dead, Workspace: r.Workspace, Started: r.Started, Error: r.Epitaph}
+			if text, err := hostpath.ReadSmall(p.policy()); err == nil && json.Valid(text) { // It has none while it starts.
+				listing.Policy = report.PolicyFile(text)
+			}
+			if listing.Error != nil {
+				listing.Error.Hint = p.restartHint(r)
+			}
 			if alive {
 				listing.State, listing.PID = report.Running, r.PID
 			}

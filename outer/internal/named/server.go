@@ -3,8 +3,11 @@
 package named
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"io"
 	"os"
 	"sync"
 	"sync/atomic"
@@ -27,6 +30,8 @@ type Server struct {
 	place
 	file     *os.File
 	entry    record
+	previous []byte // the record of the dead sandbox that had the name
+	saving   sync.Mutex
 	listener *os.File
 	sandbox  *sandbox.Sandbox
 	released chan struct{} // the name is free
@@ -50,8 +55,9 @@ func Claim(name string) (*Server, error) {
 	} else if err != nil {
 		return nil, &os.PathError{Op: "cannot lock", Path: p.record(), Err: err}
 	}
-	if err := errors.Join(s.write(), s.listen()); err != nil {
-		s.abandon()
+	s.previous, err = io.ReadAll(s.file)
+	if err := errors.Join(err, s.write(), s.listen()); err != nil {
+		s.giveBack()
 		return nil, err
 	}
 	return s, nil
@@ -72,10 +78,51 @@ func (s *Server) listen() error {
 func (s *Server) write() error {
 	s.entry.PID = os.Getpid()
 	text, err := json.Marshal(s.entry)
-	if err == nil {
-		_, err = s.file.WriteAt(text, 0)
+	if err != nil {
+		return err
 	}
+	return s.overwrite(text)
+}
+
+func (s *Server) overwrite(text []byte) error {
+	_, err := s.file.WriteAt(text, 0)
 	return errors.Join(err, s.file.Truncate(int64(len(text))))
+}
+
+// savePolicy replaces the policy file in one step, so that no reader sees a part of it.
+func (s *Server) savePolicy() error {
+	s.saving.Lock()
+	defer s.saving.Unlock()
+	p := s.sandbox.RestartPolicy()
+	text, err := p.Marshal()
+	if err != nil {
+		return err
+	}
+	next := s.policy() + "~"
+	if err := os.WriteFile(next, text, 0o600); err != nil {
+		return err
+	}
+	return os.Rename(next, s.policy())
+}
+
+// Allow adds hosts and ports to the sandbox, and to the policy that starts it again.
+func (s *Server) Allow(p policy.Policy) error {
+	if err := s.sandbox.Allow(p); err != nil {
+		return err
+	}
+	if err := s.savePolicy(); err != nil {
+		return fmt.Errorf("the change is in force, but a restart would lack it: %w", err)
+	}
+	return nil
+}
+
+// giveBack frees the name after a failed start. A dead sandbox that had it
+// stays listed, so that its policy is not lost.
+func (s *Server) giveBack() {
+	if len(s.previous) == 0 || s.overwrite(s.previous) != nil {
+		s.remove()
+	}
+	s.letGo()
 }
 
 // abandon frees the name.
@@ -95,14 +142,17 @@ func (s *Server) letGo() {
 func (s *Server) Keep(launch func() (*sandbox.Sandbox, error)) (*sandbox.Sandbox, error) {
 	sb, err := launch()
 	if err != nil {
-		s.abandon()
+		s.giveBack()
 		return nil, err
 	}
 	s.sandbox, s.entry.Workspace, s.entry.Started = sb, sb.Workspace, time.Now().UTC().Truncate(time.Second)
 	for _, root := range sb.Roots() {
 		s.entry.Roots = append(s.entry.Roots, []byte(root))
 	}
-	if err := s.write(); err != nil {
+	if sb.RestartPolicy().Workspace == "" {
+		s.entry.StartIn = []byte(sb.Workspace)
+	}
+	if err := errors.Join(s.savePolicy(), s.write()); err != nil {
 		sb.Close()
 		s.abandon()
 		return nil, err
@@ -195,6 +245,7 @@ func (s *Server) greet(conn *control.Conn, trusted bool) error {
 func (s *Server) answer(conn *control.Conn, packet control.Packet) (control.Message, error) {
 	var request admit
 	var more allow
+	var describe dryRun
 	switch {
 	case packet.Kind == kindStop:
 		s.sandbox.Stop()
@@ -205,7 +256,10 @@ func (s *Server) answer(conn *control.Conn, packet control.Packet) (control.Mess
 		if err := p.Merge("the request", []byte(more.policy)); err != nil {
 			return nil, err
 		}
-		return &done{}, s.sandbox.Allow(p)
+		return &done{}, s.Allow(p)
+	case packet.Kind == kindDryRun && packet.Decode(&describe) == nil:
+		text, err := s.sandbox.DryRun(job.Request(describe.admit))
+		return &description{text}, err
 	default:
 		if err := packet.Decode(&request); err != nil {
 			return nil, err
@@ -216,20 +270,32 @@ func (s *Server) answer(conn *control.Conn, packet control.Packet) (control.Mess
 
 // admit hands the client its own line to PID 1, and waits for it to finish.
 func (s *Server) admit(conn *control.Conn, request job.Request) (control.Message, error) {
-	ticket, err := s.sandbox.Admit(request)
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	attempts := make(chan []control.Attempt, 1)
+	go func() {
+		attempts <- receiveAttempts(conn)
+		cancel() // A client that goes away needs no caches.
+	}()
+	ticket, err := s.sandbox.AdmitContext(ctx, request)
 	if err != nil {
 		return nil, err
 	}
-	err = conn.SendConn((*terms)(&ticket.Terms), ticket.Conn)
-	ticket.Conn.Close()
-	var attempts []control.Attempt
-	for err == nil {
-		var attempt control.Attempt
-		var fds []int
-		if fds, err = conn.Expect(&attempt); err == nil { // Until done, or the client's death.
-			attempts = append(attempts, attempt)
-		}
-		control.CloseFDs(fds...)
+	if conn.SendConn((*terms)(&ticket.Terms), ticket.Conn) != nil {
+		conn.Close()
 	}
-	return (*verdict)(ticket.Settle(attempts)).fit(), nil
+	ticket.Conn.Close()
+	return (*verdict)(ticket.Settle(<-attempts)).fit(), nil
+}
+
+// receiveAttempts reads until done, or the client's death.
+func receiveAttempts(conn *control.Conn) (attempts []control.Attempt) {
+	for {
+		var attempt control.Attempt
+		fds, err := conn.Expect(&attempt)
+		if control.CloseFDs(fds...); err != nil {
+			return attempts
+		}
+		attempts = append(attempts, attempt)
+	}
 }

@@ -13,6 +13,8 @@ const MaxDenials = 1000
 type Report struct {
 	Version int    `json:"version"`
 	Status  Status `json:"status"`
+	// Started says that the command began, or may have, so repeating it could repeat its effects.
+	Started bool `json:"started"`
 	// ExitCode is what the airlock command exits with.
 	ExitCode int `json:"exit_code"`
 	// Signal is the signal of which the command died, if it did.
@@ -89,4 +91,9 @@ func (r *Report) Fail(err error) {
 	if r.ExitCode == fault.ExitNotFound || r.ExitCode == fault.ExitNotExecutable {
 		r.Status = Exited // As from a shell: nothing was refused.
 	}
+}
+
+// TimeOut records that the command's time ran out.
+func (r *Report) TimeOut() {
+	r.Status, r.ExitCode, r.Signal, r.Error = TimedOut, fault.ExitTimedOut, 0, nil
 }

@@ -5,11 +5,11 @@
 package reportfile
 
 import (
+	"fmt"
 	"encoding/json"
 	"errors"
 	"os"
 	"path"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -27,7 +27,8 @@ type File struct {
 	hostile bool
 }
 
-// Open opens name, or returns nil for "".
+// Open opens name, or returns nil for "". hostile tells where the sandbox of
+// this run can write; where earlier ones could is found here.
 func Open(name string, hostile func(canonical string) bool) (*File, error) {
 	if name == "" {
 		return nil, nil
@@ -61,10 +62,19 @@ func open(name string, hostile func(string) bool) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if i := slices.IndexFunc(entry.Links, hostile); i >= 0 {
-		return nil, errors.New("a sandbox could have made the symlink " + entry.Links[i])
+	for _, link := range entry.Links {
+		if trusted, err := trustedLink(link, hostile); err != nil {
+			return nil, err
+		} else if !trusted {
+			return nil, fmt.Errorf("a sandbox could have made the symlink %s; if you mean %s, name that instead", link, entry.Path)
+		}
 	}
 	f := &File{path: entry.Path, hostile: hostile(entry.Path)}
+	if !f.hostile {
+		if f.hostile, err = writtenEarlier(entry.Path); err != nil {
+			return nil, err
+		}
+	}
 	return f, f.create()
 }
 
@@ -109,7 +119,8 @@ func (f *File) Path() string {
 		return ""
 	}
 	name, _ := os.Readlink(hostpath.OfFD(int(f.file.Fd())))
-	if entry, _ := hostpath.Lstat(name); !strings.HasPrefix(name, "/") || !entry.IsRegular() {
+	// After a failure to look it is returned, for the survey to refuse.
+	if entry, err := hostpath.Lstat(name); !strings.HasPrefix(name, "/") || err == nil && !entry.IsRegular() {
 		return ""
 	}
 	return name

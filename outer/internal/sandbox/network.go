@@ -4,6 +4,7 @@ package sandbox
 
 import (
 	"cmp"
+	"maps"
 	"net"
 	"net/netip"
 	"slices"
@@ -23,15 +24,16 @@ const firstProxyPort = 61080
 type network struct {
 	sandbox *Sandbox
 
-	mu        sync.Mutex
-	proxy     *proxy.Proxy // also does the forwarding
-	proxyPort uint16       // zero until hosts are named
-	listening bool         // on proxyPort
-	claimed   []publication
-	published []policy.PortMap
-	hostPorts []uint16
-	forwards  forwards
-	closed    bool
+	mu                    sync.Mutex
+	proxy                 *proxy.Proxy // also does the forwarding
+	proxyPort             uint16       // zero until hosts are named
+	listening             bool         // on proxyPort
+	claimed               []publication
+	published             []policy.PortMap
+	hostPorts             []uint16
+	allowHosts, denyHosts []string
+	forwards              forwards
+	closed                bool
 
 	asking sync.Mutex // one question at a time on the control connection
 }
@@ -52,6 +54,9 @@ func networkName(mode policy.NetMode, proxied bool) string {
 	}
 	return string(cmp.Or(mode, policy.NetNone))
 }
+
+// CheckPolicy refuses a policy that no host could run.
+func CheckPolicy(p policy.Policy) error { return cmp.Or(p.Validate(), checkHosts(p)) }
 
 func checkHosts(p policy.Policy) error {
 	for flag, hosts := range map[string][]string{"--allow-host": p.AllowHosts, "--deny-host": p.DenyHosts} {
@@ -108,10 +113,10 @@ func (n *network) open() error {
 	return n.serve(n.sandbox.Policy)
 }
 
-// Allow adds the hosts and ports of p to a running sandbox.
+// Allow adds the hosts and ports of p to a running sandbox: all of them, or none.
 func (s *Sandbox) Allow(p policy.Policy) error {
 	p.Net = s.Policy.Net
-	if err := cmp.Or(p.Validate(), checkHosts(p)); err != nil {
+	if err := CheckPolicy(p); err != nil {
 		return err
 	}
 	n := &s.network
@@ -124,12 +129,39 @@ func (s *Sandbox) Allow(p policy.Policy) error {
 	if err := n.claim(p.Publish); err != nil {
 		return err
 	}
+	before := n.proxyPort
 	n.choosePort(p)
-	return n.serve(p)
+	err := n.serve(p)
+	if err != nil {
+		n.proxyPort = before
+	}
+	return err
 }
 
-// serve opens the ports first, since they alone can fail.
+// serve opens every port before it serves any, so that a failure changes nothing.
 func (n *network) serve(p policy.Policy) (err error) {
+	inside := map[uint16][]net.Listener{}
+	var forProxy []net.Listener
+	defer func() {
+		if err != nil {
+			closeAll(slices.Concat(append(slices.Collect(maps.Values(inside)), forProxy)...))
+		}
+	}()
+	for _, port := range p.HostPorts {
+		if slices.Contains(n.hostPorts, port) {
+			continue
+		}
+		if inside[port], err = onBothLoopbacks(port, n.listenInside); err != nil {
+			return portInUse("--host-port", port, "inside the sandbox", err)
+		}
+	}
+	if n.proxyPort != 0 && !n.listening {
+		listener, err := n.listenInside(loopbacks(n.proxyPort)[0])
+		if err != nil {
+			return portInUse("the proxy", n.proxyPort, "inside the sandbox", err)
+		}
+		forProxy = append(forProxy, listener)
+	}
 	if n.proxy == nil {
 		s := n.sandbox
 		onLimit := func(limit *fault.Error) { s.options.Notice(limit.Message) }
@@ -137,22 +169,16 @@ func (n *network) serve(p policy.Policy) (err error) {
 			return err
 		}
 	}
-	for _, port := range p.HostPorts {
-		if slices.Contains(n.hostPorts, port) {
-			continue
-		}
-		listeners, err := onBothLoopbacks(port, n.listenInside)
-		if err != nil {
-			return portInUse("--host-port", port, "inside the sandbox", err)
-		}
-		n.hostPorts = append(n.hostPorts, port)
-		n.forwards.add(n.proxy, listeners, port, dialHost)
+	if err := n.proxy.Add(p.AllowHosts, p.DenyHosts); err != nil {
+		return err
 	}
-	if n.proxyPort != 0 && !n.listening {
-		listener, err := n.listenInside(loopbacks(n.proxyPort)[0])
-		if err != nil {
-			return portInUse("the proxy", n.proxyPort, "inside the sandbox", err)
-		}
+
+	n.allowHosts, n.denyHosts = append(n.allowHosts, p.AllowHosts...), append(n.denyHosts, p.DenyHosts...)
+	for _, port := range slices.Sorted(maps.Keys(inside)) {
+		n.hostPorts = append(n.hostPorts, port)
+		n.forwards.add(n.proxy, inside[port], port, dialHost)
+	}
+	for _, listener := range forProxy {
 		n.listening = true
 		go n.proxy.Serve(listener)
 	}
@@ -161,7 +187,7 @@ func (n *network) serve(p policy.Policy) (err error) {
 		n.forwards.add(n.proxy, claimed.listeners, claimed.Inside, n.dialInside)
 	}
 	n.claimed = nil
-	return n.proxy.Add(p.AllowHosts, p.DenyHosts)
+	return nil
 }
 
 // environ returns the variables that point clients at the proxy, if there is one.

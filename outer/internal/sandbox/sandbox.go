@@ -3,6 +3,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -12,6 +13,7 @@ import (
 	"github.com/airlock/airlock/outer/internal/bwrap"
 	"github.com/airlock/airlock/outer/internal/environ"
 	"github.com/airlock/airlock/outer/internal/hostpath"
+	"github.com/airlock/airlock/outer/internal/job"
 	"github.com/airlock/airlock/outer/internal/placeholder"
 	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/shared/control"
@@ -33,6 +35,7 @@ type Sandbox struct {
 	placeholders *placeholder.Set
 	held         []int // locks on the state
 	guards       []guard
+	mountpoints  []hostpath.Entry // under the guards, and under the masks on sockets
 	network      network
 	env          environ.List
 	dropped      []string
@@ -42,10 +45,13 @@ type Sandbox struct {
 	closing      sync.Once
 	closed       chan struct{}
 
-	mu      sync.Mutex
-	failure error // why it was stopped
-	visits  map[*visit]bool
-	idle    *time.Timer
+	mu       sync.Mutex
+	failure  error // why it was stopped
+	visits   map[*visit]bool
+	idle     *time.Timer
+	watching bool // a command may have run, and the last check is still to come
+	stores   []store
+	created  creations
 }
 
 // Launch starts bubblewrap and does not wait for it. ctx bounds the start only.
@@ -53,7 +59,8 @@ type Sandbox struct {
 func (b *Blueprint) Launch(ctx context.Context) (*Sandbox, error) {
 	s := &Sandbox{Blueprint: b, closed: make(chan struct{}), visits: map[*visit]bool{}}
 	s.network.sandbox = s
-	for _, step := range []func() error{s.network.claimHostPorts, func() error { return s.prepareHost(ctx) }, s.startBubblewrap} {
+	prepare := func() error { return job.Prepare(ctx, b.commandTimeout(), s.prepareHost) }
+	for _, step := range []func() error{s.network.claimHostPorts, prepare, s.startBubblewrap} {
 		if err := step(); err != nil {
 			s.Close()
 			return nil, err
@@ -61,12 +68,15 @@ func (b *Blueprint) Launch(ctx context.Context) (*Sandbox, error) {
 	}
 
 	limit := startLimit
-	if timeout := b.Policy.Timeout; timeout > 0 && !b.options.StayUp {
+	if timeout := b.commandTimeout(); timeout > 0 {
 		// A short timeout is no reason to wait for a hung bubblewrap, nor to kill a slow one.
 		limit = min(limit, max(timeout, 5*time.Second)+time.Duration(b.Plan.Size())*perMount)
 	}
 	ctx, cancel := context.WithTimeout(ctx, limit)
-	stop := context.AfterFunc(ctx, s.process.Kill)
+	stop := context.AfterFunc(ctx, func() {
+		s.process.Kill()
+		s.conn.Close() // Whatever else holds its other end must not keep Await waiting.
+	})
 	s.endStart = func() error {
 		defer cancel()
 		stop()
@@ -79,8 +89,22 @@ func (b *Blueprint) Launch(ctx context.Context) (*Sandbox, error) {
 			return nil, err
 		}
 	}
+	// The rest overlaps with bubblewrap's work.
 	s.env, s.dropped = b.Environ()
+	s.noteStores()
+	if filled := s.filledStore(); filled != nil {
+		s.Close()
+		return nil, errChanged(filled.Path)
+	}
 	return s, nil
+}
+
+// commandTimeout is the timeout that applies to the start too, if there is one.
+func (b *Blueprint) commandTimeout() time.Duration {
+	if b.options.StayUp {
+		return 0
+	}
+	return b.Policy.Timeout
 }
 
 func (s *Sandbox) startBubblewrap() (err error) {
@@ -99,23 +123,24 @@ func (s *Sandbox) startBubblewrap() (err error) {
 	return err
 }
 
-// Await waits until the inner stage has verified the sandbox and its network is up.
+// Await waits until the inner stage has verified the sandbox and its network
+// is up. After an error, no command has begun.
 func (s *Sandbox) Await() error {
-	// With no network to set up, the command need not wait for a round trip.
-	early := !s.options.StayUp && !needsSetup(s.Policy)
-	if early {
-		_ = s.conn.Send(&control.Go{}) // If it has died, Expect says so.
-	}
 	ready := new(control.Ready)
 	_, err := s.conn.Expect(ready)
 	if err == nil {
 		s.ready = ready
-		err = s.network.open()
+		err = cmp.Or(s.process.DieWithCaller(), s.network.open())
 	}
-	if late := s.endStart(); err != nil {
+	if err == nil && s.movedMountpoint(false) != nil {
+		err = cmp.Or(s.hostChange(), s.movedMountpoint(false))
+	}
+	if late := s.endStart(); err != nil || late != nil {
 		return s.diagnose(err, late)
 	}
-	if !early && !s.options.StayUp {
+	// If it has died since, the command's connection says so.
+	_ = s.conn.Send(&control.Checked{Stores: s.storeStates()}, s.created.inotify...)
+	if !s.options.StayUp {
 		_ = s.conn.Send(&control.Go{})
 	}
 	s.watch()
@@ -124,23 +149,24 @@ func (s *Sandbox) Await() error {
 
 // diagnose says why the start failed. A normal start pays for none of this.
 func (s *Sandbox) diagnose(err, late error) error {
-	if refusal := new(fault.Error); errors.As(err, &refusal) {
+	if errors.Is(err, fault.MountMismatch) {
+		return cmp.Or(s.hostChange(), err)
+	} else if refusal := new(fault.Error); errors.As(err, &refusal) {
 		return err
 	}
 	s.endProcess()
-	s.Bwrap.Forget()
 	switch late {
 	case nil:
 	case context.DeadlineExceeded:
+		s.Bwrap.Forget()
 		return bwrap.Unusable(s.Bwrap.Path, "it did not start the sandbox in time")
 	default:
 		return late
 	}
-	for name := range s.Pins {
-		if err := s.Pins.Recheck(name, s.Writable(name)); err != nil {
-			return err
-		}
+	if err := s.hostChange(); err != nil {
+		return err
 	}
+	s.Bwrap.Forget()
 	return s.Bwrap.Diagnose(s.process.Output())
 }
 
@@ -172,6 +198,7 @@ func (s *Sandbox) Stop() {
 func (s *Sandbox) Close() {
 	s.closing.Do(func() {
 		s.endProcess()
+		s.lastCheck()
 		s.network.close()
 		if s.process != nil {
 			s.process.Close()
@@ -188,6 +215,7 @@ func (s *Sandbox) Close() {
 		if s.idle != nil {
 			s.idle.Stop()
 		}
+		s.created.close()
 		s.Blueprint.Close()
 		close(s.closed)
 	})

@@ -3,6 +3,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -32,8 +33,14 @@ type visit struct {
 	notices  []string
 }
 
-// Admit lets one more command in, unless the sandbox can no longer be trusted.
+// Admit is AdmitContext for a sandbox that does not stay up, where there is nothing to wait for.
 func (s *Sandbox) Admit(request job.Request) (*job.Ticket, error) {
+	return s.AdmitContext(context.Background(), request)
+}
+
+// AdmitContext lets one more command in, unless the sandbox can no longer be
+// trusted. ctx bounds the preparation of its caches.
+func (s *Sandbox) AdmitContext(ctx context.Context, request job.Request) (*job.Ticket, error) {
 	v := &visit{sandbox: s, reported: map[string]bool{}}
 	if err := s.enter(v); err != nil {
 		return nil, err
@@ -45,7 +52,14 @@ func (s *Sandbox) Admit(request job.Request) (*job.Ticket, error) {
 	if filecmd.Is(request.Argv) {
 		ticket.Env = s.zones().Environ() // No setting for commands, such as GODEBUG, may sway it.
 	} else if s.options.StayUp {
-		v.warnings = s.seed(context.Background(), ticket.Dir, request.Argv)
+		err := job.Prepare(ctx, cmp.Or(request.Timeout, ticket.Timeout), func(ctx context.Context) error {
+			v.warnings = s.seed(ctx, ticket.Dir, request.Argv)
+			return nil
+		})
+		if err != nil {
+			v.settle(nil)
+			return nil, err
+		}
 	}
 	for _, repo := range s.Committable {
 		v.audits = append(v.audits, gitrepo.NewAudit(repo))
@@ -114,12 +128,12 @@ func (s *Sandbox) newTerms(chdir string) job.Terms {
 	}
 	env := s.env.With(settings...)
 	// A shell's own name for the folder is kept, where it is true inside.
-	if pwd, _ := hostpath.Lookup(env.Get("PWD")); pwd.Path != terms.Dir || slices.ContainsFunc(pwd.Links, s.unseen) {
+	if pwd, err := hostpath.Lookup(env.Get("PWD")); err != nil || pwd.Path != terms.Dir || slices.ContainsFunc(pwd.Links, s.unseen) {
 		env = env.With("PWD=" + terms.Dir)
 	}
 	terms.Env = env.Grant(s.Host, s.Policy.Env)
 	for _, g := range s.guards {
-		if g.writable || s.Writable(g.Path) {
+		if g.InWritable || s.Writable(g.Path) {
 			terms.Guarded = append(terms.Guarded, g.Path)
 		}
 	}
@@ -156,10 +170,13 @@ func (v *visit) settle(attempts []control.Attempt) *job.Verdict {
 		s.endProcess()
 		defer s.Close() // After the judging, which looks at the placeholders.
 	}
+	if s.ended() {
+		s.lastCheck()
+	}
 	s.mu.Lock()
 	delete(s.visits, v)
 	s.noteActivity()
-	failure := s.failure
+	failure := s.checkGuards()
 	s.mu.Unlock()
 
 	r := s.report()

@@ -3,110 +3,65 @@
 package sandbox
 
 import (
-	"cmp"
-	"sync"
+	"slices"
 	"time"
 
-	"github.com/airlock/airlock/outer/internal/hostpath"
-	"github.com/airlock/airlock/outer/internal/plan"
-	"github.com/airlock/airlock/outer/internal/survey"
+	"github.com/airlock/airlock/shared/control"
 	"github.com/airlock/airlock/shared/fault"
 )
 
-// watchEvery is how often the guards are checked. A shorter run pays nothing.
-// Polling, unlike inotify, has nothing to set up or tear down, and works on any filesystem.
-const watchEvery = 100 * time.Millisecond
-
-// guard is a host object with a protecting mount on it. When the host replaces
-// the object, the kernel drops that mount in every sandbox.
-type guard struct {
-	hostpath.Entry
-	hidden   bool
-	writable bool // it lies in a writable grant
-}
-
-// noteGuards remembers what each protecting mount is about to sit on.
-func (s *Sandbox) noteGuards() error {
-	s.guards = guardsOf(s.Plan)
-	return nil
-}
-
-func guardsOf(p *plan.Plan) (guards []guard) {
-	for _, m := range p.Mounts {
-		if !m.Protects() {
-			continue
-		}
-		// A socket has walls of its own, and its server may well restart.
-		seat, _ := m.Seat()
-		if entry, _ := hostpath.Lstat(seat); !entry.IsSocket() {
-			guards = append(guards, guard{entry, m.Access != plan.Read, m.Parent.Access == plan.Write})
-		}
-	}
-	return guards
-}
-
-func (g guard) check() error {
-	// Once a secret is gone there is nothing to hide, until another takes its name.
-	if now, err := hostpath.Lstat(g.Path); err == nil && (now.ID == g.ID || g.hidden && !now.Exists) {
-		return nil
-	}
-	return fault.New(fault.ProtectionLost, "the host replaced or removed %s, which ended its protection; the sandbox was stopped", g.Path).
-		WithHint("run again, which protects the new one; or grant the path, if it changes often and needs no protection")
-}
-
-// checkGrants refuses once a granted path no longer leads to what was mounted.
-func (s *Sandbox) checkGrants() error {
-	for _, m := range s.Plan.Mounts {
-		if m.Kind == plan.Host && m.Access <= plan.Read && m.Rank != plan.Layout && m.Rank != plan.Exception && !m.Protects() {
-			if err := s.Pins.Recheck(m.Source, m.Access == plan.Write); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// checkGuards stops the sandbox if a protection is lost. The caller holds mu.
+// checkGuards stops the sandbox if a protection is lost, and returns why it
+// was stopped, now or earlier. The caller holds mu.
 func (s *Sandbox) checkGuards() error {
-	for i := 0; i < len(s.guards) && s.failure == nil; i++ {
-		if lost := s.guards[i].check(); lost != nil {
-			s.conn.Close() // PID 1 exits at once, with no grace for anyone.
-			s.failure = cmp.Or(s.checkGrants(), lost)
-		}
+	if s.failure != nil || !s.watching {
+		return s.failure
+	}
+	if s.failure = s.findLoss(); s.failure != nil {
+		s.conn.Close() // PID 1 exits at once, with no grace for anyone.
+		time.AfterFunc(control.Grace, s.process.Kill)
 	}
 	return s.failure
 }
 
-// checkStores stops the sandbox if a secret has appeared where it can read it. The caller holds mu.
-func (s *Sandbox) checkStores(stores []survey.UnmaskedStore) {
-	for i := 0; i < len(stores) && s.failure == nil; i++ {
-		if store := &stores[i]; store.Filled() {
-			s.conn.Close()
-			s.failure = fault.New(fault.ProtectionLost, "the host put %s in %s, which had nothing to hide at the start; the sandbox was stopped", store.Exposes, store.Path).
-				WithHint("run again, which protects it; or grant the path with --read")
-		}
+// lastCheck follows the end of every process inside, since one of them may have
+// used a lost protection and exited between two checks.
+func (s *Sandbox) lastCheck() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.checkGuards() == nil && s.watching && s.process.ExitStatus() == control.ExitUnchecked {
+		s.failure = fault.New(fault.ProtectionLost, "a protected path or a credential store changed while airlock was suspended; the sandbox was stopped").
+			WithHint("run again")
 	}
+	s.watching = false
 }
 
-// watch looks after the sandbox until it has ended.
+// watch looks after the sandbox until it has ended. It polls, which a short run
+// does not pay for, and which works on any filesystem.
 func (s *Sandbox) watch() {
 	s.mu.Lock()
+	s.watching = true
 	s.noteActivity()
 	s.mu.Unlock()
 	go func() {
-		ticks := time.NewTicker(watchEvery)
+		ticks := time.NewTicker(control.CheckInterval)
 		defer ticks.Stop()
-		stores := sync.OnceValue(s.ExposedStores)
+		checked := make(chan []control.Store)
+		defer close(checked)
+		go s.sendChecks(checked)
 		for {
 			select {
 			case <-ticks.C:
 				s.mu.Lock()
-				if !s.ended() {
-					_ = s.checkGuards() // It is kept as the failure.
-					s.checkStores(stores())
-				}
+				lost, states := s.checkGuards(), s.storeStates()
 				s.mu.Unlock()
+				if lost == nil {
+					select {
+					case checked <- states:
+					default: // PID 1 is not reading, which must not hold up the checks.
+					}
+				}
 			case <-s.process.Done():
+				s.conn.Close() // In case PID 1 has outlived a killed bubblewrap.
 				if s.options.StayUp {
 					s.bury()
 				}
@@ -116,8 +71,21 @@ func (s *Sandbox) watch() {
 	}()
 }
 
+// sendChecks tells PID 1 of each check, so that it can tell when they stop.
+func (s *Sandbox) sendChecks(checked <-chan []control.Store) {
+	var sent []control.Store
+	for states := range checked {
+		message := new(control.Checked)
+		if !slices.Equal(states, sent) {
+			message.Stores, sent = states, states
+		}
+		_ = s.conn.Send(message) // It fails only if the sandbox has ended.
+	}
+}
+
 // bury closes a sandbox whose processes are gone, and notes if nobody meant that.
 func (s *Sandbox) bury() {
+	s.lastCheck()
 	s.mu.Lock()
 	if s.failure == nil && !s.stopping.Load() {
 		s.failure = fault.New(fault.SandboxDead, "its first process was killed").WithHint("start the sandbox again")

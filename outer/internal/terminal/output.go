@@ -17,6 +17,7 @@ type output struct {
 }
 
 func (o *output) Write(text []byte) (int, error) {
+	o.terminal.screen.observe(text)
 	rest := text
 	if o.held != nil {
 		rest, o.held = append(o.held, text...), nil

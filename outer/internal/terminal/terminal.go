@@ -28,6 +28,7 @@ type Terminal struct {
 	piped   bool // another program may be using it too
 	master  *os.File
 	changes chan os.Signal
+	screen  screen
 
 	mu       sync.Mutex
 	wanted   bool          // the command has asked for input, or was assumed to

@@ -1,0 +1,157 @@
+//go:build linux
+
+package sandbox
+
+import (
+	"cmp"
+	"os"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/airlock/airlock/outer/internal/hostpath"
+	"github.com/airlock/airlock/outer/internal/plan"
+	"github.com/airlock/airlock/outer/internal/survey"
+	"github.com/airlock/airlock/shared/control"
+	"github.com/airlock/airlock/shared/fault"
+)
+
+// This file finds out whether a protection is lost. watch.go acts on that.
+
+// guard is a host object with a protecting mount on it. When the host replaces
+// the object, the kernel drops that mount in every sandbox.
+type guard struct {
+	hostpath.Entry
+	control.Guard
+}
+
+// noteGuards remembers what each protecting mount is about to sit on.
+func (s *Sandbox) noteGuards() error {
+	for _, m := range s.Plan.Mounts {
+		if !m.Protects() {
+			continue
+		}
+		seat, _ := m.Seat()
+		entry, err := hostpath.Lstat(seat)
+		if err != nil {
+			return fault.New(fault.SetupFailed, "cannot look at %s, which is to be protected: %v", seat, err).WithHint("check the permissions of its parents")
+		} else if !entry.Exists {
+			return errChanged(seat) // Bubblewrap would make it again.
+		}
+		if s.mountpoints = append(s.mountpoints, entry); entry.IsSocket() {
+			continue // A socket has walls of its own, and its server may well restart.
+		}
+		g := guard{entry, control.Guard{Dest: m.Dest, Hidden: m.Access != plan.Read, InWritable: m.Parent.Access == plan.Write}}
+		if g.Hidden && g.InWritable {
+			s.created.watch(seat, m.Parent.Source)
+		}
+		s.guards, s.command.Setup.Guards = append(s.guards, g), append(s.command.Setup.Guards, g.Guard)
+	}
+	return nil
+}
+
+// intact reports whether g's mount is still in place, or is no longer needed.
+func (s *Sandbox) intact(g guard) bool {
+	now, err := hostpath.Lstat(g.Path)
+	switch {
+	case err != nil:
+		return false
+	case g.Hidden && g.InWritable:
+		// A command can rename a replacement away, and make it look like a removal.
+		// The events are read last, so that they cover all that led to this state.
+		s.created.read()
+		return !s.created.seen(g.Path) && (now.ID == g.ID || !now.Exists && s.created.complete())
+	case g.Hidden: // Once a secret is gone there is nothing to hide, until another takes its name.
+		return now.ID == g.ID || !now.Exists
+	default:
+		return now.ID == g.ID && !s.unlinked(g.Entry)
+	}
+}
+
+// unlinked tells a file that was removed and then linked back under its name.
+// It is the same object, but the mount went with the old directory entry.
+func (s *Sandbox) unlinked(file hostpath.Entry) bool {
+	fd, pinned := s.Pins[file.Path]
+	if !pinned || file.IsDir() {
+		return false
+	}
+	name, err := os.Readlink(hostpath.OfFD(fd))
+	return err == nil && name == file.Path+" (deleted)"
+}
+
+// findLoss returns the first protection that no longer holds. The caller holds mu.
+func (s *Sandbox) findLoss() error {
+	if i := slices.IndexFunc(s.guards, func(g guard) bool { return !s.intact(g) }); i >= 0 {
+		lost := fault.New(fault.ProtectionLost, "the host replaced or removed %s, which ended its protection; the sandbox was stopped", s.guards[i].Path).
+			WithHint("run again, which protects the new one; or grant the path, if it changes often and needs no protection")
+		return cmp.Or(s.checkGrants(), error(lost))
+	}
+	if store := s.filledStore(); store != nil {
+		return fault.New(fault.ProtectionLost, "the host put %s in %s, which had nothing to hide at the start; the sandbox was stopped", store.Exposes, store.Path).
+			WithHint("run again, which protects it; or grant the path with --read")
+	}
+	return nil
+}
+
+// checkGrants refuses once a granted path no longer leads to what was mounted.
+func (s *Sandbox) checkGrants() error {
+	for _, m := range s.Plan.Mounts {
+		if isGrant(m) {
+			if err := s.Pins.Recheck(m.Source, m.Access == plan.Write); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func isGrant(m *plan.Mount) bool {
+	return m.Kind == plan.Host && m.Access <= plan.Read && m.Rank != plan.Layout && m.Rank != plan.Exception && !m.Protects()
+}
+
+// store is a credential store that the sandbox could read, were it filled.
+type store struct {
+	survey.UnmaskedStore
+	states []control.Store // one for each of its names inside
+}
+
+// noteStores lists the stores, with the names under which PID 1 can see them.
+func (s *Sandbox) noteStores() {
+	for _, unmasked := range s.ExposedStores() {
+		next, canonical := store{UnmaskedStore: unmasked}, unmasked.Path
+		if entry, err := hostpath.Lookup(canonical); err == nil { // Else PID 1 resolves the name as a command would.
+			canonical = entry.Path
+		}
+		for _, m := range s.Plan.Mounts {
+			if m.Kind == plan.Host && plan.Within(canonical, m.Source) {
+				if dest := plan.Rebase(canonical, m.Source, m.Dest); s.Plan.Under(dest) == m {
+					next.states = append(next.states, control.Store{Dest: dest})
+				}
+			}
+		}
+		s.stores = append(s.stores, next)
+	}
+}
+
+// filledStore returns a store that now holds a secret, and notes the state of the others.
+func (s *Sandbox) filledStore() *store {
+	for i := range s.stores {
+		store := &s.stores[i]
+		var st unix.Stat_t // Taken first, so that it is no newer than what is judged.
+		if err := unix.Stat(store.Path, &st); err != unix.ENOENT && store.Filled() {
+			return store
+		}
+		for j := range store.states {
+			store.states[j].Inode, store.states[j].Changed = int64(st.Ino), st.Ctim.Nano()
+		}
+	}
+	return nil
+}
+
+// storeStates returns the states in which the stores were last found harmless.
+func (s *Sandbox) storeStates() (states []control.Store) {
+	for _, store := range s.stores {
+		states = append(states, store.states...)
+	}
+	return states
+}
