@@ -34,9 +34,12 @@ func TestIsSecret(t *testing.T) {
 	for want, names := range map[bool]string{
 		true: `GITHUB_TOKEN AWS_SECRET_ACCESS_KEY AWS_ACCESS_KEY_ID OPENAI_API_KEY STRIPE_KEY PGPASSWORD MYSQL_PWD DB_PASS
 			npm_config_//r/:_authToken npm_config__auth GOOGLE_APPLICATION_CREDENTIALS DOCKER_AUTH_CONFIG CI_JOB_JWT
-			AZURE_DEVOPS_EXT_PAT ORG_GRADLE_PROJECT_signingKey TOKEN2 OP_SESSION_me APIKey SSHPASS AZURE_STORAGE_CONNECTION_STRING`,
+			AZURE_DEVOPS_EXT_PAT ORG_GRADLE_PROJECT_signingKey TOKEN2 OP_SESSION_me APIKey SSHPASS AZURE_STORAGE_CONNECTION_STRING
+			DENO_AUTH_TOKENS OTEL_EXPORTER_OTLP_HEADERS OTEL_EXPORTER_OTLP_TRACES_HEADERS ANTHROPIC_CUSTOM_HEADERS TS_AUTHKEY
+			ConnectionStrings__Default BUNDLE_GITHUB__COM SLACK_WEBHOOK`,
 		false: `GIT_AUTHOR_NAME TOKENIZERS_PARALLELISM KEYBOARD PWD OLDPWD PATH MAX_TOKENS GIT_CONFIG_KEY_0 GIT_ASKPASS
-			MONKEY CACHE_KEY SSH_PUBLIC_KEY GOAUTH GOPRIVATE PYTHON_KEYRING_BACKEND CARGO_REGISTRY_CREDENTIAL_PROVIDER _ PASS_THROUGH`,
+			MONKEY CACHE_KEY SSH_PUBLIC_KEY GOAUTH GOPRIVATE PYTHON_KEYRING_BACKEND CARGO_REGISTRY_CREDENTIAL_PROVIDER _ PASS_THROUGH
+			CLAUDE_CODE_MAX_OUTPUT_TOKENS CORS_ALLOWED_HEADERS BUNDLE_BUILD__PG BUNDLE_PATH`,
 	} {
 		for name := range strings.FieldsSeq(names) {
 			if IsSecret(name, "x") != want {
@@ -91,15 +94,20 @@ func TestFilterKeepsGitSettingsConsistent(t *testing.T) {
 	equal(t, dropped, "GIT_CONFIG_PARAMETERS", "GIT_CONFIG_VALUE_0")
 }
 
-func TestDocsListEverySocketVariable(t *testing.T) {
+func TestDocsListExactlyTheTable(t *testing.T) {
 	page, err := os.ReadFile("../../../docs/defaults.md")
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, name := range &hostSockets {
-		if !strings.Contains(string(page), "`"+name+"`") {
-			t.Errorf("docs/defaults.md lacks %s", name)
-		}
+	want := "\n| Dropped by | Names |\n|---|---|\n"
+	labels := [len(variables)]string{
+		"a word that ends in", "a word", "two words in a row", "the last word", "the last of several words", "but not the last two words", "the whole name, of a host socket",
+	}
+	for i, entries := range &variables {
+		want += "| " + labels[i] + " | `" + strings.Join(entries, "`, `") + "` |\n"
+	}
+	if !strings.Contains(string(page), want+"\n") {
+		t.Errorf("docs/defaults.md must have this table:\n%s", want)
 	}
 }
 

@@ -12,19 +12,6 @@ const (
 	defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 )
 
-// hostSockets lead to services that the sandbox cannot reach. Without them a
-// tool takes its fallback at once, instead of failing to connect.
-var hostSockets = [...]string{
-	"SSH_AUTH_SOCK", "SSH_AGENT_PID", "GPG_AGENT_INFO", "GNOME_KEYRING_CONTROL",
-	"DOCKER_HOST", "CONTAINER_HOST", "CONTAINERD_ADDRESS", "BUILDKIT_HOST",
-	"DBUS_SESSION_BUS_ADDRESS", "DBUS_SYSTEM_BUS_ADDRESS", "AT_SPI_BUS_ADDRESS", "NOTIFY_SOCKET",
-	"DISPLAY", "XAUTHORITY", "SESSION_MANAGER", "WAYLAND_DISPLAY", "WAYLAND_SOCKET",
-	"SWAYSOCK", "I3SOCK", "HYPRLAND_INSTANCE_SIGNATURE", "PULSE_SERVER", "PIPEWIRE_REMOTE",
-	"TMUX", "TMUX_PANE", "STY", "ZELLIJ", "KITTY_LISTEN_ON", "WEZTERM_UNIX_SOCKET", "ALACRITTY_SOCKET",
-	"NVIM", "NVIM_LISTEN_ADDRESS", "VSCODE_IPC_HOOK", "VSCODE_IPC_HOOK_CLI", "VSCODE_GIT_IPC_HANDLE",
-	"WSL_INTEROP",
-}
-
 // Filter returns what a command may inherit, and the sorted names that were
 // dropped or stripped of a password. If minimal, it keeps only what names the
 // user, the terminal and the locale, and reports only the secrets.
@@ -37,7 +24,7 @@ func Filter(host List, minimal bool) (kept List, dropped []string) {
 		case IsSecret(name, value):
 			dropped = append(dropped, name)
 		case minimal && !isEssential(name):
-		case slices.Contains(hostSockets[:], name):
+		case slices.Contains(variables[hostSocket], name):
 			dropped = append(dropped, name)
 		default:
 			if clean := cleanValue(host, name, value); clean != value {
@@ -71,8 +58,9 @@ func cleanValue(host List, name, value string) string {
 	if name == "GIT_CONFIG_PARAMETERS" && hasGitSecret(value) {
 		return ""
 	}
-	if holdsJavaOptions(name) {
-		value = stripProperties(value)
+	// An exported shell function is code, and git's settings were judged above.
+	if !strings.HasPrefix(name, "BASH_FUNC_") && !strings.HasPrefix(name, "GIT_CONFIG_") {
+		value = stripConnection(value)
 	}
 	return StripSetting(name, value)
 }

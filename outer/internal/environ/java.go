@@ -2,10 +2,10 @@ package environ
 
 import "strings"
 
-// holdsJavaOptions reports whether a variable is such as MAVEN_OPTS or JAVA_TOOL_OPTIONS.
+// holdsJavaOptions reports whether a setting is such as MAVEN_OPTS or org.gradle.jvmargs.
 // In others, such as CFLAGS, -DMAX_TOKEN=8 is no secret.
 func holdsJavaOptions(name string) bool {
-	return strings.HasSuffix(name, "_OPTS") || strings.HasSuffix(name, "_OPTIONS") || name == "MAVEN_ARGS"
+	return strings.HasSuffix(name, "_OPTS") || strings.HasSuffix(name, "_OPTIONS") || name == "MAVEN_ARGS" || strings.HasSuffix(name, ".jvmargs")
 }
 
 // stripProperties empties each secret property, such as -Dhttps.proxyPassword=....
@@ -17,7 +17,7 @@ func stripProperties(options string) string {
 		options = options[n:]
 		// A trust store holds only certificates, and may be unreadable without its password.
 		name, value, _ := strings.Cut(strings.TrimLeft(word, `"'`), "=")
-		if property, ok := strings.CutPrefix(name, "-D"); ok && value != "" && IsSecret(property, value) && !strings.HasSuffix(name, ".trustStorePassword") {
+		if property, ok := strings.CutPrefix(name, "-D"); ok && value != "" && !IsReference(value) && IsSecret(property, value) && !strings.HasSuffix(name, ".trustStorePassword") {
 			word = name + "="
 		}
 		clean.WriteString(word)

@@ -1,77 +1,47 @@
 package environ
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // IsSecret reports whether a variable, or a setting in a file, looks like a
 // secret. Names are judged by word, so that TOKENIZERS_PARALLELISM is not one.
 func IsSecret(name, value string) bool {
-	if strings.Contains(value, "PRIVATE KEY-----") {
-		return true
-	}
-	previous := ""
-	for word, rest := nextWord(name); word != ""; {
-		next, after := nextWord(rest)
-		if isSecretWord(word) || isSecretPair(previous, word) || next == "" && isSecretEnding(previous, word) {
-			return true
-		}
-		previous, word, rest = word, next, after
-	}
-	return false
+	return strings.Contains(value, "PRIVATE KEY-----") || isSecretName(name, true) || isBundlerLogin(name)
 }
 
 // IsGitSecret is IsSecret for git's settings, whose keys ignore case and may
 // have a URL in the middle.
 func IsGitSecret(key, value string) bool {
 	name := strings.ToLower(key[strings.LastIndexByte(key, '.')+1:])
-	return name == "extraheader" || name == "helper" && strings.Contains(value, "password=") || IsSecret(name, value)
+	return name == "extraheader" || name == "helper" && helperHoldsSecret(value) || IsSecret(name, value)
 }
 
-func isSecretWord(word string) bool {
-	switch word {
-	case "SECRETS", "CREDENTIALS", "CREDS", "AUTHORIZATION", "SSHPASS", "SMTPPASS":
-		return true
-	}
-	// Suffixes, because of names like PGPASSWORD.
-	for _, suffix := range [...]string{"TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "APIKEY", "ACCESSKEY", "SECRETKEY", "PRIVATEKEY"} {
-		if strings.HasSuffix(word, suffix) {
+// isSecretName compares the words of name with the table. Those that count only at the end are optional.
+func isSecretName(name string, byLastWord bool) bool {
+	var previous, last string
+	for word, rest := nextWord(name); word != ""; word, rest = nextWord(rest) {
+		previous, last = last, word
+		endsIn := func(suffix string) bool { return strings.HasSuffix(word, suffix) }
+		if slices.ContainsFunc(variables[wordEnd], endsIn) || slices.Contains(variables[wholeWord], word) || hasPair(variables[wordPair], previous, word) {
 			return true
 		}
 	}
-	return false
+	return byLastWord && (slices.Contains(variables[lastWord], last) ||
+		previous != "" && slices.Contains(variables[lastOfMany], last) && !hasPair(variables[exceptPair], previous, last))
 }
 
-func isSecretPair(first, second string) bool {
-	switch second {
-	case "KEY", "KEYS":
-		return first == "API" || first == "ACCESS" || first == "PRIVATE"
-	case "CONFIG", "IDENT", "HEADER":
-		return first == "AUTH"
-	case "STRING":
-		return first == "CONNECTION"
-	case "SESSION":
-		return first == "OP" || first == "BW" // An unlocked 1Password or Bitwarden vault.
-	case "URL":
-		return first == "WEBHOOK"
-	}
-	return false
+func hasPair(pairs []string, first, second string) bool {
+	return slices.ContainsFunc(pairs, func(pair string) bool {
+		return len(pair) == len(first)+1+len(second) && pair[len(first)] == '_' && pair[:len(first)] == first && pair[len(first)+1:] == second
+	})
 }
 
-// isSecretEnding knows the words that mean a secret only at the end of a name:
-// DB_PASS but not PASS_THROUGH, STRIPE_KEY but not GIT_CONFIG_KEY_0.
-func isSecretEnding(previous, last string) bool {
-	switch last {
-	case "AUTH", "CREDENTIAL", "JWT":
-		return true
-	case "PASS", "PWD", "PAT", "COOKIE":
-		return previous != ""
-	case "KEY":
-		switch previous {
-		case "", "PUBLIC", "CACHE", "SORT", "PARTITION", "IDEMPOTENCY":
-			return false
-		}
-		return true
-	}
-	return false
+// isBundlerLogin knows the settings that Bundler names after a host, such as BUNDLE_GITHUB__COM.
+func isBundlerLogin(name string) bool {
+	first, _, dotted := strings.Cut(name, "__")
+	return dotted && strings.HasPrefix(first, "BUNDLE_") && !slices.Contains([]string{"BUILD", "LOCAL", "MIRROR", "GEM"}, first[len("BUNDLE_"):])
 }
 
 // nextWord returns the first word of name in upper case, and what follows it.

@@ -39,7 +39,7 @@ func (j *Judge) locate(inside string) (target, bool) {
 	// Where the profile leaves a credential store out, no rule names it.
 	if rule.Kind == plan.Fresh {
 		for _, store := range j.stores() {
-			if plan.Within(name, store.Path) {
+			if store.Covers(name) {
 				rule.Why.Exposes = store.Exposes
 			}
 		}

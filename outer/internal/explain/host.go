@@ -44,7 +44,7 @@ func tcpListeners() (found []netip.AddrPort) {
 func credentialStores() []secrets.Store {
 	stores := secrets.Stores(os.Getenv("HOME"), os.Environ())
 	for i := range stores {
-		if entry, _ := hostpath.Lookup(stores[i].Path); entry.Exists {
+		if entry, err := hostpath.Lookup(stores[i].Path); err == nil && entry.Exists {
 			stores[i].Path = entry.Path
 		}
 	}

@@ -13,11 +13,16 @@ type lineFormat struct {
 	separators string // any of these ends the key
 	empty      string // how an empty value is written
 	continues  bool   // a backslash joins a line to the next
+	indents    bool   // a value may start on the next line, further indented
 	isSecret   func(key, value string) bool
 }
 
 func redactINI(file []byte) []byte {
 	return lineFormat{separators: "=", isSecret: environ.IsSecret}.redact(file)
+}
+
+func redactPip(file []byte) []byte {
+	return lineFormat{separators: "=:", indents: true, isSecret: environ.IsSecret}.redact(file)
 }
 
 func redactGit(file []byte) []byte {
@@ -49,6 +54,9 @@ func (f lineFormat) lineLen(text string) (n int) {
 	for line := range strings.Lines(text) {
 		n += len(line)
 		line = strings.TrimRight(line, "\r\n")
+		if key := strings.TrimSpace(line); f.indents && strings.TrimRight(key, f.separators) != key && indentOf(text[n:]) > indentOf(line) {
+			continue
+		}
 		backslashes := len(line) - len(strings.TrimRight(line, `\`))
 		if !f.continues || backslashes%2 == 0 || strings.IndexAny(strings.TrimSpace(line), "#;!") == 0 {
 			break
@@ -56,6 +64,8 @@ func (f lineFormat) lineLen(text string) (n int) {
 	}
 	return n
 }
+
+func indentOf(line string) int { return len(line) - len(strings.TrimLeft(line, " \t")) }
 
 func (f lineFormat) redactLine(line string) string {
 	setting := strings.TrimLeft(line, "#;! \t")
@@ -68,7 +78,7 @@ func (f lineFormat) redactLine(line string) string {
 	}
 	// npm puts a registry before the key: //host/path/:_authToken.
 	key := strings.Trim(setting[strings.LastIndexByte(setting[:end], ':')+1:end], "\" \t")
-	value := strings.TrimLeft(setting[end:], f.separators+" \t")
+	value := strings.TrimLeft(setting[end:], f.separators+" \t\r\n")
 	head := strings.TrimSuffix(line, value)
 	if f.isSecret(key, value) && !isHarmless(value) {
 		return head + f.empty
@@ -82,12 +92,11 @@ func stripQuoted(key, value string) string {
 	return value[:len(value)-len(bare)] + environ.StripSetting(key, bare)
 }
 
-// isHarmless reports whether a value under a secret's name is a switch, or a
-// reference to a variable, which must survive for --env to have any effect.
+// isHarmless reports whether a value under a secret's name is a switch, or refers to a variable.
 func isHarmless(value string) bool {
 	value = strings.Trim(value, "\"' \t\r\n")
-	if name, ok := strings.CutPrefix(value, "${"); ok {
-		return strings.HasSuffix(name, "}") && !strings.ContainsAny(strings.TrimRight(name, ":-?}"), ":-}")
+	if user, password, ok := strings.Cut(value, "}:"); ok && environ.IsReference(user+"}") {
+		value = password
 	}
-	return value == "" || value == "true" || value == "false"
+	return value == "" || value == "true" || value == "false" || environ.IsReference(strings.TrimPrefix(value, "Bearer "))
 }

@@ -18,6 +18,15 @@ type nestedFormat struct {
 func redactTOML(file []byte) []byte { return nestedFormat{'=', tomlValueLen}.redact(file) }
 func redactYAML(file []byte) []byte { return nestedFormat{':', yamlValueLen}.redact(file) }
 
+// emptyTOML and emptyJSON are for files that hold only secrets, where the tool stops if it cannot read them.
+func emptyTOML([]byte) []byte { return nil }
+func emptyJSON([]byte) []byte { return []byte("{}\n") }
+
+// redactJSON empties strings only, so that each value keeps its type.
+func redactJSON(file []byte) []byte {
+	return nestedFormat{':', func(text string, _ int) int { return quotedLen(text) }}.redact(file)
+}
+
 func (f nestedFormat) redact(file []byte) []byte {
 	var clean strings.Builder
 	text, copied := string(file), 0
@@ -32,6 +41,9 @@ func (f nestedFormat) redact(file []byte) []byte {
 		key, column := keyBefore(text[:i])
 		start := len(text) - len(strings.TrimLeft(text[i+1:], " \t"))
 		end := start + quotedLen(text[start:])
+		if end == start && strings.HasSuffix(strings.ToLower(key), "proxy") { // YAML needs no quotes.
+			end += strings.IndexAny(text[start:]+"\n", " \t\r\n")
+		}
 		replacement := stripQuoted(key, text[start:end])
 		if environ.IsSecret(key, text[start:end]) {
 			end = start + f.valueLen(text[start:], column)

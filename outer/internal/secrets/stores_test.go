@@ -1,7 +1,9 @@
 package secrets
 
 import (
+	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -11,14 +13,15 @@ import (
 
 func TestVariablesAddStores(t *testing.T) {
 	usual := Stores("/home/u", nil)
-	if len(usual) != len(catalog) || usual[0].Path != "/home/u/.ssh" {
+	if usual[0].Path != "/home/u/.ssh" {
 		t.Fatalf("%d stores, starting with %s", len(usual), usual[0].Path)
 	}
 	for variable, want := range map[string][]string{
 		"GNUPGHOME=/g/":                   {"/g"},
 		"KUBECONFIG=/a:relative::/b":      {"/a", "/b"},
-		"CODEX_HOME=/home/u":              {"/home/u/auth.json"},
-		"XDG_DATA_HOME=/d":                {"/d/uv/credentials", "/d/keyrings", "/d/kwalletd", "/d/opencode/auth.json"},
+		"HF_HOME=/home/u":                 {"/home/u/token", "/home/u/stored_tokens"},
+		"XDG_STATE_HOME=/s":               {"/s/zsh/history", "/s/bash/history", "/s/nvim/shada"},
+		"HISTFILE=/home/u/.histfile":      nil,
 		"XDG_CONFIG_HOME=/home/u/.config": nil,
 		"GNUPGHOME=relative":              nil,
 		"GNUPGHOME=/":                     nil,
@@ -44,19 +47,45 @@ func TestNoHome(t *testing.T) {
 	}
 }
 
-func TestDocsListEveryStore(t *testing.T) {
+func TestEachPathIsListedOnce(t *testing.T) {
+	stores := Stores("/h", nil)
+	for i, store := range stores {
+		if strings.Contains(filepath.Dir(store.Path), "*") || strings.Count(store.Path, "*") > 1 || store.Path != filepath.Clean(store.Path) || store.IsPattern() && store.Kind == Credentials {
+			t.Errorf("%s is malformed", store.Path)
+		}
+		for j, other := range stores {
+			if i != j && other.Covers(store.Path) {
+				t.Errorf("%s lies in %s", store.Path, other.Path)
+			}
+		}
+	}
+}
+
+func TestDocsListExactlyTheCatalog(t *testing.T) {
 	page, err := os.ReadFile("../../../docs/defaults.md")
 	if err != nil {
 		t.Fatal(err)
 	}
+	const header = "| Holds | Path | Also where these point | If the host replaces it |\n|---|---|---|---|\n"
+	hidden, redacted, moved := header, header, "| Folder | Also under |\n|---|---|\n"
 	for _, p := range &catalog {
-		for _, name := range append([]string{"~/" + p.path}, strings.Fields(p.movedBy)...) {
-			if name[0] != '~' {
-				name, _, _ = strings.Cut(name, "/")
-			}
-			if !strings.Contains(string(page), "`"+name+"`") {
-				t.Errorf("docs/defaults.md lacks %s", name)
-			}
+		variables := ""
+		if p.movedBy != "" {
+			variables = "`$" + strings.ReplaceAll(p.movedBy, " ", "`, `$") + "`"
+		}
+		row := fmt.Sprintf("| %s | `~/%s` | %s | %s |\n", strings.TrimPrefix(p.Exposes, "your "), strings.Join(p.paths, "`, `~/"), variables, [...]string{"stop", "warn", "warn"}[p.Kind])
+		if p.Redact == nil {
+			hidden += row
+		} else {
+			redacted += row
+		}
+	}
+	for _, root := range &roots {
+		moved += fmt.Sprintf("| `~/%s` | `$%s` |\n", root.path, root.variable)
+	}
+	for _, table := range []string{hidden, redacted, moved} {
+		if !strings.Contains(string(page), "\n"+table+"\n") {
+			t.Errorf("docs/defaults.md must have this table:\n%s", table)
 		}
 	}
 }

@@ -4,6 +4,7 @@ package survey
 
 import (
 	"bytes"
+	"io/fs"
 	"path"
 	"slices"
 
@@ -13,24 +14,110 @@ import (
 )
 
 func (s *Survey) guardCredentials() error {
+	listed := folderCache{}
 	for _, home := range s.homes {
-		for _, store := range secrets.Stores(home, s.Host) {
-			rule := plan.Rule{Access: plan.Hide, Why: plan.Why{Name: "credential store", Exposes: store.Exposes}}
-			var entry hostpath.Entry
-			var masked bool
-			if store.Redact == nil {
-				entry = s.guard(store.Path, rule)
-				masked = entry.Exists
-			} else if entry, masked = redact(store, &rule); masked {
-				s.guard(store.Path, rule)
-			}
-			if !masked && entry.Path != "" {
-				s.Unmasked = append(s.Unmasked, UnmaskedStore{Store: store, canonical: entry.Path})
+		stores := secrets.Stores(home, s.Host)
+		s.Unmasked = slices.Grow(s.Unmasked, len(stores))
+		for _, store := range stores {
+			folder, name := listed.nearest(home, store)
+			switch {
+			case store.Kind == secrets.History && s.toolOwns(store):
+			case store.IsPattern():
+				s.guardMatches(store, folder, name)
+			case folder.lacks(name):
+				s.Unmasked = append(s.Unmasked, UnmaskedStore{Store: store, folder: folder, name: name})
+			case store.Checkouts && plan.Within(s.Workspace, s.look.Lookup(store.Path).Path):
+				s.guardAroundWorkspace(store)
+			default:
+				s.guardStore(store)
 			}
 		}
 	}
 	s.offerKnownHosts()
 	return nil
+}
+
+// toolOwns reports whether the caller made the folder of a store writable, as
+// with --write ~/.codex for an agent that runs inside.
+func (s *Survey) toolOwns(store secrets.Store) bool {
+	if len(s.Policy.Write) == 0 {
+		return false
+	}
+	dir := s.look.Lookup(path.Dir(store.Path)).Path
+	return slices.Contains(s.Policy.Write, dir) && !s.holdsHome(dir)
+}
+
+// guardMatches guards what a pattern matches now, and notes it for what it may match later.
+func (s *Survey) guardMatches(pattern secrets.Store, folder *listedFolder, name string) {
+	s.Unmasked = append(s.Unmasked, UnmaskedStore{Store: pattern, folder: folder, name: name})
+	if folder.err != nil {
+		// Where the folder cannot even be entered, this protects all of it.
+		if s.guard(pattern.Path, storeRule(pattern)).Path == path.Join(folder.canonical, name) {
+			s.look.Fail(folder.canonical, folder.err)
+		}
+	}
+	for _, store := range folder.matches(pattern) {
+		s.guardStore(store)
+	}
+}
+
+// guardAroundWorkspace guards a store entry by entry, less the one that holds
+// the workspace, whose repository may begin anywhere in there.
+func (s *Survey) guardAroundWorkspace(store secrets.Store) {
+	dir := s.look.Lookup(store.Path).Path
+	for _, child := range s.look.ReadDir(dir, -1) {
+		if store.Path = path.Join(dir, child.Name()); !plan.Within(s.Workspace, store.Path) {
+			s.guardStore(store)
+		}
+	}
+}
+
+func storeRule(store secrets.Store) plan.Rule {
+	return plan.Rule{Access: plan.Hide, Why: plan.Why{Name: "credential store", Exposes: store.Exposes}}
+}
+
+func (s *Survey) guardStore(store secrets.Store) {
+	rule := storeRule(store)
+	var entry hostpath.Entry
+	var masked bool
+	if store.Redact == nil {
+		entry = s.guard(store.Path, rule)
+		masked = entry.Exists
+	} else if entry, masked = redact(store, &rule); masked {
+		s.guard(store.Path, rule)
+	}
+	switch {
+	case !masked && entry.Path != "":
+		s.Unmasked = append(s.Unmasked, UnmaskedStore{Store: store, name: entry.Path})
+	case masked && store.Kind != secrets.Credentials:
+		s.Unmasked = append(s.Unmasked, UnmaskedStore{Store: store, name: entry.Path, masked: entry.ID})
+	case masked && store.Public != nil && entry.IsDir() && !s.granted(entry.Path):
+		s.guardLinkTargets(store, entry.Path, 1)
+	}
+}
+
+// guardLinkTargets hides what the symlinks in a store lead to, such as a key
+// that is kept among the user's dotfiles. It goes depth folders down.
+func (s *Survey) guardLinkTargets(store secrets.Store, dir string, depth int) {
+	for _, child := range s.look.ReadDir(dir, -1) {
+		name := path.Join(dir, child.Name())
+		switch {
+		case store.IsPublic(child.Name()):
+		case child.IsDir() && depth > 0:
+			s.guardLinkTargets(store, name, depth-1)
+		case child.Type() == fs.ModeSymlink:
+			// A socket is an agent's, which --allow-socket must be able to reach.
+			target := s.look.Lookup(name)
+			if target.IsRegular() || target.IsDir() && !s.holdsHome(target.Path) && !plan.Within(s.Workspace, target.Path) {
+				s.guard(target.Path, storeRule(store))
+			}
+		}
+	}
+}
+
+// granted reports whether the caller named this very path.
+func (s *Survey) granted(canonical string) bool {
+	return slices.Contains(s.Policy.Read, canonical) || slices.ContainsFunc(s.grants, func(g grant) bool { return g.Path == canonical })
 }
 
 // redact turns rule into one that shows the store without its secrets, if it
@@ -54,7 +141,7 @@ func (s *Survey) offerKnownHosts() {
 	if s.Home == "" || !s.online() || s.strict() {
 		return
 	}
-	hosts, _ := hostpath.Lookup(s.Home + "/.ssh/known_hosts")
+	hosts := s.look.Lookup(s.Home + "/.ssh/known_hosts")
 	hasKey := slices.ContainsFunc(s.grants, func(g grant) bool { return path.Dir(g.Path) == path.Dir(hosts.Path) })
 	hidden := slices.ContainsFunc(s.Policy.Hide, func(name string) bool { return plan.Within(hosts.Path, name) })
 	if hosts.IsRegular() && !s.Tainted(hosts) && !hidden && (hasKey || len(s.Policy.AllowSockets) > 0) {

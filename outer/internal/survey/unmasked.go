@@ -3,8 +3,10 @@
 package survey
 
 import (
+	"fmt"
+	"iter"
+	"path"
 	"slices"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -14,21 +16,101 @@ import (
 	"github.com/airlock/airlock/outer/internal/secrets"
 )
 
-// UnmaskedStore is a credential store that was absent at the start, or a
-// settings file that had no token. No mount covers what the host puts there.
+// UnmaskedStore is a store that was absent at the start, a settings file that
+// had no token, or a volatile store, whose mask may not last. No mount covers
+// what the host puts there.
 type UnmaskedStore struct {
 	secrets.Store
-	canonical string
-	harmless  unix.Timespec // the change time at which it last held nothing
+	folder   *listedFolder // that lacked it, if one did
+	name     string        // within folder, or else canonical
+	masked   hostpath.ID   // what a volatile store's mask sits on
+	harmless unix.Timespec // the change time at which it last held nothing
 }
 
-// ExposedStores returns the unmasked stores that the sandbox could read, and
-// can neither write nor was granted.
+func (u *UnmaskedStore) canonical() string {
+	if u.folder == nil {
+		return u.name
+	}
+	return path.Join(u.folder.canonical, u.name)
+}
+
+func (u *UnmaskedStore) wasMasked() bool { return u.masked != hostpath.ID{} }
+
+// ExposedStores returns the unmasked stores for whose sake the sandbox is
+// stopped: those that it could read, and can neither write nor was granted.
 func (s *Survey) ExposedStores() []UnmaskedStore {
 	return slices.DeleteFunc(slices.Clone(s.Unmasked), func(u UnmaskedStore) bool {
-		granted := slices.Contains(s.Policy.Read, u.canonical) || slices.ContainsFunc(s.grants, func(g grant) bool { return g.Path == u.canonical })
-		return granted || s.Writable(u.canonical) || !s.readable(u.canonical)
+		return u.Kind != secrets.Credentials || !s.exposes(u.canonical())
 	})
+}
+
+func (s *Survey) exposes(canonical string) bool {
+	return !s.granted(canonical) && !s.Writable(canonical) && s.readable(canonical)
+}
+
+// StoreFilled reports whether any of ExposedStores is Filled. While the host
+// leaves their folders alone, it takes a few calls instead of one for each store.
+func (s *Survey) StoreFilled() bool {
+	for u := range s.touchedStores() {
+		if u.Kind == secrets.Credentials && u.Filled() && s.exposes(u.canonical()) {
+			return true
+		}
+	}
+	return false
+}
+
+// touchedStores yields the unmasked stores, less those that are surely still absent.
+func (s *Survey) touchedStores() iter.Seq[UnmaskedStore] {
+	return func(yield func(UnmaskedStore) bool) {
+		untouched := map[*listedFolder]bool{nil: false}
+		for _, u := range s.Unmasked {
+			if _, known := untouched[u.folder]; !known {
+				untouched[u.folder] = u.folder.untouched()
+			}
+			if !untouched[u.folder] && !yield(u) {
+				return
+			}
+		}
+	}
+}
+
+// IsVolatile reports whether the mask on a host path is a volatile store's,
+// whose loss is no reason to stop the sandbox. VolatileWarnings tells of it.
+func (s *Survey) IsVolatile(canonical string) bool {
+	return slices.ContainsFunc(s.Unmasked, func(u UnmaskedStore) bool { return u.wasMasked() && u.name == canonical }) &&
+		!slices.ContainsFunc(s.rules, func(r plan.Rule) bool { return r.Source == canonical && r.Rank > plan.BuiltIn && r.Access == plan.Hide })
+}
+
+// VolatileWarnings names the volatile stores that the host has created or
+// replaced since the start, and that commands can therefore read.
+func (s *Survey) VolatileWarnings() (warnings []string) {
+	for u := range s.touchedStores() {
+		if u.Kind == secrets.Credentials {
+			continue
+		}
+		stores := []secrets.Store{u.Store}
+		if u.IsPattern() {
+			stores = listFolder(path.Dir(u.Path)).matches(u.Store)
+		}
+		for _, store := range stores {
+			if s.uncovered(UnmaskedStore{Store: store, masked: u.masked}) {
+				warnings = append(warnings, fmt.Sprintf("the host wrote %s during the run, so commands could read %s there; the next run protects it", store.Path, store.Exposes))
+			}
+		}
+	}
+	return warnings
+}
+
+func (s *Survey) uncovered(u UnmaskedStore) bool {
+	now, err := hostpath.Lookup(u.Path)
+	switch {
+	case err != nil, !now.Exists, now.ID == u.masked, !u.Filled():
+		return false // What cannot be reached from here cannot be from inside.
+	case u.wasMasked(): // The plan still has it hidden, so its folder has to tell.
+		return !s.granted(now.Path) && s.readable(path.Dir(now.Path))
+	default:
+		return s.exposes(now.Path)
+	}
 }
 
 // readable reports whether the sandbox can read a host path under any name.
@@ -58,11 +140,10 @@ func (u *UnmaskedStore) Filled() bool {
 	if u.Redact != nil {
 		_, filled = redact(u.Store, new(plan.Rule))
 	} else {
-		entry, _ := hostpath.Lookup(u.Path)
-		filled = entry.Exists && !placeholder.Is(entry)
+		entry, err := hostpath.Lookup(u.Path)
+		filled = err != nil || entry.Exists && !placeholder.Is(entry)
 	}
-	// A second write within the kernel's tick would leave the time as it is.
-	if !filled && time.Since(time.Unix(st.Ctim.Unix())) > 2*time.Second {
+	if !filled && settled(st.Ctim) {
 		u.harmless = st.Ctim
 	}
 	return filled
