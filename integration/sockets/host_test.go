@@ -22,7 +22,7 @@ func brokered() bool { return rig.LandlockABI() < 9 || rig.Current() == rig.Brok
 // abstractRefusal is the errno for an abstract socket of the host's, on the host's network.
 func abstractRefusal() string {
 	if brokered() {
-		return "EACCES"
+		return "ECONNREFUSED" // As in a network namespace of its own.
 	}
 	return "EPERM"
 }
