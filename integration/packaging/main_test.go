@@ -25,9 +25,6 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	if rig.Current() != rig.Native || os.Getenv("AIRLOCK_TEST_USER") != "" {
-		return // The first pass covers packaging.
-	}
 	var err error
 	if checkout, err = filepath.Abs("../.."); err == nil {
 		scratch, err = os.MkdirTemp("/var/tmp", "airlock-packaging-")
@@ -101,11 +98,8 @@ var origin fixture
 func (b bench) clone() string {
 	b.T.Helper()
 	from := origin.get(b, func() string {
-		repo := scratch + "/origin.git"
-		b.run("git", "init", "--quiet", "--bare", repo).OK()
-		git := []string{"-C", checkout, "--git-dir", repo, "--work-tree", checkout}
-		b.run("git", append(git, "add", "--all")...).OK()
-		b.run("git", append(git, "commit", "--quiet", "--message", "Snapshot")...).OK()
+		repo := scratch + "/origin"
+		rig.Snapshot(b.T, checkout, repo)
 		return repo
 	})
 	dir, err := os.MkdirTemp(b.Root, "clone")

@@ -8,6 +8,7 @@
 //	AIRLOCK_TEST_MODE   legacy, brokered or old-kernel; see [Mode]
 //	AIRLOCK_TEST_USER   "ordinary" makes root run the tests as another user
 //	AIRLOCK_TEST_TOOLS  more folders for PATH
+//	AIRLOCK_TEST_BUILT  a folder with airlock, airlock-inner and probe, to save building them
 //	CI                  makes a missing tool fail a test instead of skipping it
 package rig
 
@@ -65,13 +66,17 @@ func buildAndIsolate() error {
 		return err
 	}
 	defer removeAll(dir)
-	build := exec.Command("go", "build", "-tags", "tools", "-o", dir+"/linked/", module+"/outer/cmd/airlock", module+"/inner/cmd/airlock-inner", module+"/integration/rig/probe")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if out, err := build.CombinedOutput(); err != nil {
-		return fmt.Errorf("go build: %s", out)
+	built := os.Getenv("AIRLOCK_TEST_BUILT")
+	if built == "" {
+		built = dir + "/linked/"
+		build := exec.Command("go", "build", "-tags", "tools", "-o", built, module+"/outer/cmd/airlock", module+"/inner/cmd/airlock-inner", module+"/integration/rig/probe")
+		build.Env = append(os.Environ(), "CGO_ENABLED=0")
+		if out, err := build.CombinedOutput(); err != nil {
+			return fmt.Errorf("go build: %s", out)
+		}
 	}
 	// Copied, as an installed binary is: the linker's own file starts more slowly.
-	if err := os.CopyFS(dir+"/bin", os.DirFS(dir+"/linked")); err != nil {
+	if err := os.CopyFS(dir+"/bin", os.DirFS(built)); err != nil {
 		return err
 	}
 	goroot, err := exec.Command("go", "env", "GOROOT").Output()
