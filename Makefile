@@ -5,6 +5,7 @@ VERSION ?= $(shell cat packaging/VERSION)
 TOOLS ?= $(CURDIR)/.tools
 FUZZTIME ?= 10m
 BENCH ?= .
+GUESTS ?= amd64
 
 # Go's own installer uses this folder, which sudo leaves off PATH.
 PATH := $(PATH):/usr/local/go/bin
@@ -17,9 +18,9 @@ LINT := $(TOOLS)/golangci-lint-$(LINT_VERSION)/golangci-lint
 NFPM := $(TOOLS)/nfpm-$(NFPM_VERSION)/nfpm
 
 UNITS := ./inner/... ./outer/... ./shared/...
-SCRIPTS := .ci/run $(wildcard packaging/*.sh packaging/apparmor/*.sh)
+SCRIPTS := .ci/run $(wildcard packaging/*.sh packaging/apparmor/*.sh integration/hosts/*.sh)
 
-.PHONY: build demo test check race cross lint fuzz bench install uninstall dist clean toolchain
+.PHONY: build demo test test-hosts check race cross lint fuzz bench install uninstall dist clean toolchain
 
 # Go decides what is stale: it knows of linker flags and toolchains, and make does not.
 build: toolchain
@@ -36,6 +37,11 @@ test: toolchain
 	go test $(UNITS)
 	@TOOLS='$(TOOLS)' sh packaging/passes.sh ./integration/...
 
+test-hosts: toolchain
+	@sh packaging/need.sh hosts $(if $(filter all %arm64,$(GUESTS)),arm64)
+	@$(MAKE) --no-print-directory -s $(NFPM)
+	@TOOLS='$(TOOLS)' go test -v -count=1 -timeout 2h ./integration/hosts -guests '$(GUESTS)' -checks '$(value CHECKS)'
+
 check: toolchain
 	go vet -tags tools ./...
 	go test $(UNITS)
@@ -44,7 +50,7 @@ check: toolchain
 race: toolchain
 	@sh packaging/need.sh test
 	go test -race $(UNITS)
-	@MODES=native USERS=self sh packaging/passes.sh -race \
+	@MODES=native USERS=self TEST_FLAGS=-race sh packaging/passes.sh \
 		$$(grep -rlE --include='*_test.go' '\.Policy\(\)|outer\.Policy\{' ./integration | xargs dirname | sort -u)
 
 cross: toolchain

@@ -38,6 +38,8 @@ func act(name string, args []string) error {
 			_, err = unix.Write(fd, []byte("probe"))
 		}
 		return err
+	case "truncate":
+		return unix.Truncate(args[0], 0)
 	case "mkdir":
 		return unix.Mkdir(args[0], 0o755)
 	case "remove":

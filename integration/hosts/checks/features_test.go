@@ -1,0 +1,75 @@
+//go:build linux
+
+package checks_test
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/airlock/airlock/integration/rig"
+)
+
+// feature is something that not every host can do. Its script runs on the
+// host, and either falls back or is refused where the host cannot.
+type feature struct {
+	can      bool
+	script   string
+	works    string // the output where it can
+	fallback string // the output where it cannot, or else
+	refusal  string // a part of the reason
+}
+
+func TestFeatures(t *testing.T) {
+	for name, f := range map[string]feature{
+		"private sockets": {
+			can: guest.LandlockABI >= 9, script: `airlock --unix-sockets private -- echo ran`,
+			works: "ran\n", refusal: "needs Landlock ABI 9",
+		},
+		"standard input is read-only": {
+			can: guest.LandlockABI > 0, script: `: >"$OUTSIDE/in"; airlock -- probe write /proc/self/fd/0 <"$OUTSIDE/in"`,
+			works: "EACCES\n", fallback: "ok\n",
+		},
+		"standard input cannot be truncated": {
+			can: guest.LandlockABI >= 3, script: `echo text >"$OUTSIDE/in"; airlock -- probe truncate /proc/self/fd/0 <"$OUTSIDE/in"`,
+			works: "EACCES\n", fallback: "ok\n",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := session(t)
+			switch result := w.Finish(w.Program("sh", "-ec", f.script)); {
+			case f.can:
+				result.OK().Prints(f.works)
+			case f.refusal != "":
+				result.Refused(f.refusal)
+			default:
+				result.OK().Prints(f.fallback)
+			}
+		})
+	}
+}
+
+func TestRuntimeSocketsAreOutOfReach(t *testing.T) {
+	w := session(t)
+	sockets := append([]string{"/run/dbus/system_bus_socket", os.Getenv("XDG_RUNTIME_DIR") + "/bus"}, guest.Sockets...)
+	script := "for socket in " + strings.Join(sockets, " ") + "; do probe unix $socket; done"
+	each := func(line string) string { return strings.Repeat(line+"\n", len(sockets)) }
+	w.Finish(w.Program("sh", "-c", script)).Prints(each("ok"))
+	w.Sh(script).OK().Prints(each("EACCES"))
+	w.Sh(script, "--unix-sockets", "any").OK().Prints(each("EACCES")) // Only the masks hold here.
+
+	var grants []string
+	for _, socket := range sockets {
+		grants = append(grants, "--allow-socket", socket)
+	}
+	w.Sh(script, grants...).OK().Prints(each("ok"))
+}
+
+func TestBrokerConnectsOnlyWhatIsAllowed(t *testing.T) {
+	w := session(t)
+	allowed, other := rig.Listen(t, w.Outside+"/allowed"), rig.Listen(t, w.Outside+"/other")
+	w.Sh(`probe unix "$OUTSIDE/allowed"; probe unix "$OUTSIDE/other"`, "--allow-socket", w.Outside+"/allowed").OK().Prints("ok\nEACCES\n")
+	if allowed() != 1 || other() != 0 {
+		t.Error("the connections did not go where the command was told")
+	}
+}
