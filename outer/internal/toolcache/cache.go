@@ -32,7 +32,7 @@ type Cache struct {
 }
 
 // Environ returns the variables that send each tool to the private cache.
-// It reads one small file and changes nothing.
+// It reads two small files and changes nothing.
 func (c Cache) Environ() []string {
 	return slices.Concat(c.goEnviron(), c.npmEnviron(), c.pythonEnviron(), c.cargoEnviron())
 }

@@ -16,20 +16,24 @@ import (
 // goSettings are what `go env` would say on the host.
 type goSettings struct {
 	downloads  string // the module download cache, which is laid out like a proxy
-	proxies    string
-	hasPrivate bool // some modules bypass the proxies
+	proxies    string // empty if only go itself can tell, as behind a version manager's shim
+	hasPrivate bool   // some modules bypass the proxies
 }
 
 func (c Cache) goSettings() goSettings {
 	file := readSettings(cmp.Or(c.Host.Get("GOENV"), c.xdg("XDG_CONFIG_HOME", ".config")+"/go/env"))
-	get := func(name string) string { return cmp.Or(c.Host.Get(name), file.get(name)) }
+	var defaults settings
+	if root := cmp.Or(c.Host.Get("GOROOT"), file.get("GOROOT"), c.goRoot()); root != "" {
+		defaults = readSettings(root + "/go.env")
+	}
+	get := func(name string) string { return cmp.Or(c.Host.Get(name), file.get(name), defaults.get(name)) }
 
 	gopath, _, _ := strings.Cut(get("GOPATH"), ":")
 	modules := firstAbsolute(get("GOMODCACHE"), filepath.Join(gopath, "pkg/mod"), filepath.Join(c.Home, "go/pkg/mod"))
 	private := cmp.Or(get("GONOPROXY"), get("GOPRIVATE"))
 	return goSettings{
 		downloads:  modules + "/cache/download",
-		proxies:    environ.StripSetting("GOPROXY", cmp.Or(get("GOPROXY"), "https://proxy.golang.org,direct")),
+		proxies:    environ.StripSetting("GOPROXY", get("GOPROXY")),
 		hasPrivate: private != "" && private != "none",
 	}
 }
@@ -42,6 +46,10 @@ func (s goSettings) proxyList() []string {
 	}
 	return list
 }
+
+// takesHostProxy reports whether the host's modules can be added to the proxies. Nothing
+// after "direct" is tried, and anything before it would answer for @latest.
+func (s goSettings) takesHostProxy() bool { return s.proxies != "" && s.proxyList()[0] != "direct" }
 
 // goEnviron offers the host's modules as a proxy, which needs no seeding.
 func (c Cache) goEnviron() []string {
@@ -59,10 +67,10 @@ func (c Cache) goEnviron() []string {
 		// proxy is also the one source from which go takes a toolchain unasked.
 		local := slices.DeleteFunc(list, func(proxy string) bool { return !strings.HasPrefix(proxy, "file://") })
 		return append(entries, "GOPROXY="+strings.Join(append(local, host), ","), "GONOPROXY=none", "GOSUMDB=off")
+	case !s.takesHostProxy():
+		return entries
 	case first == "off":
 		return append(entries, "GOPROXY="+host, "GONOPROXY=none")
-	case first == "direct": // Nothing after it is tried, and anything before it would answer for @latest.
-		return entries
 	default:
 		// The real proxy comes first so that @latest is fresh, and again so that it has the last word.
 		return append(entries, "GOPROXY="+first+"|"+host+","+s.proxies)
@@ -85,7 +93,7 @@ func (c Cache) goSource(j job) source {
 		return source{}
 	}
 	s := c.goSettings()
-	if !s.hasPrivate && s.proxyList()[0] != "direct" {
+	if !s.hasPrivate && s.takesHostProxy() {
 		return source{}
 	}
 	return source{
