@@ -4,46 +4,95 @@ package sandbox
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/airlock/airlock/outer/internal/placeholder"
 	"github.com/airlock/airlock/outer/internal/state"
+	"github.com/airlock/airlock/outer/internal/toolcache"
+	"github.com/airlock/airlock/shared/fault"
 	"github.com/airlock/airlock/shared/filecmd"
 )
 
 // prepareHost makes what the mounts need, which is all that a run changes there.
-func (s *Sandbox) prepareHost(ctx context.Context) (err error) {
-	hold := func(fd int, err error) error {
-		if err == nil {
-			s.held = append(s.held, fd)
+// If ctx ends first, the error is its own.
+func (s *Sandbox) prepareHost(ctx context.Context) error {
+	for _, step := range []func() error{
+		func() error { return s.prepareCaches(ctx) }, // First, since doing without them changes the plan.
+		func() error { return s.makeMasks(ctx) },
+		s.holdPlaceholders,
+		s.fitDescriptorLimit,
+		s.noteGuards,
+	} {
+		if err := ctx.Err(); err != nil {
+			return err
 		}
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Sandbox) prepareCaches(ctx context.Context) error {
+	if s.Cache == nil {
+		return nil
+	}
+	var progress toolcache.Progress
+	defer s.showProgress(&progress)()
+	fd, err := state.Hold(ctx, s.Cache.Dir)
+	if fault.IsDiskFull(err) { // The command may be the one that makes room.
+		return s.dropCaches(ctx, err)
+	} else if err != nil {
 		return err
 	}
-	if err := hold(s.state.HoldMasks()); err != nil {
+	s.held = append(s.held, fd)
+	if !s.options.StayUp { // Now, since it must not use up bubblewrap's time.
+		s.Warnings = append(s.Warnings, s.seedWith(ctx, &progress, s.Dir, s.options.Argv)...)
+	}
+	return nil
+}
+
+func (s *Sandbox) dropCaches(ctx context.Context, cause error) error {
+	warning := fmt.Sprintf("there are no private tool caches in this sandbox: %v", cause)
+	s.Notices = append(s.Notices, warning)
+	s.notice(warning)
+	if err := s.DropCaches(); err != nil {
 		return err
 	}
+	before050, err := s.Bwrap.Before050(ctx, false)
+	if err != nil {
+		return err
+	}
+	return s.assemble(before050)
+}
+
+func (s *Sandbox) makeMasks(ctx context.Context) error {
+	fd, err := s.state.HoldMasks(ctx)
+	if err != nil {
+		return err
+	}
+	s.held = append(s.held, fd)
 	for _, mask := range s.masks {
 		if err := s.state.MakeMask(mask); err != nil {
 			return err
 		}
 	}
-	if s.Cache != nil {
-		if err := hold(state.Hold(s.Cache.Dir)); err != nil {
-			return err
-		}
-	}
-	if !s.options.StayUp { // Now, since it must not use up bubblewrap's time.
-		s.Warnings = append(s.Warnings, s.seed(ctx, s.Dir, s.options.Argv)...)
-	}
-	if s.placeholders, err = placeholder.Hold(s.state.Placeholders(), s.Placeholders); err != nil {
-		return err
-	}
-	return s.noteGuards()
+	return nil
 }
 
-// seed offers the host's caches of the tools that a command may need.
+func (s *Sandbox) holdPlaceholders() (err error) {
+	s.placeholders, err = placeholder.Hold(s.state.Placeholders(), s.Placeholders)
+	return err
+}
+
+// seed offers the host's caches of the tools that a command may need. It stops when ctx ends.
 func (s *Sandbox) seed(ctx context.Context, dir string, argv []string) (warnings []string) {
-	if s.Cache == nil || filecmd.Is(argv) || ctx.Err() != nil {
+	return s.seedWith(ctx, new(toolcache.Progress), dir, argv)
+}
+
+func (s *Sandbox) seedWith(ctx context.Context, progress *toolcache.Progress, dir string, argv []string) (warnings []string) {
+	if s.Cache == nil || filecmd.Is(argv) {
 		return nil
 	}
-	return s.Cache.Seed([]string{s.Workspace, s.Plan.At(dir).Source}, argv)
+	return s.Cache.Seed(ctx, progress, []string{s.Workspace, s.Plan.At(dir).Source}, argv)
 }

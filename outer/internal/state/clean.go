@@ -3,47 +3,61 @@
 package state
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"io/fs"
 	"os"
 	"path"
+	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/airlock/airlock/outer/internal/hostpath"
 )
 
+// lockRetry is how often Hold looks whether Clean has finished.
+const lockRetry = 10 * time.Millisecond
+
 // Hold creates a folder of the state if need be, and keeps Clean away from it
 // until the returned descriptor is closed.
-func Hold(dir string) (int, error) {
-	var err error
-	for range 100 {
-		var fd int
-		if fd, err = lock(dir, unix.LOCK_SH); err == nil {
+func Hold(ctx context.Context, dir string) (int, error) {
+	err := errors.New("it keeps changing")
+	for repairs := 0; repairs < 100; {
+		fd, failure := lock(dir, unix.LOCK_SH)
+		switch failure {
+		case nil:
 			return fd, nil
-		} else if err == unix.EACCES { // A sandbox can change its own cache's mode.
-			err = os.Chmod(dir, 0o700)
-		} else if err == unix.ENOENT {
-			err = os.MkdirAll(dir, 0o700)
+		case unix.EWOULDBLOCK:
+			select {
+			case <-ctx.Done():
+				return -1, ctx.Err()
+			case <-time.After(lockRetry):
+				continue
+			}
+		case unix.EACCES: // A sandbox can change its own cache's mode.
+			failure = os.Chmod(dir, 0o700)
+		case unix.ENOENT:
+			failure = os.MkdirAll(dir, 0o700)
 		}
-		if err != nil {
+		if repairs++; failure != nil {
+			err = cmp.Or(errors.Unwrap(failure), failure)
 			break
 		}
 	}
-	return -1, &fs.PathError{Op: "cannot use", Path: dir, Err: errors.Join(err, fs.ErrInvalid)}
+	return -1, &fs.PathError{Op: "cannot use", Path: dir, Err: err}
 }
 
 // HoldMasks keeps Clean away from the masks, whose removal would undo mounts.
-func (d Dir) HoldMasks() (int, error) { return Hold(d.masks()) }
+func (d Dir) HoldMasks(ctx context.Context) (int, error) { return Hold(ctx, d.masks()) }
 
+// lock does not wait.
 func lock(dir string, how int) (int, error) {
 	fd, err := hostpath.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY)
 	if err != nil {
 		return -1, err
 	}
-	for err = unix.EINTR; err == unix.EINTR; {
-		err = unix.Flock(fd, how)
-	}
+	err = unix.Flock(fd, how|unix.LOCK_NB)
 	if err == nil && !hostpath.StillNames(dir, fd) {
 		err = unix.ENOENT
 	}
@@ -69,7 +83,7 @@ func (d Dir) Clean() (inUse int, err error) {
 }
 
 func removeUnheld(dir string) (busy bool, err error) {
-	fd, err := lock(dir, unix.LOCK_EX|unix.LOCK_NB)
+	fd, err := lock(dir, unix.LOCK_EX)
 	switch err {
 	case unix.EWOULDBLOCK:
 		return true, nil

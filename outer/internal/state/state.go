@@ -50,7 +50,7 @@ func Find(create bool) (Dir, error) {
 		failure = errors.Join(failure, &os.PathError{Op: "cannot use", Path: place, Err: err})
 	}
 	return "", fault.New(fault.SetupFailed, "there is no folder for Airlock's state: %v", failure).
-		WithHint("set XDG_CACHE_HOME to a folder of your own")
+		WithHint("set XDG_CACHE_HOME to a folder of your own").WithCause(failure)
 }
 
 func claim(place string, create bool) (Dir, error) {

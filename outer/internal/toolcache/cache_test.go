@@ -3,6 +3,7 @@
 package toolcache
 
 import (
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -17,7 +18,7 @@ func TestGoProxy(t *testing.T) {
 		offline              bool
 		want                 string
 	}{
-		{name: "default", want: "https://proxy.golang.org|" + host + ",https://proxy.golang.org,direct"},
+		{name: "unknown"},
 		{name: "offline", offline: true, want: host},
 		{name: "offline with a mirror", variable: "GOPROXY=https://a|file:///b", offline: true, want: "file:///b," + host},
 		{name: "file", file: "GOPROXY=https://u:p@a", want: "https://a|" + host + ",https://a"},
@@ -30,6 +31,22 @@ func TestGoProxy(t *testing.T) {
 		c.Host, c.Offline = environ.List{test.variable}, test.offline
 		if got := environ.List(c.Environ()).Get("GOPROXY"); got != test.want {
 			t.Errorf("%s: got %q, want %q", test.name, got, test.want)
+		}
+	}
+}
+
+func TestGoProxyOfTheInstallation(t *testing.T) {
+	c := newCache(t)
+	plant(t, c.Home, "sdk/go.env=GOPROXY=https://sdk,direct\nGOMODCACHE=/m", "sdk/bin/go=", "bin/go -> ../sdk/bin/go", "other/go.env=GOPROXY=https://other")
+	must(t, os.Chmod(c.Home+"/sdk/bin/go", 0o700))
+	for variable, want := range map[string]string{
+		"":                            "https://sdk|file:///m/cache/download,https://sdk,direct",
+		"GOPROXY=https://a":           "https://a|file:///m/cache/download,https://a",
+		"GOROOT=" + c.Home + "/other": "https://other|file://" + c.Home + "/go/pkg/mod/cache/download,https://other",
+	} {
+		c.Host = environ.List{"PATH=/absent:" + c.Home + "/bin", variable}
+		if got := environ.List(c.Environ()).Get("GOPROXY"); got != want {
+			t.Errorf("with %q: got %q, want %q", variable, got, want)
 		}
 	}
 }
@@ -66,6 +83,6 @@ func BenchmarkEnviron(b *testing.B) {
 func BenchmarkSeedWithNothingToDo(b *testing.B) {
 	c, folders := Cache{Dir: b.TempDir(), Home: b.TempDir()}, []string{b.TempDir()}
 	for b.Loop() {
-		c.Seed(folders, []string{"true"})
+		c.Seed(b.Context(), new(Progress), folders, []string{"true"})
 	}
 }

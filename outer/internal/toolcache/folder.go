@@ -32,6 +32,9 @@ func (m *mirror) list(root *os.Root) (map[string]fs.FileInfo, error) {
 	defer dir.Close()
 	infos := map[string]fs.FileInfo{}
 	for m.entries <= maxEntries {
+		if err := m.stopped(); err != nil {
+			return nil, err
+		}
 		batch, err := dir.Readdir(1024)
 		m.entries += len(batch)
 		for _, info := range batch {

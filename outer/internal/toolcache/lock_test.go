@@ -22,7 +22,7 @@ func TestSeedGetsItsLockWhileTheCacheIsInUse(t *testing.T) {
 	if err := errors.Join(syscall.Flock(int(inUse.Fd()), syscall.LOCK_SH), os.MkdirAll(leftover, 0o700), os.Mkdir(c.Home+"/.cargo", 0o700)); err != nil {
 		t.Fatal(err)
 	}
-	warnings := c.Seed(nil, []string{"cargo"})
+	warnings := c.Seed(t.Context(), new(Progress), nil, []string{"cargo"})
 	if _, err := os.Stat(leftover); !errors.Is(err, fs.ErrNotExist) || warnings != nil {
 		t.Errorf("the leftover: %v; warnings: %q", err, warnings)
 	}

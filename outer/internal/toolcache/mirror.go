@@ -4,6 +4,7 @@ package toolcache
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -16,6 +17,7 @@ import (
 	"syscall"
 
 	"github.com/airlock/airlock/outer/internal/plan"
+	"github.com/airlock/airlock/shared/fault"
 )
 
 // These bound the work that a sandbox can cause by filling a cache.
@@ -28,9 +30,11 @@ const (
 // mirror is one walk over a host cache and its image in the private cache.
 type mirror struct {
 	source
-	top    *os.Root // the whole private cache
-	hidden []string
-	err    error // the first failure; the walk goes on without that entry
+	ctx      context.Context
+	progress *Progress
+	top      *os.Root // the whole private cache
+	hidden   []string
+	err      error // the first failure; the walk goes on without that entry
 
 	entries      int // listed so far, on either side
 	wheelEntries int // those of them in wheels
@@ -38,11 +42,11 @@ type mirror struct {
 	pruned       int // links removed
 }
 
-func mirrorSource(private *os.Root, s source, hidden []string) error {
+func mirrorSource(ctx context.Context, progress *Progress, private *os.Root, s source, hidden []string) error {
 	if canonical, err := filepath.EvalSymlinks(s.host); err == nil {
 		s.host = canonical
 	}
-	m := mirror{source: s, top: private}
+	m := mirror{source: s, ctx: ctx, progress: progress, top: private}
 	for _, path := range hidden {
 		if plan.Within(s.host, path) || plan.Within(path, s.host) {
 			m.hidden = append(m.hidden, path)
@@ -73,9 +77,19 @@ func (m *mirror) note(err error) {
 		return
 	}
 	m.missed++
-	if !errors.Is(err, fs.ErrExist) && !errors.Is(err, fs.ErrNotExist) {
+	if fault.IsDiskFull(err) {
+		m.err = err
+	} else if !errors.Is(err, fs.ErrExist) && !errors.Is(err, fs.ErrNotExist) {
 		m.err = cmp.Or(m.err, err)
 	}
+}
+
+// stopped returns why the walk must not go on, or nil.
+func (m *mirror) stopped() error {
+	if fault.IsDiskFull(m.err) {
+		return m.err
+	}
+	return m.ctx.Err()
 }
 
 // walk adds what the host has gained, and drops the links to what it has lost.
@@ -91,12 +105,19 @@ func (m *mirror) walk(f folder, isNew bool) error {
 		}
 	}
 	for _, info := range newestFirst(offered) {
+		if err := m.stopped(); err != nil {
+			return err
+		}
+		m.progress.entries.Add(1)
 		if name := info.Name(); !m.isHidden(path.Join(f.name, name)) {
 			m.note(m.add(f, info, present[name]))
 			delete(present, name)
 		}
 	}
 	for _, info := range present {
+		if err := m.stopped(); err != nil {
+			return err
+		}
 		m.note(m.prune(f, info))
 	}
 	return nil

@@ -3,6 +3,7 @@
 package toolcache
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"hash/fnv"
@@ -14,6 +15,7 @@ import (
 	"time"
 
 	"github.com/airlock/airlock/outer/internal/plan"
+	"github.com/airlock/airlock/shared/fault"
 )
 
 const (
@@ -28,8 +30,9 @@ const (
 
 // Seed mirrors the host's cache of each tool that the folders (the workspace
 // and the start folder) or argv call for, unless the mirror is up to date.
-// A failure only leaves a cache colder, so it is a warning.
-func (c Cache) Seed(folders []string, argv []string) (warnings []string) {
+// A failure only leaves a cache colder, so it is a warning. When ctx ends it
+// stops, and the next call goes on from there.
+func (c Cache) Seed(ctx context.Context, progress *Progress, folders []string, argv []string) (warnings []string) {
 	if err := c.linkCargoConfig(folders); err != nil {
 		warnings = append(warnings, fmt.Sprintf("cargo will not see your settings (`airlock clean` may help): %v", err))
 	}
@@ -38,7 +41,10 @@ func (c Cache) Seed(folders []string, argv []string) (warnings []string) {
 		if s.host == "" {
 			continue
 		}
-		if err := c.refresh(s); err != nil {
+		progress.begin(s.name)
+		if err := c.refresh(ctx, progress, s); ctx.Err() != nil {
+			break
+		} else if err != nil {
 			warnings = append(warnings, fmt.Sprintf("part of the host's %s cache is not available: %v", s.name, err))
 		}
 	}
@@ -77,7 +83,7 @@ func (c Cache) stamp(s source) string {
 
 // refresh mirrors s unless that was last completed under the same stamp. The
 // stamp is kept as a symlink's target, which can be read without opening anything.
-func (c Cache) refresh(s source) error {
+func (c Cache) refresh(ctx context.Context, progress *Progress, s source) error {
 	stampName, stamp := stateDir+"/"+s.name, c.stamp(s)
 	private, err := os.OpenRoot(c.Dir)
 	if err != nil {
@@ -101,9 +107,9 @@ func (c Cache) refresh(s source) error {
 		return err
 	}
 	defer lock.Close()
-	alone := waitForLock(lock, upToDate)
-	if upToDate() {
-		return nil
+	alone := waitForLock(lock, func() bool { return ctx.Err() != nil || upToDate() })
+	if ctx.Err() != nil || upToDate() {
+		return ctx.Err()
 	}
 	if alone {
 		clearStaging(private)
@@ -112,8 +118,11 @@ func (c Cache) refresh(s source) error {
 		return err
 	}
 
-	// A failure is stamped too, or every later run would pay to meet it again.
-	err = mirrorSource(private, s, c.Hidden)
+	err = mirrorSource(ctx, progress, private, s, c.Hidden)
+	if ctx.Err() != nil || fault.IsDiskFull(err) {
+		return err
+	}
+	// Any other failure is stamped too, or every later run would pay to meet it again.
 	if stamp == "" {
 		return errors.Join(err, ignore(private.Remove(stampName), fs.ErrNotExist))
 	}

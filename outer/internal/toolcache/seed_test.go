@@ -54,10 +54,11 @@ func TestMirrors(t *testing.T) {
 				"cargo/git/db/g/HEAD=ref", "cargo/git/db/g/objects/info/alternates=~/.cargo/git/db/g/objects\n",
 			},
 		},
-		{"go", []string{"go/pkg/mod/cache/download/m/@v/v1.zip=x"}, nil},
+		{"go", []string{".config/go/env=GOPROXY=https://a", "go/pkg/mod/cache/download/m/@v/v1.zip=x"}, nil},
+		{"go", []string{"go/pkg/mod/cache/download/m/@v/v1.zip=x"}, []string{"go/pkg/mod/cache/download/m/@v/v1.zip -> ~/go/pkg/mod/cache/download/m/@v/v1.zip"}},
 		{
 			"go",
-			[]string{".config/go/env=GOPRIVATE=m", "go/pkg/mod/cache/download/m/@v/v1.zip=x", "go/pkg/mod/cache/download/m/@v/list=v1"},
+			[]string{".config/go/env=GOPROXY=https://a\nGOPRIVATE=m", "go/pkg/mod/cache/download/m/@v/v1.zip=x", "go/pkg/mod/cache/download/m/@v/list=v1"},
 			[]string{"go/pkg/mod/cache/download/m/@v/v1.zip -> ~/go/pkg/mod/cache/download/m/@v/v1.zip"},
 		},
 		{"npm", []string{".npmrc=cache = ~/n", "n/_cacache/index-v5/k=entry"}, []string{"npm/_cacache/index-v5/k=entry"}},
@@ -86,7 +87,7 @@ func TestSeedsOnlyWhatIsCalledFor(t *testing.T) {
 	}
 	c, project := newNpmCache(t), t.TempDir()
 	plant(t, project, "package.json={}")
-	c.Seed([]string{t.TempDir(), project}, []string{"make"})
+	c.Seed(t.Context(), new(Progress), []string{t.TempDir(), project}, []string{"make"})
 	expect(t, c, c.Dir, npmIndex+"=entry", npmLink)
 }
 
@@ -95,15 +96,15 @@ func TestALockFileNarrowsTheMirror(t *testing.T) {
 	locked := "npm/_cacache/content-v2/sha512/00/00/" + strings.Repeat("0", 124)
 	plant(t, c.Home, "."+locked+"=tarball")
 	plant(t, project, "package.json={}", npmLock+`={"a": "sha512-../..", "integrity": "sha512-`+strings.Repeat("A", 86)+`=="}`)
-	c.Seed([]string{project}, []string{"npm", "ci"})
+	c.Seed(t.Context(), new(Progress), []string{project}, []string{"npm", "ci"})
 	expect(t, c, c.Dir, locked+" -> ~/."+locked)
-	c.Seed([]string{project}, []string{"npm", "install", "other"})
+	c.Seed(t.Context(), new(Progress), []string{project}, []string{"npm", "install", "other"})
 	expect(t, c, c.Dir, locked+" -> ~/."+locked, npmIndex+"=entry", npmLink)
 
 	c.Dir = t.TempDir()
 	must(t, os.Remove(project+"/"+npmLock))
 	must(t, syscall.Mkfifo(project+"/"+npmLock, 0o600))
-	c.Seed([]string{project}, []string{"npm", "ci"})
+	c.Seed(t.Context(), new(Progress), []string{project}, []string{"npm", "ci"})
 	expect(t, c, c.Dir)
 }
 
@@ -133,7 +134,7 @@ func TestWheelsAreWholeOrAbsent(t *testing.T) {
 	}
 	plant(t, c.Home, ".cache/uv/archive-v0/w/p/a.py=x", ".cache/uv/archive-v0/deep/a.py=x", deep+"/b.py=x")
 	plant(t, c.Dir, "uv/archive-v0/own/a.py=mine")
-	if warnings := c.Seed(nil, []string{"uv"}); len(warnings) != 1 {
+	if warnings := c.Seed(t.Context(), new(Progress), nil, []string{"uv"}); len(warnings) != 1 {
 		t.Errorf("warnings: %q", warnings)
 	}
 	expect(t, c, c.Dir, "uv/archive-v0/own/a.py=mine", "uv/archive-v0/w/p/a.py -> ~/.cache/uv/archive-v0/w/p/a.py")
@@ -188,7 +189,7 @@ func TestHostileCache(t *testing.T) {
 			} else {
 				plant(t, c.Dir, name+" -> "+outside+"/"+trap)
 			}
-			c.Seed(nil, []string{"npm"})
+			c.Seed(t.Context(), new(Progress), nil, []string{"npm"})
 			expect(t, c, outside, "folder/canary=alive", "file=alive")
 		}
 	}
@@ -223,7 +224,7 @@ func TestCargoReadsItsSettingsOnce(t *testing.T) {
 	} {
 		plant(t, c.Home, ".cargo/config.toml="+test.config)
 		c.Inside = test.inside
-		c.Seed([]string{test.workspace}, []string{"make"})
+		c.Seed(t.Context(), new(Progress), []string{test.workspace}, []string{"make"})
 		expect(t, c, c.Dir, test.want...)
 	}
 }

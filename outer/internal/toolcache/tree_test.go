@@ -71,7 +71,7 @@ func expect(t *testing.T, c Cache, root string, want ...string) {
 
 func seed(t *testing.T, c Cache, argv ...string) {
 	t.Helper()
-	if warnings := c.Seed(nil, argv); len(warnings) > 0 {
+	if warnings := c.Seed(t.Context(), new(Progress), nil, argv); len(warnings) > 0 {
 		t.Errorf("warnings: %q", warnings)
 	}
 }
