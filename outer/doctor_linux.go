@@ -2,15 +2,13 @@ package outer
 
 import (
 	"context"
-	"fmt"
-	"path"
+	"errors"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
 
-	"github.com/airlock/airlock/outer/internal/gitrepo"
 	"github.com/airlock/airlock/outer/internal/job"
-	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/outer/internal/sandbox"
 	"github.com/airlock/airlock/shared/fault"
 	"github.com/airlock/airlock/shared/handoff"
@@ -30,11 +28,11 @@ func examine(ctx context.Context, p Policy, c *Checkup) error {
 		return err
 	}
 	c.Bwrap, c.BwrapLegacy, c.Inner = blueprint.Bwrap.Path, blueprint.Bwrap.Legacy, blueprint.Inner
-	if repo, ok := gitrepo.Enclosing(path.Dir(c.Inner)); blueprint.Hostile(c.Inner) || ok && !plan.Within(blueprint.Home, repo.Top) {
-		c.Warnings = append(c.Warnings, fmt.Sprintf("Airlock is installed inside a project (%s), where whatever builds the project can replace it; install it elsewhere", path.Dir(c.Inner)))
-	}
+	c.Warnings = slices.Concat(c.Warnings, installWarnings(blueprint), gitWarnings(blueprint))
 	launched, err := blueprint.Launch(ctx)
-	if err != nil {
+	if errors.Is(err, job.TimedOut) {
+		return tooSlow(p.Timeout)
+	} else if err != nil {
 		return err
 	}
 	// The inner binary is the one program that is sure to be there.
@@ -51,8 +49,7 @@ func examine(ctx context.Context, p Policy, c *Checkup) error {
 	case r.Error != nil:
 		return r.Error
 	case r.Status == StatusTimedOut:
-		return fault.New(fault.SetupFailed, "a command that does nothing took more than %v in the sandbox", p.Timeout).
-			WithHint("check this host's load, and try again")
+		return tooSlow(p.Timeout)
 	case r.ExitCode != 0:
 		return fault.New(fault.SetupFailed, "a command that cannot fail exited with %d in the sandbox", r.ExitCode).WithHint("reinstall Airlock")
 	default:
@@ -61,4 +58,9 @@ func examine(ctx context.Context, p Policy, c *Checkup) error {
 	c.LandlockABI = launched.LandlockABI()
 	c.Warnings = append(c.Warnings, landlockWarnings(c.LandlockABI)...)
 	return nil
+}
+
+func tooSlow(limit time.Duration) error {
+	return fault.New(fault.SetupFailed, "a command that does nothing took more than %v in the sandbox", limit).
+		WithHint("check this host's load, and try again")
 }

@@ -1,5 +1,35 @@
 package outer
 
+import (
+	"fmt"
+	"path"
+
+	"github.com/airlock/airlock/outer/internal/gitrepo"
+	"github.com/airlock/airlock/outer/internal/plan"
+	"github.com/airlock/airlock/outer/internal/sandbox"
+)
+
+func installWarnings(b *sandbox.Blueprint) []string {
+	dir := path.Dir(b.Inner)
+	if repo, ok := gitrepo.Enclosing(dir); b.Hostile(b.Inner) || ok && !plan.Within(b.Home, repo.Top) {
+		return []string{fmt.Sprintf("Airlock is installed inside a project (%s), where whatever builds the project can replace it; install it elsewhere", dir)}
+	}
+	return nil
+}
+
+// gitWarnings covers what no mount can: a new folder laid out as a bare repository.
+func gitWarnings(b *sandbox.Blueprint) []string {
+	switch value, err := b.UserGitSetting("safe.barerepository"); {
+	case err != nil:
+		return []string{fmt.Sprintf("your git config could not be checked: %v", err)}
+	case value != "explicit":
+		return []string{"a command can lay out a subfolder as a bare repository, whose config git obeys when you run it there; " +
+			"to prevent that, run: git config --global safe.bareRepository explicit"}
+	default:
+		return nil
+	}
+}
+
 // landlockTruncate is the first version of Landlock that governs truncation.
 const landlockTruncate = 3
 

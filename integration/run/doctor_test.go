@@ -46,6 +46,20 @@ func TestDoctorOnAGoodHost(t *testing.T) {
 	}
 }
 
+func TestDoctorSuggestsExplicitBareRepositories(t *testing.T) {
+	t.Parallel()
+	rig.Need(t, "git")
+	w := rig.New(t)
+	const command = "git config --global safe.bareRepository explicit"
+	w.Run("doctor").OK().Shows(command)
+	w.Host("git init -q; git config safe.bareRepository explicit") // Git ignores it in a repository's own config.
+	w.Run("doctor").OK().Shows(command)
+	w.Host(command)
+	if result := w.Run("doctor").OK(); strings.Contains(result.Stdout, "safe.bareRepository") {
+		t.Error(result)
+	}
+}
+
 func TestBinariesInTheWorkspace(t *testing.T) {
 	t.Parallel()
 	w := rig.New(t)

@@ -68,7 +68,7 @@ func lock(dir string, how int) (int, error) {
 	return fd, nil
 }
 
-// Clean removes the caches, masks and remembered features that no running
+// Clean removes the caches, masks and memos that no running
 // sandbox holds, and returns how many caches it had to leave.
 func (d Dir) Clean() (inUse int, err error) {
 	caches, _ := os.ReadDir(d.caches())
@@ -79,7 +79,7 @@ func (d Dir) Clean() (inUse int, err error) {
 		}
 	}
 	_, failure := removeUnheld(d.masks())
-	return inUse, errors.Join(err, failure, RemoveAll(d.Bwrap()))
+	return inUse, errors.Join(err, failure, RemoveAll(d.Bwrap()), RemoveAll(d.Git()), d.ForgetRemoved())
 }
 
 func removeUnheld(dir string) (busy bool, err error) {
