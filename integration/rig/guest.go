@@ -11,6 +11,7 @@ import (
 // UseInstalled stands in for [Main] in a guest, which is isolated already. The
 // tests run on it as it is, with the programs on PATH, and keep their files in dir.
 func UseInstalled(dir string) error {
+	patience *= 4 // The processor is emulated.
 	err := errors.Join(os.Setenv(baseVariable, dir), os.MkdirAll(dir+"/bin", 0o755), os.Mkdir(dir+"/scratch", 0o755))
 	for _, name := range []string{"airlock", "probe"} {
 		program, missing := exec.LookPath(name)

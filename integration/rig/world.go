@@ -20,7 +20,7 @@ import (
 )
 
 // patience is how long anything may take before it counts as hung.
-const patience = 3 * time.Minute
+var patience = 3 * time.Minute
 
 // World is one test's own home, workspace and folder outside both.
 type World struct {
