@@ -15,8 +15,8 @@ has() {
 
 # passes_of NAME prints the passes of a package, as MODE USER.
 passes_of() {
-	if row=$(grep "^$1 " packaging/passes.txt); then
-		row=${row#"$1"} row=${row%%#*}
+	if row=$(grep -E "^$1( |\$)" packaging/passes.txt); then
+		row=${row#"$1"}
 	else
 		row="native/self $(for mode in $all_modes; do echo "$mode/ordinary"; done)"
 	fi
@@ -55,7 +55,7 @@ make_scratch /var/tmp
 AIRLOCK_TEST_TOOLS=$(test_tools)
 export AIRLOCK_TEST_TOOLS AIRLOCK_TEST_BUILT="$scratch/bin" AIRLOCK_TEST_LOGS="$scratch"
 
-# In the table's order, which starts the slow packages first.
+# In the order of the table.
 names=$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' "$@")
 names=$(echo "$names" | sed 's|.*/integration/||' | xargs)
 for name in $({ sed '/^#/d; s/ .*//' packaging/passes.txt && echo "$names" | tr ' ' '\n'; } | awk '!seen[$0]++'); do
