@@ -25,7 +25,7 @@ func TestWrites(t *testing.T) {
 		"linked folder":   {setup: "ln -s $O link", script: "echo >link/new", target: "$O/new", rule: profile, allow: "--write $O"},
 		"dangling link":   {setup: "ln -s ../outside/new link", script: "echo >link", target: "$O/new", rule: profile, allow: "--write $O"},
 		"relative":        {script: "cd ../outside && echo >./new", target: "$O/new", rule: profile, allow: "--write $O"},
-		"home":            {script: "mkdir -p ~/.tool/cache", target: "$H/.tool", rule: profile, allow: "--write $H"},
+		"home":            {script: "touch f; mv f ~/.tool", target: "$H/.tool", rule: profile, allow: "--write $H", hint: "whole home folder"},
 		"host's /tmp":     {script: "echo >$T/new", target: "$T/new", rule: "private /tmp", allow: "--write $T"},
 		"file in /tmp":    {setup: "touch $T.f", script: "truncate -cs1 $T.f; test -s $T.f", target: "$T.f", rule: "private /tmp", allow: "--write $T.f"},
 		"read-only":       {flags: "--profile read-only", script: "echo >new", target: "$W/new", rule: "profile read-only", allow: "--write $W"},

@@ -48,7 +48,7 @@ func TestCountsAndLimit(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	result, report := explained(w, expand(w, `exec 2>&-; for i in 0 0 0 $(seq 1199); do true >$O/$i; done; true`))
-	result.OK().Says("and 1180 more denials")
+	result.OK().Says(", and 999 more in that folder; allow with --write "+w.Outside+"\n", "and 200 more denials")
 	if len(report.Denials) != 1000 || report.DenialsOmitted != 200 || report.Denials[0].Count != 3 {
 		t.Errorf("%d denials and %d omitted; the first is %+v", len(report.Denials), report.DenialsOmitted, report.Denials[0])
 	}

@@ -21,11 +21,14 @@ type Watcher struct {
 	mounted map[string]bool
 	record  func(thread int, op control.Op, target string)
 
+	tmp tmpEntries
+
 	mu    sync.Mutex
 	bound map[string]bool // the Unix addresses and ports that were bound inside
 }
 
 // New returns a Watcher that passes each doubtful attempt to record.
+// The name of a folder that is to be made ends in a slash.
 func New(setup *control.Setup, record func(thread int, op control.Op, target string)) *Watcher {
 	w := &Watcher{calls: fileCalls(), mounted: map[string]bool{}, bound: map[string]bool{}, record: record}
 	for _, bind := range setup.Binds {
@@ -85,7 +88,10 @@ func (w *Watcher) observeFile(call *notify.Call, callName string, o operand) str
 	if o.op == control.OpRead && !mayBeHidden(quick) {
 		return quick
 	}
-	if target, ok := resolve(call, base, name, o.follow); ok && w.doubtful(o.op, target) && !futile(call, callName, target) {
+	if target, ok := resolve(call, base, name, o.follow); ok && w.tmp.worthRecording(o.op, target, w.doubtful(o.op, target)) && !futile(call, callName, target) {
+		if callName == "mkdir" || callName == "mkdirat" {
+			target += "/"
+		}
 		w.record(call.Thread(), o.op, target)
 	}
 	return quick

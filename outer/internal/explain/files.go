@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kballard/go-shellquote"
 	"golang.org/x/sys/unix"
 
 	"github.com/airlock/airlock/outer/internal/hostpath"
@@ -21,6 +22,8 @@ type target struct {
 	inside string
 	host   hostpath.Entry
 	rule   plan.Rule
+	// newFolder says that the command tried to make a folder there.
+	newFolder bool
 }
 
 // locate finds what a path is on the host. The path is the sandbox's word.
@@ -45,7 +48,7 @@ func (j *Judge) locate(inside string) (target, bool) {
 		}
 	}
 	host, err := hostpath.Lstat(name)
-	return target{inside, host, rule}, err == nil
+	return target{inside: inside, host: host, rule: rule}, err == nil
 }
 
 func (j *Judge) read(t target) *report.Denial {
@@ -84,7 +87,26 @@ func (j *Judge) write(op control.Op, t target) *report.Denial {
 
 	denial := t.denial(report.Write, "--write", grants...)
 	j.rewordForGit(denial, t)
+	if !inPlace && slices.Contains(denial.Allow, path.Dir(t.inside)) && isHome(path.Dir(t.host.Path)) {
+		rewordForHome(denial, t, t.newFolder || op == control.OpWrite)
+	}
 	return denial
+}
+
+// rewordForHome avoids offering the whole home folder for one new entry in it.
+// Only what exists can be granted, so that takes a step on the host, and it is no
+// use for an entry that has to be new, such as a lock, or is to be removed.
+func rewordForHome(d *report.Denial, t target, mayExist bool) {
+	advice := "that makes the whole home folder writable"
+	if mayExist {
+		create := "touch"
+		if t.newFolder {
+			create = "mkdir"
+		}
+		d.Allow = nil
+		advice = "run " + shellquote.Join(create, t.host.Path) + " on the host, then allow with " + shellquote.Join("--write", t.inside)
+	}
+	d.Hint = strings.TrimSuffix(advice+"; "+d.Hint, "; ")
 }
 
 func (j *Judge) writable(inside string) bool {

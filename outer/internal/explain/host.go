@@ -40,6 +40,11 @@ func tcpListeners() (found []netip.AddrPort) {
 	return found
 }
 
+func isHome(canonical string) bool {
+	home, err := hostpath.Lookup(os.Getenv("HOME"))
+	return err == nil && home.Path == canonical
+}
+
 // credentialStores returns the user's, under their canonical names.
 func credentialStores() []secrets.Store {
 	stores := secrets.Stores(os.Getenv("HOME"), os.Environ())

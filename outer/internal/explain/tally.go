@@ -3,16 +3,10 @@
 package explain
 
 import (
-	"fmt"
 	"slices"
-
-	"github.com/kballard/go-shellquote"
 
 	"github.com/airlock/airlock/outer/internal/report"
 )
-
-// maxLines bounds the denials that a person is shown. The report has the rest.
-const maxLines = 20
 
 // Tally counts the denials of one command.
 type Tally struct {
@@ -45,27 +39,4 @@ func union(flags, more []string) []string {
 		}
 	}
 	return merged
-}
-
-// Line words a denial for a person.
-func Line(d report.Denial) string {
-	line := fmt.Sprintf("denied %s %s (%s)", d.Kind, d.Target, d.Rule)
-	if len(d.Allow) > 0 {
-		line += "; allow with " + shellquote.Join(d.Allow...)
-	}
-	if d.Hint != "" {
-		line += "; " + d.Hint
-	}
-	return line
-}
-
-// Lines words denials for a person, and says how many more there were.
-func Lines(denials []report.Denial, omitted int) (lines []string) {
-	for _, d := range denials[:min(len(denials), maxLines)] {
-		lines = append(lines, Line(d))
-	}
-	if more := len(denials) - len(lines) + omitted; more > 0 {
-		lines = append(lines, fmt.Sprintf("and %d more denials; --report lists up to %d", more, report.MaxDenials))
-	}
-	return lines
 }
