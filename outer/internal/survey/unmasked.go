@@ -4,7 +4,6 @@ package survey
 
 import (
 	"fmt"
-	"iter"
 	"path"
 	"slices"
 
@@ -27,7 +26,8 @@ type UnmaskedStore struct {
 	harmless unix.Timespec // the change time at which it last held nothing
 }
 
-func (u *UnmaskedStore) canonical() string {
+// Canonical returns where the store is, or would be.
+func (u *UnmaskedStore) Canonical() string {
 	if u.folder == nil {
 		return u.name
 	}
@@ -40,7 +40,7 @@ func (u *UnmaskedStore) wasMasked() bool { return u.masked != hostpath.ID{} }
 // stopped: those that it could read, and can neither write nor was granted.
 func (s *Survey) ExposedStores() []UnmaskedStore {
 	return slices.DeleteFunc(slices.Clone(s.Unmasked), func(u UnmaskedStore) bool {
-		return u.Kind != secrets.Credentials || !s.exposes(u.canonical())
+		return u.Kind != secrets.Credentials || !s.exposes(u.Canonical())
 	})
 }
 
@@ -48,30 +48,18 @@ func (s *Survey) exposes(canonical string) bool {
 	return !s.granted(canonical) && !s.Writable(canonical) && s.readable(canonical)
 }
 
-// StoreFilled reports whether any of ExposedStores is Filled. While the host
-// leaves their folders alone, it takes a few calls instead of one for each store.
-func (s *Survey) StoreFilled() bool {
-	for u := range s.touchedStores() {
-		if u.Kind == secrets.Credentials && u.Filled() && s.exposes(u.canonical()) {
-			return true
-		}
-	}
-	return false
-}
+// AbsenceCheck is one round of checks on the stores. While the host leaves
+// their folders alone, it takes a call for each folder instead of each store.
+type AbsenceCheck map[*listedFolder]bool
 
-// touchedStores yields the unmasked stores, less those that are surely still absent.
-func (s *Survey) touchedStores() iter.Seq[UnmaskedStore] {
-	return func(yield func(UnmaskedStore) bool) {
-		untouched := map[*listedFolder]bool{nil: false}
-		for _, u := range s.Unmasked {
-			if _, known := untouched[u.folder]; !known {
-				untouched[u.folder] = u.folder.untouched()
-			}
-			if !untouched[u.folder] && !yield(u) {
-				return
-			}
-		}
+// StillAbsent reports whether a store was absent at the start, and surely is now.
+func (c AbsenceCheck) StillAbsent(u *UnmaskedStore) bool {
+	untouched, known := c[u.folder]
+	if !known && u.folder != nil {
+		untouched = u.folder.untouched()
+		c[u.folder] = untouched
 	}
+	return untouched
 }
 
 // IsVolatile reports whether the mask on a host path is a volatile store's,
@@ -84,8 +72,9 @@ func (s *Survey) IsVolatile(canonical string) bool {
 // VolatileWarnings names the volatile stores that the host has created or
 // replaced since the start, and that commands can therefore read.
 func (s *Survey) VolatileWarnings() (warnings []string) {
-	for u := range s.touchedStores() {
-		if u.Kind == secrets.Credentials {
+	check := AbsenceCheck{}
+	for _, u := range s.Unmasked {
+		if u.Kind == secrets.Credentials || check.StillAbsent(&u) {
 			continue
 		}
 		stores := []secrets.Store{u.Store}
