@@ -22,6 +22,9 @@ type Files struct {
 	Timeout    time.Duration
 	Notices    io.Writer
 	ReportFile string
+	// Anywhere lets Read, List and Stat reach all that a command in the sandbox
+	// can read. Hidden paths stay hidden, and the other methods ignore it.
+	Anywhere bool
 
 	policy  Policy
 	sandbox *Sandbox
@@ -93,7 +96,7 @@ func (f *Files) describe(ctx context.Context, op filecmd.Op, path string) ([]Fil
 func (f *Files) do(ctx context.Context, op filecmd.Op, path string, in *framer, out io.Writer) error {
 	stdout, stderr := &sink{to: out}, &capped{limit: filecmd.MaxFrame}
 	cmd := &Cmd{
-		Args: filecmd.Argv(op, path), Stdout: stdout, Stderr: stderr,
+		Args: filecmd.Argv(op, path, f.Anywhere), Stdout: stdout, Stderr: stderr,
 		Timeout: f.Timeout, Notices: f.Notices, ReportFile: f.ReportFile,
 		ctx: ctx, policy: f.policy, sandbox: f.sandbox,
 	}

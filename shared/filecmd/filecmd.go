@@ -2,7 +2,7 @@
 //
 // The operation is an ordinary command in the sandbox:
 //
-//	airlock-inner --file OP PATH
+//	airlock-inner --file OP PATH [anywhere]
 //
 // Its environment is the [Map] and nothing else. On failure its standard error
 // is an encoded control.Failure.
@@ -23,9 +23,19 @@ const (
 	RemoveAll Op = "remove-all"
 )
 
+// Anywhere is the argument that lets Read, List and Stat reach all that a command can read.
+const Anywhere = "anywhere"
+
+// Reads reports whether the operation changes nothing.
+func (op Op) Reads() bool { return op == Read || op == List || op == Stat }
+
 // Argv returns the command that carries out op.
-func Argv(op Op, path string) []string {
-	return []string{handoff.InnerPath, handoff.File, string(op), path}
+func Argv(op Op, path string, anywhere bool) []string {
+	argv := []string{handoff.InnerPath, handoff.File, string(op), path}
+	if anywhere && op.Reads() {
+		argv = append(argv, Anywhere)
+	}
+	return argv
 }
 
 // Is reports whether argv is such a command.

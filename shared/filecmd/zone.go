@@ -12,8 +12,9 @@ type Access int
 
 // The kinds of access.
 const (
-	Outside  Access = iota // nothing: it is beyond the writable mounts
-	Fleeting               // nothing: it would vanish with the operation's sandbox
+	Outside       Access = iota // nothing: it is beyond the writable mounts
+	HiddenOutside               // nothing: it is beyond them, and hidden too
+	Fleeting                    // nothing: it would vanish with the operation's sandbox
 	Hidden
 	ReadOnly
 	Writable
@@ -38,6 +39,19 @@ func (m Map) At(canonical string) Zone {
 		if zone, ok := m[canonical]; ok || !path.IsAbs(canonical) || canonical == "/" {
 			return zone
 		}
+	}
+}
+
+// ReadAnywhere makes all that a command can read at least ReadOnly.
+func (m Map) ReadAnywhere() {
+	m["/"] = Zone{Path: "/", Access: m["/"].Access, Rule: m["/"].Rule}
+	for path, zone := range m {
+		if zone.Access == HiddenOutside {
+			zone.Access = Hidden
+		} else if !zone.Access.Inside() {
+			zone.Access = ReadOnly
+		}
+		m[path] = zone
 	}
 }
 

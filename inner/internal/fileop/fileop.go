@@ -28,7 +28,7 @@ type request struct {
 	zones filecmd.Map
 }
 
-// Run carries out OP PATH and returns the exit status.
+// Run carries out OP PATH [anywhere] and returns the exit status.
 func Run(args []string) int {
 	err := run(args)
 	if err == nil {
@@ -43,12 +43,16 @@ func run(args []string) (err error) {
 	if err := process.Undumpable(); err != nil {
 		return err
 	}
-	if len(args) != 2 || args[1] == "" {
+	anywhere := len(args) == 3 && args[2] == filecmd.Anywhere
+	if len(args) != 2 && !anywhere || args[1] == "" {
 		return fault.New(fault.PolicyInvalid, "a file command needs a path").WithHint("the start folder is \".\"")
 	}
 	r := &request{op: filecmd.Op(args[0]), given: args[1]}
 	if r.zones, err = filecmd.MapFrom(os.Environ()); err != nil {
 		return err
+	}
+	if anywhere && r.op.Reads() {
+		r.zones.ReadAnywhere()
 	}
 	if !path.IsAbs(r.given) {
 		if r.start, err = unix.Getwd(); err != nil {

@@ -32,6 +32,8 @@ func (r *request) permit(canonical string, need filecmd.Access) error {
 	case zone.Access == filecmd.Fleeting:
 		return fault.New(fault.PathEscapes, escapes, name).
 			WithHint("%s is made afresh for each command; use --in NAME, or keep /tmp in a folder with --tmp DIR", zone.Path)
+	case r.op.Reads():
+		return fault.New(fault.PathEscapes, escapes, name).WithHint("--anywhere reaches all that a command in the sandbox can read")
 	default:
 		return fault.New(fault.PathEscapes, escapes, name)
 	}

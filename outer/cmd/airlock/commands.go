@@ -28,10 +28,10 @@ func commands() []command {
 		{"stop", "NAME", "end it, and all that runs in it", nil, stopCommand},
 		{"list", "", "list the sandboxes that were started", []string{"json"}, listCommand},
 	}, []command{
-		{"read", "PATH", "print a file from the writable mounts", files, fileCommand(readFile)},
+		{"read", "PATH", "print a file from the writable mounts", with(files, "anywhere"), fileCommand(readFile)},
 		{"write", "PATH", "replace or create one with standard input, atomically", files, fileCommand(writeFile)},
-		{"ls", "PATH", "list a folder there", with(files, "json"), fileCommand(listFiles)},
-		{"stat", "PATH", "describe a path there", with(files, "json"), fileCommand(statFile)},
+		{"ls", "PATH", "list a folder there", with(files, "anywhere", "json"), fileCommand(listFiles)},
+		{"stat", "PATH", "describe a path there", with(files, "anywhere", "json"), fileCommand(statFile)},
 		{"rm", "PATH", "remove it", with(files, "recursive"), fileCommand(removeFile)},
 	}, []command{
 		{"doctor", "", "prove that this host can sandbox, or say how to fix it", with(sandbox, "json"), doctorCommand},
@@ -66,6 +66,7 @@ func ownFlags() []policy.Setting {
 		{Name: "dry-run", Usage: "print the plan and the bubblewrap command, and change nothing"},
 		{Name: "foreground", Usage: "keep the sandbox in this process, until it ends or gets TERM"},
 		{Name: "in", Placeholder: "NAME", Usage: "use a sandbox that stays up, in place of a policy"},
+		{Name: "anywhere", Usage: "reach all that a command can read, not only the writable mounts"},
 		{Name: "recursive", Usage: "remove a folder and all that it holds"},
 		{Name: "json", Usage: "print JSON"},
 	}

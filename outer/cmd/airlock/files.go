@@ -36,6 +36,7 @@ func fileCommand(act fileAction) func(*invocation) (int, error) {
 			return 0, in.reportRefusal(p, err)
 		}
 		files.Timeout, files.Notices = p.Timeout, os.Stderr
+		files.Anywhere = in.enabled("anywhere")
 		files.ReportFile, _ = in.value("report")
 
 		var exit *outer.ExitError

@@ -43,6 +43,8 @@ func (s *Sandbox) fileAccess(rule plan.Rule, inside bool) filecmd.Access {
 		return filecmd.Fleeting
 	case writable && (inside || rule.Force != plan.Imply): // What is implied is for git alone.
 		return filecmd.Writable
+	case !inside && rule.Access == plan.Hide:
+		return filecmd.HiddenOutside
 	case !inside:
 		return filecmd.Outside
 	case rule.Access == plan.Hide:
