@@ -53,30 +53,29 @@ func (s *Sandbox) noteGuards() error {
 // intact reports whether g's mount is still in place, or is no longer needed.
 func (s *Sandbox) intact(g guard) bool {
 	now, err := hostpath.Lstat(g.Path)
+	same, absent := err == nil && now.ID == g.ID, err == nil && !now.Exists
 	switch {
-	case err != nil:
-		return false
 	case g.Hidden && g.InWritable:
 		// A command can rename a replacement away, and make it look like a removal.
 		// The events are read last, so that they cover all that led to this state.
 		s.created.read()
-		return !s.created.seen(g.Path) && (now.ID == g.ID || !now.Exists && s.created.complete())
+		return !s.created.seen(g.Path) && (same || !now.Exists && s.created.complete())
 	case g.Hidden: // Once a secret is gone there is nothing to hide, until another takes its name.
-		return now.ID == g.ID || !now.Exists
+		return same || absent
+	case same && g.IsDir():
+		return true
+	case same, err == unix.EACCES:
+		// The descriptor shows through a folder that a command has closed. It also tells
+		// a file that was removed and linked back: the mount went with the old entry.
+		fd, pinned := s.Pins[g.Path]
+		if !pinned {
+			return same
+		}
+		name, err := os.Readlink(hostpath.OfFD(fd))
+		return err == nil && (name == g.Path || same && name != g.Path+" (deleted)") // Its case may differ.
 	default:
-		return now.ID == g.ID && !s.unlinked(g.Entry)
-	}
-}
-
-// unlinked tells a file that was removed and then linked back under its name.
-// It is the same object, but the mount went with the old directory entry.
-func (s *Sandbox) unlinked(file hostpath.Entry) bool {
-	fd, pinned := s.Pins[file.Path]
-	if !pinned || file.IsDir() {
 		return false
 	}
-	name, err := os.Readlink(hostpath.OfFD(fd))
-	return err == nil && name == file.Path+" (deleted)"
 }
 
 // findLoss returns the first protection that no longer holds. The caller holds mu.

@@ -108,6 +108,7 @@ func (b *Blueprint) commandTimeout() time.Duration {
 }
 
 func (s *Sandbox) startBubblewrap() (err error) {
+	s.RecordRoots()
 	files := map[int]int{}
 	for number, name := range s.command.Files {
 		if files[number], err = s.Pins.Open(name, s.Writable(name)); err != nil {

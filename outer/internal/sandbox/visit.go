@@ -188,11 +188,16 @@ func (v *visit) settle(attempts []control.Attempt) *job.Verdict {
 	if s.ready != nil {
 		v.explain(attempts, verdict)
 	}
+	var left []string // what the command has left that the user should look at
 	for _, audit := range v.audits {
-		for _, warning := range audit.Warnings(s.guarded) {
-			r.Warnings, verdict.Notices = append(r.Warnings, warning), append(verdict.Notices, "warning: "+warning)
-		}
+		left = append(left, audit.Warnings(s.guarded)...)
 		audit.Close()
+	}
+	if s.ready != nil {
+		left = append(left, s.Changes()...)
+	}
+	for _, warning := range left {
+		r.Warnings, verdict.Notices = append(r.Warnings, warning), append(verdict.Notices, "warning: "+warning)
 	}
 	return verdict
 }
