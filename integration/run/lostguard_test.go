@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"golang.org/x/sys/unix"
@@ -32,13 +33,16 @@ func suspend(t *testing.T, script string, flags ...string) suspendedRun {
 	cmd := w.Cmd(slices.Concat([]string{
 		"run", "--report", w.Outside + "/report", "--hide", ".env", "--hide", "sub/.env", "--hide", "~/hidden", "--read", "guarded",
 	}, flags, []string{"-c", "echo ready; read _; " + script})...)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // An orphaned group would ignore TSTP.
 	input, err := cmd.StdinPipe()
 	rig.Must(t, err)
 	run := w.Start(cmd)
-	pid1 := rig.Descendants(run.Process.Pid)[1]
-	rig.Must(t, run.Process.Signal(unix.SIGSTOP))
+	inside := rig.Descendants(run.Process.Pid) // bubblewrap, PID 1, the command
+	rig.Must(t, run.Process.Signal(unix.SIGTSTP))
 	rig.Eventually(t, "airlock has stopped", func() bool { return rig.ProcessState(run.Process.Pid) == "T" })
-	return suspendedRun{run, w, input, pid1}
+	rig.Eventually(t, "the command has stopped", func() bool { return rig.ProcessState(inside[2]) == "T" })
+	rig.Must(t, unix.Kill(inside[2], unix.SIGCONT)) // As a timer of its own could.
+	return suspendedRun{run, w, input, inside[1]}
 }
 
 // finish waits for the sandbox's end, and only then continues airlock.
@@ -116,4 +120,20 @@ func TestRemovingAHiddenFilesFolderIsHarmless(t *testing.T) {
 	run := w.Start(w.Cmd("run", "--hide", "sub/.env", "-c", "echo ready; while [ -e sub ]; do :; done; touch other; echo finished"))
 	w.Host("rm -r sub")
 	run.Wait().OK().Prints("finished\n").Quiet()
+}
+
+func TestAReplacedHistoryIsToldAndStopsNothing(t *testing.T) {
+	t.Parallel()
+	w := rig.New(t)
+	history := w.Write(w.Home+"/.bash_history", "old")
+	run := w.Start(w.Cmd("run", "-c", "echo ready; until [ -r ~/.bash_history ]; do :; done"))
+	w.Host("echo new >~/new; mv ~/new " + history)
+	run.Wait().OK().Says("warning: the host wrote " + history)
+}
+
+func TestACommandMayCloseTheFolderOfAProtectedFile(t *testing.T) {
+	t.Parallel()
+	w := rig.New(t)
+	w.Host("mkdir sub; touch sub/hidden sub/guarded")
+	w.Sh("chmod 0 sub", "--hide", "sub/hidden", "--read", "sub/guarded").OK().Quiet()
 }

@@ -33,13 +33,21 @@ func TestACommandThatExitsKeepsItsModes(t *testing.T) {
 
 func TestACommandCannotSuspendTheWatch(t *testing.T) {
 	t.Parallel()
-	c := open(rig.New(t))
-	c.Write("guarded", "")
-	c.shell(`airlock run --read guarded -c 'sleep 300 & kill -STOP $$'`)
-	c.expect("Stopped")
-	background := c.process("sleep")
-	c.Host("touch new; mv new guarded")
-	c.until("the background process is gone", func() bool { return rig.ProcessState(background) == "" })
-	c.send(`fg; echo "status $?"` + "\r")
-	c.expect("ended its protection", "status 125")
+	for cause, change := range map[string]string{
+		"ended its protection": "touch new; mv new guarded",
+		"had nothing to hide":  "echo password >~/.netrc",
+	} {
+		t.Run(cause, func(t *testing.T) {
+			t.Parallel()
+			c := open(rig.New(t))
+			c.Write("guarded", "")
+			c.shell(`airlock run --read guarded -c 'sleep 300 & kill -STOP $$'`)
+			c.expect("Stopped")
+			background := c.process("sleep")
+			c.Host(change)
+			c.until("the background process is gone", func() bool { return rig.ProcessState(background) == "" })
+			c.send(`fg; echo "status $?"` + "\r")
+			c.expect(cause, "status 125")
+		})
+	}
 }

@@ -16,7 +16,7 @@ type Guard struct {
 	InWritable bool // once the mount is gone, a command can rename what is there
 }
 
-// Checked says that the outer stage has just found every protection intact.
+// Checked says that the outer stage is running, and so checking the guards.
 // While these do not come, it is suspended, and PID 1 watches in its place.
 //
 // The first may come with the inotify descriptor that reports new entries

@@ -119,6 +119,7 @@ func (j *Job) spawn(ctx context.Context, spec Spec, timeout time.Duration) error
 		return orDead(err)
 	}
 	if j.streams.terminal != nil && len(master) == 1 {
+		j.maySuspend() // From here on, the command can bring that about.
 		j.streams.attach(master[0])
 	} else {
 		control.CloseFDs(master...)
@@ -164,6 +165,12 @@ func (j *Job) follow(ctx context.Context, timeout time.Duration) {
 	}
 }
 
+func (j *Job) maySuspend() {
+	if j.ticket.MaySuspend != nil {
+		j.ticket.MaySuspend()
+	}
+}
+
 func orDead(err error) error {
 	if refusal := new(fault.Error); errors.As(err, &refusal) {
 		return err
@@ -193,6 +200,7 @@ func (j *Job) Signal(sig unix.Signal) error {
 		}
 		// Without a terminal its group is orphaned, and would ignore TSTP.
 		err := send(unix.SIGSTOP, true)
+		j.maySuspend()
 		terminal.Suspend(sig, false)
 		return errors.Join(err, send(unix.SIGCONT, true))
 	case unix.SIGINT, unix.SIGQUIT, unix.SIGCONT:

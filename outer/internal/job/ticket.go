@@ -26,6 +26,9 @@ type Ticket struct {
 	Conn *control.Conn
 	// Begin, if set, waits until the sandbox is ready. It follows the Spawn.
 	Begin func() error
+	// MaySuspend, if set, is called before anything that could suspend this
+	// process, which is then the keeper too.
+	MaySuspend func()
 	// Settle ends the ticket, and has the keeper judge the command's attempts.
 	Settle func([]control.Attempt) *Verdict
 }

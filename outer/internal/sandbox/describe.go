@@ -8,6 +8,7 @@ import (
 
 	"github.com/airlock/airlock/outer/internal/job"
 	"github.com/airlock/airlock/outer/internal/policy"
+	"github.com/airlock/airlock/outer/internal/survey"
 )
 
 // currentPolicy returns the policy with all that Allow has added.
@@ -40,9 +41,12 @@ func (s *Sandbox) DryRun(request job.Request) (string, error) {
 	if s.ended() {
 		return "", errEnded()
 	}
-	blueprint, survey, territory := *s.Blueprint, *s.Survey, *s.Territory
-	blueprint.Survey, survey.Territory = &survey, &territory
-	territory.Policy, survey.Dir = s.currentPolicy(), s.terms(request.Chdir).Dir
+	blueprint, territory := *s.Blueprint, *s.Territory
+	territory.Policy = s.currentPolicy()
+	blueprint.Survey = &survey.Survey{
+		Territory: &territory, Plan: s.Plan, Dir: s.terms(request.Chdir).Dir,
+		Placeholders: s.Placeholders, AllowedSockets: s.AllowedSockets, Warnings: s.Warnings, Host: s.Host,
+	}
 	var text strings.Builder
 	err := blueprint.Describe(&text, request.Argv)
 	return text.String(), err

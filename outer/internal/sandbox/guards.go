@@ -38,8 +38,10 @@ func (s *Sandbox) noteGuards() error {
 		} else if !entry.Exists {
 			return errChanged(seat) // Bubblewrap would make it again.
 		}
-		if s.mountpoints = append(s.mountpoints, entry); entry.IsSocket() {
-			continue // A socket has walls of its own, and its server may well restart.
+		// A socket has walls of its own, and its server may well restart.
+		// The loss of a volatile store's mask is only told.
+		if s.mountpoints = append(s.mountpoints, entry); entry.IsSocket() || m.Access == plan.Hide && s.IsVolatile(seat) {
+			continue
 		}
 		g := guard{entry, control.Guard{Dest: m.Dest, Hidden: m.Access != plan.Read, InWritable: m.Parent.Access == plan.Write}}
 		if g.Hidden && g.InWritable {
@@ -85,6 +87,9 @@ func (s *Sandbox) findLoss() error {
 			WithHint("run again, which protects the new one; or grant the path, if it changes often and needs no protection")
 		return cmp.Or(s.checkGrants(), error(lost))
 	}
+	if !s.StoreFilled() { // It is far cheaper than a look at each.
+		return nil
+	}
 	if store := s.filledStore(); store != nil {
 		return fault.New(fault.ProtectionLost, "the host put %s in %s, which had nothing to hide at the start; the sandbox was stopped", store.Exposes, store.Path).
 			WithHint("run again, which protects it; or grant the path with --read")
@@ -115,7 +120,12 @@ type store struct {
 }
 
 // noteStores lists the stores, with the names under which PID 1 can see them.
+// There are hundreds, so a short run does without.
 func (s *Sandbox) noteStores() {
+	if s.stores != nil {
+		return
+	}
+	s.stores = []store{}
 	for _, unmasked := range s.ExposedStores() {
 		next, canonical := store{UnmaskedStore: unmasked}, unmasked.Path
 		if entry, err := hostpath.Lookup(canonical); err == nil { // Else PID 1 resolves the name as a command would.
@@ -134,6 +144,7 @@ func (s *Sandbox) noteStores() {
 
 // filledStore returns a store that now holds a secret, and notes the state of the others.
 func (s *Sandbox) filledStore() *store {
+	s.noteStores()
 	for i := range s.stores {
 		store := &s.stores[i]
 		var st unix.Stat_t // Taken first, so that it is no newer than what is judged.
@@ -147,8 +158,10 @@ func (s *Sandbox) filledStore() *store {
 	return nil
 }
 
-// storeStates returns the states in which the stores were last found harmless.
+// storeStates returns the states in which the stores hold no secret. One that
+// has just been filled keeps its earlier state. The caller holds mu.
 func (s *Sandbox) storeStates() (states []control.Store) {
+	s.filledStore()
 	for _, store := range s.stores {
 		states = append(states, store.states...)
 	}

@@ -45,12 +45,16 @@ type Sandbox struct {
 	closing      sync.Once
 	closed       chan struct{}
 
+	telling sync.Mutex
+	told    []control.Store // what PID 1 knows of the stores
+
 	mu       sync.Mutex
 	failure  error // why it was stopped
 	visits   map[*visit]bool
 	idle     *time.Timer
 	watching bool // a command may have run, and the last check is still to come
 	stores   []store
+	warned   []string
 	created  creations
 }
 
@@ -89,13 +93,7 @@ func (b *Blueprint) Launch(ctx context.Context) (*Sandbox, error) {
 			return nil, err
 		}
 	}
-	// The rest overlaps with bubblewrap's work.
 	s.env, s.dropped = b.Environ()
-	s.noteStores()
-	if filled := s.filledStore(); filled != nil {
-		s.Close()
-		return nil, errChanged(filled.Path)
-	}
 	return s, nil
 }
 
@@ -140,7 +138,7 @@ func (s *Sandbox) Await() error {
 		return s.diagnose(err, late)
 	}
 	// If it has died since, the command's connection says so.
-	_ = s.conn.Send(&control.Checked{Stores: s.storeStates()}, s.created.inotify...)
+	_ = s.conn.Send(&control.Checked{}, s.created.inotify...)
 	if !s.options.StayUp {
 		_ = s.conn.Send(&control.Go{})
 	}

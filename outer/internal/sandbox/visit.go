@@ -49,6 +49,7 @@ func (s *Sandbox) AdmitContext(ctx context.Context, request job.Request) (*job.T
 	if !s.options.StayUp {
 		ticket.Begin = s.Await
 	}
+	ticket.MaySuspend = s.tellStores
 	if filecmd.Is(request.Argv) {
 		ticket.Env = s.zones().Environ() // No setting for commands, such as GODEBUG, may sway it.
 	} else if s.options.StayUp {
@@ -194,12 +195,21 @@ func (v *visit) settle(attempts []control.Attempt) *job.Verdict {
 		audit.Close()
 	}
 	if s.ready != nil {
-		left = append(left, s.Changes()...)
+		left = slices.Concat(left, s.Changes(), s.newVolatileWarnings())
 	}
 	for _, warning := range left {
 		r.Warnings, verdict.Notices = append(r.Warnings, warning), append(verdict.Notices, "warning: "+warning)
 	}
 	return verdict
+}
+
+// newVolatileWarnings tells of each uncovered store once.
+func (s *Sandbox) newVolatileWarnings() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	fresh := slices.DeleteFunc(s.VolatileWarnings(), func(warning string) bool { return slices.Contains(s.warned, warning) })
+	s.warned = append(s.warned, fresh...)
+	return fresh
 }
 
 func (s *Sandbox) guarded(hostPath string) bool {

@@ -42,24 +42,16 @@ func (s *Sandbox) watch() {
 	s.watching = true
 	s.noteActivity()
 	s.mu.Unlock()
+	go s.keepTelling()
 	go func() {
 		ticks := time.NewTicker(control.CheckInterval)
 		defer ticks.Stop()
-		checked := make(chan []control.Store)
-		defer close(checked)
-		go s.sendChecks(checked)
 		for {
 			select {
 			case <-ticks.C:
 				s.mu.Lock()
-				lost, states := s.checkGuards(), s.storeStates()
+				_ = s.checkGuards() // It is kept as the failure.
 				s.mu.Unlock()
-				if lost == nil {
-					select {
-					case checked <- states:
-					default: // PID 1 is not reading, which must not hold up the checks.
-					}
-				}
 			case <-s.process.Done():
 				s.conn.Close() // In case PID 1 has outlived a killed bubblewrap.
 				if s.options.StayUp {
@@ -71,16 +63,32 @@ func (s *Sandbox) watch() {
 	}()
 }
 
-// sendChecks tells PID 1 of each check, so that it can tell when they stop.
-func (s *Sandbox) sendChecks(checked <-chan []control.Store) {
-	var sent []control.Store
-	for states := range checked {
-		message := new(control.Checked)
-		if !slices.Equal(states, sent) {
-			message.Stores, sent = states, states
+// keepTelling shows PID 1 that this process is running. It has a goroutine of
+// its own, since a PID 1 that does not read must not hold up the checks.
+func (s *Sandbox) keepTelling() {
+	for {
+		select {
+		case <-time.After(control.CheckInterval):
+			s.tellStores()
+		case <-s.process.Done():
+			return
 		}
-		_ = s.conn.Send(message) // It fails only if the sandbox has ended.
 	}
+}
+
+// tellStores gives PID 1 what it needs to watch the stores while this process is suspended.
+func (s *Sandbox) tellStores() {
+	s.telling.Lock()
+	defer s.telling.Unlock()
+	s.mu.Lock()
+	message := new(control.Checked)
+	if s.watching {
+		if states := s.storeStates(); !slices.Equal(states, s.told) {
+			message.Stores, s.told = states, states
+		}
+	}
+	s.mu.Unlock()
+	_ = s.conn.Send(message) // It fails only if the sandbox has ended.
 }
 
 // bury closes a sandbox whose processes are gone, and notes if nobody meant that.
