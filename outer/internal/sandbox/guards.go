@@ -11,12 +11,9 @@ import (
 
 	"github.com/airlock/airlock/outer/internal/hostpath"
 	"github.com/airlock/airlock/outer/internal/plan"
-	"github.com/airlock/airlock/outer/internal/survey"
 	"github.com/airlock/airlock/shared/control"
 	"github.com/airlock/airlock/shared/fault"
 )
-
-// This file finds out whether a protection is lost. watch.go acts on that.
 
 // guard is a host object with a protecting mount on it. When the host replaces
 // the object, the kernel drops that mount in every sandbox.
@@ -80,15 +77,13 @@ func (s *Sandbox) intact(g guard) bool {
 	}
 }
 
-// findLoss returns the first protection that no longer holds. The caller holds mu.
+// findLoss returns the first protection that no longer holds. It only looks:
+// checkGuards acts. The caller holds mu.
 func (s *Sandbox) findLoss() error {
 	if i := slices.IndexFunc(s.guards, func(g guard) bool { return !s.intact(g) }); i >= 0 {
 		lost := fault.New(fault.ProtectionLost, "the host replaced or removed %s, which ended its protection; the sandbox was stopped", s.guards[i].Path).
 			WithHint("run again, which protects the new one; or grant the path, if it changes often and needs no protection")
 		return cmp.Or(s.checkGrants(), error(lost))
-	}
-	if !s.StoreFilled() { // It is far cheaper than a look at each.
-		return nil
 	}
 	if store := s.filledStore(); store != nil {
 		return fault.New(fault.ProtectionLost, "the host put %s in %s, which had nothing to hide at the start; the sandbox was stopped", store.Exposes, store.Path).
@@ -113,57 +108,3 @@ func isGrant(m *plan.Mount) bool {
 	return m.Kind == plan.Host && m.Access <= plan.Read && m.Rank != plan.Layout && m.Rank != plan.Exception && !m.Protects()
 }
 
-// store is a credential store that the sandbox could read, were it filled.
-type store struct {
-	survey.UnmaskedStore
-	states []control.Store // one for each of its names inside
-}
-
-// noteStores lists the stores, with the names under which PID 1 can see them.
-// There are hundreds, so a short run does without.
-func (s *Sandbox) noteStores() {
-	if s.stores != nil {
-		return
-	}
-	s.stores = []store{}
-	for _, unmasked := range s.ExposedStores() {
-		next, canonical := store{UnmaskedStore: unmasked}, unmasked.Path
-		if entry, err := hostpath.Lookup(canonical); err == nil { // Else PID 1 resolves the name as a command would.
-			canonical = entry.Path
-		}
-		for _, m := range s.Plan.Mounts {
-			if m.Kind == plan.Host && plan.Within(canonical, m.Source) {
-				if dest := plan.Rebase(canonical, m.Source, m.Dest); s.Plan.Under(dest) == m {
-					next.states = append(next.states, control.Store{Dest: dest})
-				}
-			}
-		}
-		s.stores = append(s.stores, next)
-	}
-}
-
-// filledStore returns a store that now holds a secret, and notes the state of the others.
-func (s *Sandbox) filledStore() *store {
-	s.noteStores()
-	for i := range s.stores {
-		store := &s.stores[i]
-		var st unix.Stat_t // Taken first, so that it is no newer than what is judged.
-		if err := unix.Stat(store.Path, &st); err != unix.ENOENT && store.Filled() {
-			return store
-		}
-		for j := range store.states {
-			store.states[j].Inode, store.states[j].Changed = int64(st.Ino), st.Ctim.Nano()
-		}
-	}
-	return nil
-}
-
-// storeStates returns the states in which the stores hold no secret. One that
-// has just been filled keeps its earlier state. The caller holds mu.
-func (s *Sandbox) storeStates() (states []control.Store) {
-	s.filledStore()
-	for _, store := range s.stores {
-		states = append(states, store.states...)
-	}
-	return states
-}
