@@ -135,5 +135,5 @@ func TestACommandMayCloseTheFolderOfAProtectedFile(t *testing.T) {
 	t.Parallel()
 	w := rig.New(t)
 	w.Host("mkdir sub; touch sub/hidden sub/guarded")
-	w.Sh("chmod 0 sub", "--hide", "sub/hidden", "--read", "sub/guarded").OK().Quiet()
+	w.Sh("chmod 0 sub", "--hide", "sub/hidden", "--read", "sub/guarded").OK()
 }

@@ -107,4 +107,3 @@ func (s *Sandbox) checkGrants() error {
 func isGrant(m *plan.Mount) bool {
 	return m.Kind == plan.Host && m.Access <= plan.Read && m.Rank != plan.Layout && m.Rank != plan.Exception && !m.Protects()
 }
-
