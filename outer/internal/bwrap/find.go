@@ -38,6 +38,8 @@ type Binary struct {
 	bundled *os.File
 	// memo is the file that remembers its features.
 	memo string
+	// usage is its answer to --help, once it has been asked.
+	usage string
 }
 
 // Search says where to look.

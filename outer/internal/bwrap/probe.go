@@ -62,6 +62,9 @@ func (b *Binary) Probe(ctx context.Context, dir string, remember bool) error {
 func (b *Binary) Forget() { _ = os.Remove(b.memo) }
 
 func (b *Binary) help(ctx context.Context) (string, error) {
+	if b.usage != "" {
+		return b.usage, nil
+	}
 	p, err := b.Start([]string{"--help"}, nil, nil)
 	if err != nil {
 		return "", err
@@ -69,7 +72,8 @@ func (b *Binary) help(ctx context.Context) (string, error) {
 	defer p.Close()
 	select {
 	case <-p.Done():
-		return p.Output(), nil
+		b.usage = p.Output()
+		return b.usage, nil
 	case <-ctx.Done():
 		err = ctx.Err()
 	case <-time.After(probeLimit):
