@@ -26,6 +26,10 @@ func TestFeatures(t *testing.T) {
 			can: guest.LandlockABI >= 9, script: `airlock --unix-sockets private -- echo ran`,
 			works: "ran\n", refusal: "needs Landlock ABI 9",
 		},
+		"a hidden FIFO at the top of the workspace": {
+			can: guest.Bubblewrap != "0.4.1", script: `mkfifo fifo; airlock --hide fifo -- probe write fifo`,
+			works: "EACCES\n", refusal: "bubblewrap before 0.5.0",
+		},
 		"standard input is read-only": {
 			can: guest.LandlockABI > 0, script: `: >"$OUTSIDE/in"; airlock -- probe write /proc/self/fd/0 <"$OUTSIDE/in"`,
 			works: "EACCES\n", fallback: "ok\n",
