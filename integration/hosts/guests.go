@@ -8,12 +8,12 @@ import "slices"
 //
 // Passes is how many promises selftest must prove: raise it with each new one.
 var Guests = []Guest{
-	{Name: "debian11", Passes: 31, Release: debian11},
-	{Name: "debian12", Passes: 33, Release: debian12},
-	{Name: "debian12-containerd", Passes: 33, Release: debian12Updated, Setup: containerd, Sockets: []string{containerdSocket}},
-	{Name: "debian13", Passes: 33, Release: debian13, Setup: restrictBwrap, Profiles: []string{"airlock", "bwrap"}},
-	{Name: "debian13-no-profile", Passes: 33, Release: debian13, Setup: restrictBwrap + unloadProfile, Profiles: []string{"bwrap"}},
-	{Name: "debian12-arm64", Passes: 32, Release: debian12, Arm64: true},
+	{Name: "debian11", Passes: 37, Release: debian11},
+	{Name: "debian12", Passes: 39, Release: debian12},
+	{Name: "debian12-containerd", Passes: 39, Release: debian12Updated, Setup: containerd, Sockets: []string{containerdSocket}},
+	{Name: "debian13", Passes: 38, Release: debian13, Setup: restrictBwrap, Profiles: []string{"airlock", "bwrap"}},
+	{Name: "debian13-no-profile", Passes: 38, Release: debian13, Setup: restrictBwrap + unloadProfile, Profiles: []string{"bwrap"}},
+	{Name: "debian12-arm64", Passes: 38, Release: debian12, Arm64: true},
 }
 
 var (
@@ -40,7 +40,7 @@ type Guest struct {
 	Release
 	Arm64    bool
 	Setup    string   // shell code that root runs once Airlock is installed
-	Sockets  []string // runtime sockets that Setup adds
+	Sockets  []string // those that Setup adds, each in a root-owned folder of mode 0711
 	Profiles []string // which of the AppArmor profiles airlock and bwrap are loaded
 }
 

@@ -4,7 +4,6 @@ package checks_test
 
 import (
 	"os"
-	"strings"
 	"testing"
 
 	"github.com/airlock/airlock/integration/rig"
@@ -55,18 +54,17 @@ func TestFeatures(t *testing.T) {
 
 func TestRuntimeSocketsAreOutOfReach(t *testing.T) {
 	w := session(t)
-	sockets := append([]string{"/run/dbus/system_bus_socket", os.Getenv("XDG_RUNTIME_DIR") + "/bus"}, guest.Sockets...)
-	script := "for socket in " + strings.Join(sockets, " ") + "; do probe unix $socket; done"
-	each := func(line string) string { return strings.Repeat(line+"\n", len(sockets)) }
-	w.Finish(w.Program("sh", "-c", script)).Prints(each("ok"))
-	w.Sh(script).OK().Prints(each("EACCES"))
-	w.Sh(script, "--unix-sockets", "any").OK().Prints(each("EACCES")) // Only the masks hold here.
-
-	var grants []string
-	for _, socket := range sockets {
-		grants = append(grants, "--allow-socket", socket)
+	refusals := map[string]string{"/run/dbus/system_bus_socket": "EACCES\n", os.Getenv("XDG_RUNTIME_DIR") + "/bus": "EACCES\n"}
+	for _, socket := range guest.Sockets {
+		refusals[socket] = "ENOENT\n" // A folder that cannot be listed is replaced by an empty one.
 	}
-	w.Sh(script, grants...).OK().Prints(each("ok"))
+	for socket, refusal := range refusals {
+		connect := "probe unix " + socket
+		w.Finish(w.Program("sh", "-c", connect)).Prints("ok\n")
+		w.Sh(connect).OK().Prints(refusal)
+		w.Sh(connect, "--unix-sockets", "any").OK().Prints(refusal) // Only the mounts hold here.
+		w.Sh(connect, "--allow-socket", socket).OK().Prints("ok\n")
+	}
 }
 
 func TestBrokerConnectsOnlyWhatIsAllowed(t *testing.T) {
