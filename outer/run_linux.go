@@ -109,6 +109,9 @@ func (r *run) inSandbox(k keeper, spec *job.Spec) (*job.Ticket, error) {
 	if err := cmp.Or(r.openReport(hostile), p.Validate(), unpassable, c.ctx.Err()); err != nil {
 		return nil, err
 	}
+	if file, ok := c.Notices.(*os.File); ok && terminal.Is(int(file.Fd())) {
+		defer time.AfterFunc(time.Second, func() { r.notice("waiting for the sandbox to prepare the private caches") }).Stop()
+	}
 	return k.AdmitContext(c.ctx, job.Request{Chdir: c.Dir, Argv: c.Args, Timeout: p.Timeout})
 }
 
