@@ -92,8 +92,8 @@ func TestWorkspaceInAnAgentsFolder(t *testing.T) {
 			const secrets = ".codex/sessions/a .claude/projects/p/a.jsonl .copilot/config.json"
 			fill(w, secrets)
 			w.Dir = w.Home + "/" + dir
-			w.Sh("echo a >file; git add file; git commit -qm second; git log --format=%s", "--git", "commit").OK().Prints("second\nfirst\n")
-			w.Sh("cd; for name in " + secrets + "; do cat $name || echo hidden; done").OK().Prints("hidden\nhidden\nhidden\n")
+			w.Sh("echo a >file; git add file; git commit -qm second; git log --format=%s", "--git", "commit", "--workspace", w.Dir).OK().Prints("second\nfirst\n")
+			w.Sh("cd; for name in " + secrets + "; do cat $name || echo hidden; done", "--workspace", w.Dir).OK().Prints("hidden\nhidden\nhidden\n")
 		})
 	}
 }
@@ -102,7 +102,7 @@ func TestSubfolderOfARepositoryInAnAgentsFolder(t *testing.T) {
 	rig.Need(t, "git")
 	w := world(t, "git init -q ~/.copilot/repos/a; cd ~/.copilot/repos/a; mkdir sub; git commit -q --allow-empty -m first; touch ~/.copilot/config.json")
 	w.Dir = w.Home + "/.copilot/repos/a/sub"
-	w.Sh("git log --format=%s; probe read ~/.copilot/config.json").OK().Prints("first\nEACCES\n")
+	w.Sh("git log --format=%s; probe read ~/.copilot/config.json", "--workspace", w.Dir).OK().Prints("first\nEACCES\n")
 }
 
 func TestAgentThatMayWriteItsFolderKeepsItsSessions(t *testing.T) {

@@ -124,7 +124,7 @@ var catalog = [...]Place{
 		".gemini/a2a-oauth-tokens.json", ".gemini/.env",
 	}},
 	{Exposes: "your Qwen login and MCP tokens", paths: []string{".qwen/oauth_creds.json", ".qwen/mcp-oauth-tokens.json", ".qwen/mcp-oauth-tokens-v2.json", ".qwen/.env"}},
-	{Exposes: "your Copilot login", Checkouts: true, paths: []string{".config/github-copilot", ".copilot"}, movedBy: "COPILOT_HOME"},
+	{Exposes: "your Copilot login", paths: []string{".config/github-copilot", ".copilot"}, movedBy: "COPILOT_HOME", Checkouts: []string{"*worktrees", "repos"}},
 	{Exposes: "your opencode logins and MCP tokens", paths: []string{".local/share/opencode/auth.json", ".local/share/opencode/mcp-auth.json"}},
 	{Exposes: "your Cursor login", paths: []string{".config/cursor/auth.json"}},
 	{Exposes: "your agents' logins", paths: []string{

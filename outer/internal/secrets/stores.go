@@ -43,8 +43,8 @@ type Place struct {
 	// Public is set for a folder whose entries are often symlinks. What they lead
 	// to is secret as well, unless their name matches one of these patterns.
 	Public []string
-	// Checkouts is set for a folder in which the tool also keeps repositories.
-	Checkouts bool
+	// Checkouts are patterns for the subfolders in which the tool keeps repositories.
+	Checkouts []string
 
 	paths   []string // below the home folder
 	movedBy string   // variables that name another location, each as NAME or NAME/FILE
@@ -63,6 +63,13 @@ func (s Store) Covers(path string) bool {
 	rest, inParent := strings.CutPrefix(path, strings.TrimSuffix(s.Path, s.base()))
 	name, _, _ := strings.Cut(rest, "/")
 	return inParent && s.Matches(name)
+}
+
+// HoldsCheckout reports whether the clean path is in one of the repositories that the store keeps.
+func (s Store) HoldsCheckout(path string) bool {
+	rest, inStore := strings.CutPrefix(path, s.Path+"/")
+	folder, _, below := strings.Cut(rest, "/")
+	return inStore && below && slices.ContainsFunc(s.Checkouts, func(pattern string) bool { return matches(pattern, folder) })
 }
 
 // IsPublic reports whether an entry of that name in the store is no secret.

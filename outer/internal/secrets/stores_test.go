@@ -89,3 +89,14 @@ func TestDocsListExactlyTheCatalog(t *testing.T) {
 		}
 	}
 }
+
+func TestHoldsCheckout(t *testing.T) {
+	for path, want := range map[string]bool{
+		"/h/.copilot/copilot-worktrees/a/sub": true, "/h/.copilot/repos/a": true,
+		"/h/.copilot/repos": false, "/h/.copilot/session-state/a": false, "/h/.ssh/repos/a": false,
+	} {
+		if got := slices.ContainsFunc(Stores("/h", nil), func(s Store) bool { return s.HoldsCheckout(path) }); got != want {
+			t.Errorf("%s: got %v", path, got)
+		}
+	}
+}

@@ -26,7 +26,7 @@ func (s *Survey) guardCredentials() error {
 				s.guardMatches(store, folder, name)
 			case folder.lacks(name):
 				s.Unmasked = append(s.Unmasked, UnmaskedStore{Store: store, folder: folder, name: name})
-			case store.Checkouts && plan.Within(s.Workspace, s.look.Lookup(store.Path).Path):
+			case store.HoldsCheckout(s.Workspace):
 				s.guardAroundWorkspace(store)
 			default:
 				s.guardStore(store)
