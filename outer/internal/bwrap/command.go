@@ -46,6 +46,8 @@ type Layout struct {
 	// LinkInner says that a read-only bind shows the inner binary already, so
 	// that a symlink can save a mount.
 	LinkInner bool
+	// Before050 says that bubblewrap has no --perms.
+	Before050 bool
 	// Listable reports whether bubblewrap can open a folder inside for reading,
 	// and Enterable whether it also could before anything was mounted there.
 	Listable, Enterable func(dest string) bool
@@ -104,6 +106,9 @@ func (c *Command) mount(m *plan.Mount) {
 	dest := c.destination(m.Dest, m.IsDir, m.Parent)
 	switch m.Kind {
 	case plan.Fresh:
+		if m.OwnerOnly && !c.layout.Before050 {
+			c.add("--perms", "0700")
+		}
 		c.add("--tmpfs", dest)
 	case plan.Devices:
 		c.add("--dev", m.Dest)

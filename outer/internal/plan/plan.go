@@ -158,7 +158,7 @@ func (p *Plan) Governing(dest string) (Rule, bool) { return nearest(p.rules, des
 
 func nearest[T any](byPath map[string]T, p string) (T, bool) {
 	for ; ; p = path.Dir(p) {
-		if found, ok := byPath[p]; ok || p == "/" {
+		if found, ok := byPath[p]; ok || p == "/" || p == "." {
 			return found, ok
 		}
 	}
@@ -184,5 +184,5 @@ func (m *Mount) Seat() (string, bool) {
 // A tmpfs does where it stands for a read-only folder in a writable one.
 func (m *Mount) Protects() bool {
 	seat, ok := m.Seat()
-	return ok && (m.Shows(seat) || m.Kind == Fresh) && m.Access > m.Parent.Access
+	return ok && (m.Shows(seat) || m.Kind == Fresh) && m.Access > m.Parent.Access && (!m.Unwatched || m.Parent.Access == Write)
 }

@@ -69,6 +69,11 @@ type Rule struct {
 	Why    Why
 	// Content is what a Redact rule shows.
 	Content string
+	// Unwatched says that, outside writable folders, the sandbox need not
+	// stop when the host replaces the path.
+	Unwatched bool
+	// OwnerOnly gives a Fresh folder the mode 0700.
+	OwnerOnly bool
 	// Placeholder is what to make on the host if the path is absent.
 	Placeholder Placeholder
 }

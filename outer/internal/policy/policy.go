@@ -20,6 +20,8 @@ type Policy struct {
 	Tmp    string   // a host folder as /tmp, in place of a fresh one
 	Git    GitMode
 
+	HideExcept []string // paths or globs that the globs in Hide leave alone
+
 	Env      []string // NAME passes a variable on, NAME=VALUE sets it
 	ClearEnv bool     // start from a minimal environment
 

@@ -73,7 +73,7 @@ func names(settings []Setting) []string {
 // so appending in place could change what another copy grants.
 func (p *Policy) clone() Policy {
 	c := *p
-	for _, texts := range []*[]string{&c.Write, &c.Read, &c.Hide, &c.Env, &c.AllowHosts, &c.DenyHosts, &c.AllowSockets} {
+	for _, texts := range []*[]string{&c.Write, &c.Read, &c.Hide, &c.HideExcept, &c.Env, &c.AllowHosts, &c.DenyHosts, &c.AllowSockets} {
 		*texts = slices.Clone(*texts)
 	}
 	c.Mounts = slices.Clone(c.Mounts)

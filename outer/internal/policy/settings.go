@@ -54,6 +54,8 @@ func Settings() []Setting {
 			func(p *Policy) *[]string { return &p.Read }, path),
 		list("hide", "PATH", "make a path or glob unreadable",
 			func(p *Policy) *[]string { return &p.Hide }, path),
+		list("hide-except", "PATH", "exempt a path or glob from the globs of --hide",
+			func(p *Policy) *[]string { return &p.HideExcept }, path),
 		list("mount", "SRC:DEST[:rw]", "show a host path under another name, read-only unless :rw",
 			func(p *Policy) *[]Mount { return &p.Mounts }, mount),
 		scalar("tmp", "DIR", "use a host folder as /tmp, in place of a fresh one",

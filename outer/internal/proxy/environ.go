@@ -40,7 +40,12 @@ func Environ(port uint16, sshHelper string, base []string) []string {
 	}
 	set("NODE_USE_ENV_PROXY", "1")
 	set("JAVA_TOOL_OPTIONS", javaOptions(getenv(base, "JAVA_TOOL_OPTIONS"), port))
-	set("GIT_SSH_COMMAND", sshCommand(getenv(base, "GIT_SSH_COMMAND"), sshHelper, port))
+	if own := getenv(base, "GIT_SSH_COMMAND"); own != "" {
+		set("GIT_SSH_COMMAND", own+" "+sshOption(sshHelper, port))
+	} else {
+		set("GIT_SSH_COMMAND", sshAsGitChooses(cmp.Or(getenv(base, "GIT_SSH"), "ssh"), sshOption(sshHelper, port)))
+		set("GIT_SSH_VARIANT", cmp.Or(getenv(base, "GIT_SSH_VARIANT"), "ssh")) // git cannot tell from that command's name.
+	}
 	return entries
 }
 
@@ -66,10 +71,17 @@ func javaOptions(base string, port uint16) string {
 		" -Dhttps.proxyHost=127.0.0.1 -Dhttps.proxyPort=%d -Dhttp.nonProxyHosts=%s", base, port, port, javaNoProxy))
 }
 
-// sshCommand quotes three times: git runs it with a shell, ssh expands % in the
+// sshOption quotes three times: git runs it with a shell, ssh expands % in the
 // option, and then runs that with another shell.
-func sshCommand(base, helper string, port uint16) string {
+func sshOption(helper string, port uint16) string {
 	helper = strings.ReplaceAll(shellquote.Join(helper), "%", "%%")
 	option := fmt.Sprintf("ProxyCommand=%s --proxy-connect %d %%h %%p", helper, port)
-	return cmp.Or(base, "ssh") + " " + shellquote.Join("-o", option)
+	return shellquote.Join("-o", option)
+}
+
+// sshAsGitChooses returns a command that adds option to core.sshCommand, or else
+// to program. GIT_SSH_COMMAND outranks both, and the former differs by repository.
+func sshAsGitChooses(program, option string) string {
+	const script = `program=$1; shift; eval "$(git config core.sshCommand 2>/dev/null || echo '"$program"')" '"$@"'`
+	return shellquote.Join("sh", "-c", script, "ssh", program) + " " + option
 }

@@ -22,7 +22,7 @@ func TestEnviron(t *testing.T) {
 		"no_proxy":               "localhost,127.0.0.1,::1,0.0.0.0",
 		"NODE_USE_ENV_PROXY":     "1",
 		"HOME":                   "",
-		"GIT_SSH_COMMAND":        "ssh -o 'ProxyCommand=/helper --proxy-connect 3128 %h %p'",
+		"GIT_SSH_VARIANT":        "ssh",
 	} {
 		if value := getenv(got, name); value != want {
 			t.Errorf("%s=%q; want %q", name, value, want)

@@ -15,6 +15,7 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"github.com/airlock/airlock/outer/internal/bwrap"
+	"github.com/airlock/airlock/outer/internal/hostpath"
 	"github.com/airlock/airlock/outer/internal/install"
 	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/outer/internal/policy"
@@ -46,6 +47,7 @@ type Blueprint struct {
 	command  *bwrap.Command
 	masks    map[string]state.Mask
 	denyList string
+	files    fileMountPoints
 }
 
 // Draw plans a sandbox for t. Closing the Blueprint closes t, as does an error.
@@ -76,6 +78,9 @@ func Draw(ctx context.Context, t *survey.Territory, options Options) (_ *Bluepri
 		return nil, err
 	}
 	b.Survey = surveyed
+	if err := b.GuardSecondViews(); err != nil {
+		return nil, err
+	}
 	if err := b.Bwrap.Probe(ctx, b.state.Bwrap(), !options.DryRun); err != nil {
 		return nil, err
 	}
@@ -91,12 +96,15 @@ func (b *Blueprint) assemble(before050 bool) error {
 	if err != nil {
 		return err
 	}
+	if b.files, err = noteFileMountPoints(b.Plan, before050); err != nil {
+		return err
+	}
 	if b.denyList, err = denylist.Encode(b.DeniedSockets); err != nil {
 		return err
 	}
 	b.command, err = b.Bwrap.Assemble(bwrap.Layout{
 		Plan: b.Plan, HostNetwork: b.Policy.Net == policy.NetHost, Source: b.source, Sockets: b.AllowedSockets,
-		LinkInner: b.canLinkInner(), Listable: points.Listable, Enterable: points.Enterable,
+		LinkInner: b.canLinkInner(), Before050: before050, Listable: points.Listable, Enterable: points.Enterable,
 	})
 	if err != nil {
 		return err
@@ -129,6 +137,7 @@ func (b *Blueprint) source(m *plan.Mount) string {
 			}
 			mask.Seats = append(mask.Seats, seat)
 		}
+		mask.Seats = append(mask.Seats, deniedNames(m)...)
 	default:
 		return m.Source
 	}
@@ -137,8 +146,33 @@ func (b *Blueprint) source(m *plan.Mount) string {
 	return name
 }
 
+// deniedNames returns the other files of a hidden folder in which Airlock shows
+// something unasked, so that opening them still fails with EACCES, not ENOENT.
+func deniedNames(m *plan.Mount) (names []string) {
+	if len(m.Children) == 0 || slices.ContainsFunc(m.Children, func(child *plan.Mount) bool { return !child.Unwatched }) {
+		return nil
+	}
+	entries, err := hostpath.ReadDir(m.Source, 100)
+	if err != nil {
+		return nil // They are hidden all the same.
+	}
+	for _, entry := range entries {
+		if entry.Type().IsRegular() {
+			names = append(names, entry.Name())
+		}
+	}
+	names = slices.DeleteFunc(names, func(name string) bool {
+		return slices.ContainsFunc(m.Children, func(child *plan.Mount) bool { return child.Dest == m.Dest+"/"+name })
+	})
+	slices.Sort(names)
+	return names
+}
+
 // Close releases what the Blueprint holds open.
 func (b *Blueprint) Close() {
+	if !b.options.DryRun {
+		b.files.removeCreated()
+	}
 	b.Territory.Close()
 	if b.Bwrap != nil {
 		b.Bwrap.Close()

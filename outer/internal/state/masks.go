@@ -54,8 +54,8 @@ func (d Dir) MaskPath(m Mask) string {
 func (d Dir) MakeMask(m Mask) error {
 	final := d.MaskPath(m)
 	intact := func() bool {
-		entry, _ := hostpath.Lstat(final)
-		return (m.IsDir && entry.IsDir() || !m.IsDir && entry.IsRegular()) && fs.FileMode(entry.Mode&0o777) == m.mode()
+		entry, err := hostpath.Lstat(final)
+		return err == nil && (m.IsDir && entry.IsDir() || !m.IsDir && entry.IsRegular()) && fs.FileMode(entry.Mode&0o777) == m.mode()
 	}
 	if intact() {
 		return nil

@@ -6,6 +6,8 @@ import (
 	"os"
 	"slices"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/airlock/airlock/outer/internal/glob"
 	"github.com/airlock/airlock/outer/internal/hostpath"
 	"github.com/airlock/airlock/outer/internal/placeholder"
@@ -48,6 +50,7 @@ func (s *Survey) warnIfRootCannotWrite(g grant) {
 // wish is one --read or --hide.
 type wish struct {
 	access plan.Access
+	name   string
 	flag   string // as the caller wrote it
 	via    *grant // the mount under whose name it was given, if any
 }
@@ -64,7 +67,7 @@ func (s *Survey) addReadsAndHides() error {
 		names  []string
 	}{{plan.Read, s.Policy.Read}, {plan.Hide, s.Policy.Hide}} {
 		for i, name := range list.names {
-			w := wish{access: list.access, flag: "--" + list.access.String() + " " + name}
+			w := wish{access: list.access, name: name, flag: "--" + list.access.String() + " " + name}
 			base, pattern := s.splitGlob(name)
 			// A name such as [id].tsx is both. Neither reading may cancel the other.
 			canonical, err := s.addLiteral(w, s.expand(name), pattern == "")
@@ -111,13 +114,16 @@ func (s *Survey) resolveWish(w wish, name string) (hostpath.Entry, error) {
 func (s *Survey) addLiteral(w wish, name string, meant bool) (string, error) {
 	host, via := s.onHost(name)
 	if twin, tmp := s.inTmp(name); tmp != nil {
-		if entry, _ := hostpath.Lstat(host); entry.Exists || s.Writable(entry.Path) {
+		if entry := s.look.Lstat(host); entry.Exists || s.Writable(entry.Path) {
 			s.guard(twin, w.rule())
 		} else {
 			host, via = twin, tmp
 		}
 	}
-	if entry, _ := hostpath.Lstat(host); !meant && !entry.Exists {
+	if entry, err := hostpath.Lstat(host); !meant && !entry.Exists {
+		if err != unix.ENAMETOOLONG && err != unix.EACCES && err != unix.ELOOP { // A pattern need be no possible name, and its search judges closed folders.
+			s.look.Fail(host, err)
+		}
 		return "", nil
 	}
 	w.via = via
@@ -131,8 +137,10 @@ func (s *Survey) addLiteral(w wish, name string, meant bool) (string, error) {
 		}
 		err = s.addWish(w, entry)
 	case w.access == plan.Read && s.Writable(entry.Path):
+		s.tellMistake(w)
 		err = s.guardEvenIfAbsent(entry.Path, w.rule())
 	default:
+		s.tellMistake(w)
 		s.warn("%s: it does not exist, so the rule has no effect", w.flag)
 	}
 	return via.inside(entry.Path), err

@@ -11,18 +11,65 @@ import (
 	"github.com/airlock/airlock/outer/internal/environ"
 	"github.com/airlock/airlock/outer/internal/hostpath"
 	"github.com/airlock/airlock/outer/internal/plan"
+	"github.com/airlock/airlock/outer/internal/policy"
 	"github.com/airlock/airlock/outer/internal/toolcache"
 )
 
 // CachePath is where a workspace's tool caches are inside.
 const CachePath = "/dev/.airlock-cache"
 
+// runtimePath is the sandbox's own XDG_RUNTIME_DIR. The host's stays where it
+// is, since PATH and other variables may lead into it.
+const runtimePath = "/dev/.airlock-run"
+
+// addRuntimeDir gives commands a writable XDG_RUNTIME_DIR in place of a
+// read-only one. What is granted in the host's is linked under the same name.
+func (s *Survey) addRuntimeDir() {
+	name := s.Host.Get("XDG_RUNTIME_DIR")
+	if !path.IsAbs(name) || s.Policy.ClearEnv || s.strict() {
+		return
+	}
+	host, err := hostpath.Lookup(name)
+	if err == nil && host.IsDir() && (s.Writable(host.Path) || slices.ContainsFunc(s.grants, func(g grant) bool { return g.Path == host.Path })) {
+		return // The caller has asked for the host's.
+	}
+	why := plan.Why{Name: "private XDG_RUNTIME_DIR"}
+	s.add(plan.Rule{Kind: plan.Fresh, Dest: runtimePath, IsDir: true, OwnerOnly: true, Rank: plan.Exception, Why: why})
+	inside := func(g grant) bool { return host.IsDir() && g.Exists && plan.Within(g.Path, host.Path) }
+	for _, g := range s.grants {
+		above := func(other grant) bool {
+			return inside(other) && other.Path != g.Path && plan.Within(g.Path, other.Path)
+		}
+		if inside(g) && !slices.ContainsFunc(s.grants, above) {
+			s.add(plan.Rule{Kind: plan.Link, Source: g.Path, Dest: plan.Rebase(g.Path, host.Path, runtimePath), Rank: plan.Exception, Why: why})
+		}
+	}
+}
+
+// tellProxyPassword explains in advance the 407 that the caller's proxy is going to give.
+func (s *Survey) tellProxyPassword() {
+	if s.Policy.Net != policy.NetHost || s.Policy.ClearEnv || s.strict() {
+		return
+	}
+	var flags []string
+	for _, entry := range s.Host.With() {
+		name, value, _ := strings.Cut(entry, "=")
+		passed := slices.ContainsFunc(s.Policy.Env, func(setting string) bool { return strings.HasPrefix(setting+"=", name+"=") })
+		if strings.HasSuffix(strings.ToLower(name), "_proxy") && environ.StripSetting(name, value) != value && !passed {
+			flags = append(flags, "--env "+name)
+		}
+	}
+	if len(flags) > 0 {
+		s.notify("your proxy's password is withheld, so it may answer 407; pass it with %s, or keep it outside with --allow-host in place of --net host", strings.Join(flags, " "))
+	}
+}
+
 func (s *Survey) addCaches() error {
 	if s.strict() {
 		return nil
 	}
 	// Neither a later folder of the same name nor a read-only run shares it.
-	workspace, _ := hostpath.Lstat(s.Workspace)
+	workspace := s.look.Lstat(s.Workspace)
 	key := fmt.Sprintln(workspace.ID.Inode, workspace.ID.Birth, s.Writable(s.Workspace), s.Workspace)
 	s.Cache = &toolcache.Cache{Dir: s.setting.State.Cache(key), Inside: CachePath, Home: s.Home, Host: s.Host}
 	for _, rule := range s.rules {
@@ -47,6 +94,9 @@ func (s *Survey) Environ() (env environ.List, dropped []string) {
 	if s.strict() {
 		env = env.With("HOME="+strictHome, "PATH="+s.visiblePath(env.Get("PATH")))
 	}
+	if rule, _ := s.Plan.Governing(runtimePath); rule.Dest == runtimePath {
+		env = env.With("XDG_RUNTIME_DIR=" + runtimePath)
+	}
 	for _, name := range []string{"TMPDIR", "TMP", "TEMP"} {
 		if dir := env.Get(name); path.IsAbs(dir) && !s.writableInside(dir) {
 			env = env.With(name + "=/tmp")
@@ -61,14 +111,14 @@ func (s *Survey) grantedSocket(value string) (string, bool) {
 	if name == "" || len(s.AllowedSockets) == 0 {
 		return "", false
 	}
-	entry, _ := hostpath.Lookup(name)
-	return strings.Replace(value, name, entry.Path, 1), slices.Contains(s.AllowedSockets, entry.Path)
+	entry, err := hostpath.Lookup(name)
+	return strings.Replace(value, name, entry.Path, 1), err == nil && slices.Contains(s.AllowedSockets, entry.Path)
 }
 
 func (s *Survey) writableInside(dir string) bool {
-	entry, _ := hostpath.Lookup(dir)
+	entry, err := hostpath.Lookup(dir)
 	rule := s.Plan.At(entry.Path)
-	return rule.Shows(entry.Path) && rule.Access == plan.Write
+	return err == nil && rule.Shows(entry.Path) && rule.Access == plan.Write
 }
 
 // visiblePath keeps the folders of a search path that exist inside.
@@ -78,11 +128,11 @@ func (s *Survey) visiblePath(search string) string {
 		if !path.IsAbs(dir) {
 			continue
 		}
-		entry, _ := hostpath.Lookup(dir)
+		entry, err := hostpath.Lookup(dir)
 		if !isSystemPath(dir) {
 			dir = entry.Path
 		}
-		if entry.Exists && s.Plan.At(entry.Path).Shows(entry.Path) {
+		if err == nil && entry.Exists && s.Plan.At(entry.Path).Shows(entry.Path) {
 			kept = append(kept, dir)
 		}
 	}

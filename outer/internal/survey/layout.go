@@ -4,6 +4,7 @@ package survey
 
 import (
 	"cmp"
+	"errors"
 	"os"
 	"slices"
 
@@ -59,7 +60,7 @@ func (s *Survey) addLayout() error {
 	for _, view := range secondViews {
 		s.guard(view, plan.Rule{Access: plan.Hide, Why: plan.Why{Name: "WSL's way round the sandbox"}})
 	}
-	s.copySSHConfig()
+	s.nameCaller()
 	return nil
 }
 
@@ -67,14 +68,14 @@ func (s *Survey) addSystemFolders() {
 	s.add(plan.Rule{Kind: plan.Fresh, Dest: "/", Access: plan.Read, IsDir: true, Why: s.profile()})
 	s.add(plan.Rule{Kind: plan.Fresh, Dest: strictHome, IsDir: true, Why: s.profile()})
 	for _, name := range systemPaths {
-		if entry, _ := hostpath.Lstat(name); entry.Exists {
+		if entry := s.look.Lstat(name); entry.Exists {
 			s.addAsItIs(entry, name, s.profile())
 		}
 	}
 	// It is often a chain of links into /run, which is not shown.
-	resolver, _ := hostpath.Lookup("/etc/resolv.conf")
+	resolver := s.look.Lookup("/etc/resolv.conf")
 	for _, name := range append(resolver.Links, resolver.Path) {
-		if entry, _ := hostpath.Lstat(name); resolver.IsRegular() && !isSystemPath(name) && !s.Tainted(resolver) {
+		if entry := s.look.Lstat(name); resolver.IsRegular() && !isSystemPath(name) && !s.Tainted(resolver) {
 			s.addAsItIs(entry, name, s.profile())
 		}
 	}
@@ -84,24 +85,16 @@ func (s *Survey) addSystemFolders() {
 func (s *Survey) addAsItIs(entry hostpath.Entry, dest string, why plan.Why) {
 	rule := plan.Rule{Source: entry.Path, Dest: dest, Access: plan.Read, IsDir: entry.IsDir(), Why: why}
 	if entry.IsLink() {
-		rule.Kind = plan.Link
-		rule.Source, _ = os.Readlink(entry.Path)
+		target, err := os.Readlink(entry.Path)
+		s.look.Fail(entry.Path, errors.Unwrap(err))
+		rule.Kind, rule.Source = plan.Link, target
 	}
 	s.add(rule)
 }
 
-// copySSHConfig shows ssh its included files as the user's own. In a user
-// namespace root's files seem to be nobody's, and ssh then refuses to start.
-func (s *Survey) copySSHConfig() {
-	const dir = "/etc/ssh/ssh_config.d"
-	if os.Geteuid() == 0 || !s.online() {
-		return
-	}
-	files, _ := hostpath.ReadDir(dir, -1)
-	for _, file := range files {
-		entry, _ := hostpath.Lookup(dir + "/" + file.Name())
-		if text, err := hostpath.ReadSmall(entry.Path); err == nil {
-			s.add(plan.Rule{Source: entry.Path, Access: plan.Redact, Content: string(text), Force: plan.Guard, Rank: plan.BuiltIn, Why: s.profile()})
-		}
+// showCopy shows a file, wherever it is in view, with other content and as the user's own.
+func (s *Survey) showCopy(file hostpath.Entry, content string) {
+	if !s.Tainted(file) {
+		s.add(plan.Rule{Source: file.Path, Access: plan.Redact, Content: content, Force: plan.Guard, Rank: plan.Caller, Unwatched: true, Why: s.profile()})
 	}
 }

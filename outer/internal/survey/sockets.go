@@ -48,6 +48,9 @@ func (s *Survey) guardSockets() error {
 			})
 		}
 	}
+	s.addRuntimeDir()
+	s.showSSHSettings()
+	s.tellProxyPassword()
 	return nil
 }
 

@@ -1,0 +1,115 @@
+//go:build linux
+
+package survey
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/exec"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/airlock/airlock/outer/internal/hostpath"
+)
+
+const (
+	// getentLimit bounds the wait for a directory server.
+	getentLimit = 5 * time.Second
+	// getentNotFound is its exit status when a key has no entry.
+	getentNotFound = 2
+)
+
+// nameCaller adds the caller to the sandbox's /etc/passwd and /etc/group if
+// only a service such as SSSD knows them, since its socket is out of reach.
+func (s *Survey) nameCaller() {
+	uid := strconv.Itoa(os.Geteuid())
+	passwd, users := s.readAccounts("/etc/passwd")
+	if !passwd.IsRegular() || hasID(users, uid) {
+		return
+	}
+	found := s.getent("passwd", 7, uid)
+	if len(found) == 0 {
+		return
+	}
+	user := found[0]
+	s.showCopy(passwd, withEntries(users, found[:1]))
+	if path.IsAbs(user[5]) { // Its credential stores are to be hidden, whatever $HOME says.
+		if home := s.look.Lookup(user[5]); home.IsDir() && !slices.Contains(s.homes, home.Path) {
+			s.homes = append(s.homes, home.Path)
+		}
+	}
+
+	group, groups := s.readAccounts("/etc/group")
+	gids, _ := os.Getgroups() // It fails only for a bad buffer.
+	var unnamed []string
+	for _, gid := range append(gids, os.Getegid()) {
+		if id := strconv.Itoa(gid); !hasID(groups, id) && !slices.Contains(unnamed, id) {
+			unnamed = append(unnamed, id)
+		}
+	}
+	if !group.IsRegular() || len(unnamed) == 0 {
+		return
+	}
+	found = s.getent("group", 4, unnamed...)
+	for _, fields := range found {
+		fields[3] = user[0] // The other members may be thousands, and are no business of the sandbox's.
+	}
+	s.showCopy(group, withEntries(groups, found))
+}
+
+// readAccounts returns no entry for a file that cannot be read, and so cannot be added to.
+func (s *Survey) readAccounts(name string) (hostpath.Entry, string) {
+	entry := s.look.Lookup(name)
+	text, err := hostpath.ReadSmall(entry.Path)
+	if err != nil {
+		return hostpath.Entry{}, ""
+	}
+	return entry, string(text)
+}
+
+func hasID(accounts, id string) bool {
+	for line := range strings.Lines(accounts) {
+		if fields := strings.SplitN(line, ":", 4); len(fields) == 4 && fields[2] == id {
+			return true
+		}
+	}
+	return false
+}
+
+func withEntries(accounts string, entries [][]string) string {
+	lines := []string{strings.TrimSuffix(accounts, "\n")}
+	for _, fields := range entries {
+		lines = append(lines, strings.Join(fields, ":"))
+	}
+	return strings.Join(lines, "\n") + "\n"
+}
+
+// getent asks the host's C library, whose modules a static binary cannot load.
+// It returns the entries that have the given number of fields, without their passwords.
+func (s *Survey) getent(database string, width int, ids ...string) (entries [][]string) {
+	for _, name := range []string{"/usr/bin/getent", "/bin/getent", "/run/current-system/sw/bin/getent", "/run/current-system/profile/bin/getent"} {
+		if program := s.look.Lookup(name); !program.IsRegular() || s.Tainted(program) {
+			continue
+		}
+		ctx, cancel := context.WithTimeout(context.Background(), getentLimit)
+		cmd := exec.CommandContext(ctx, name, append([]string{database}, ids...)...)
+		cmd.Dir, cmd.Env, cmd.WaitDelay = "/", []string{}, time.Second
+		out, err := cmd.Output()
+		cancel()
+		if exit := new(exec.ExitError); err != nil && (!errors.As(err, &exit) || exit.ExitCode() != getentNotFound) {
+			s.warn("your user or groups may have no name inside: getent %s: %v", database, err)
+		}
+		for line := range strings.Lines(string(out)) {
+			if fields := strings.Split(strings.TrimSuffix(line, "\n"), ":"); len(fields) == width && slices.Contains(ids, fields[2]) {
+				fields[1] = "x"
+				entries = append(entries, fields)
+			}
+		}
+		break
+	}
+	return entries
+}
