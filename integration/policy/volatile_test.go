@@ -18,6 +18,13 @@ func TestHostMayRewriteHistories(t *testing.T) {
 	}
 }
 
+func TestHostMayRewriteAnAgentsSettings(t *testing.T) {
+	w := world(t, `mkdir ~/.codex; echo 'bearer_token = "old"' >~/.codex/config.toml`)
+	_, finish := pause(w, "echo done")
+	w.Host("sed -i s/old/new/ ~/.codex/config.toml")
+	finish().OK().Shows("done").Says("warning: the host wrote " + w.Home + "/.codex/config.toml")
+}
+
 func TestHistoryThatTheCallerHidesStopsTheSandbox(t *testing.T) {
 	w := world(t, "touch ~/.bash_history")
 	running, _ := pause(w, "true", "--hide", "~/.bash_history")

@@ -33,7 +33,6 @@ func (s *Survey) guardCredentials() error {
 			}
 		}
 	}
-	s.offerKnownHosts()
 	return nil
 }
 
@@ -84,6 +83,8 @@ func (s *Survey) guardStore(store secrets.Store) {
 		entry = s.guard(store.Path, rule)
 		masked = entry.Exists
 	} else if entry, masked = redact(store, &rule); masked {
+		// In a writable folder the mount also keeps the settings from being changed, and stays watched.
+		rule.Unwatched = store.Kind != secrets.Credentials
 		s.guard(store.Path, rule)
 	}
 	switch {
@@ -134,17 +135,4 @@ func redact(store secrets.Store, rule *plan.Rule) (hostpath.Entry, bool) {
 	clean := store.Redact(text)
 	rule.Access, rule.Content = plan.Redact, string(clean)
 	return entry, !bytes.Equal(clean, text)
-}
-
-// offerKnownHosts lets ssh check a server once it has been given a way to log in.
-func (s *Survey) offerKnownHosts() {
-	if s.Home == "" || !s.online() || s.strict() {
-		return
-	}
-	hosts := s.look.Lookup(s.Home + "/.ssh/known_hosts")
-	hasKey := slices.ContainsFunc(s.grants, func(g grant) bool { return path.Dir(g.Path) == path.Dir(hosts.Path) })
-	hidden := slices.ContainsFunc(s.Policy.Hide, func(name string) bool { return plan.Within(hosts.Path, name) })
-	if hosts.IsRegular() && !s.Tainted(hosts) && !hidden && (hasKey || len(s.Policy.AllowSockets) > 0) {
-		s.add(plan.Rule{Source: hosts.Path, Access: plan.Read, Rank: plan.BuiltIn, Why: s.profile()})
-	}
 }
