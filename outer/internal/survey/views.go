@@ -16,10 +16,11 @@ import (
 
 // hostMount is a line of /proc/self/mountinfo.
 type hostMount struct {
-	device string
-	root   string // the folder of the filesystem that is shown
-	point  string
-	fsType string
+	device   string
+	root     string // the folder of the filesystem that is shown
+	point    string
+	fsType   string
+	readOnly bool
 }
 
 // GuardSecondViews protects what the host shows again under another name, as a
@@ -63,7 +64,7 @@ func (s *Survey) guardOtherNames(table []hostMount, rule plan.Rule) {
 	}
 	inFilesystem := plan.Rebase(rule.Source, own.point, own.root)
 	for _, m := range table {
-		if m == own || m.device != own.device || !plan.Within(inFilesystem, m.root) {
+		if m == own || m.device != own.device || !plan.Within(inFilesystem, m.root) || m.readOnly && rule.Access == plan.Read {
 			continue
 		}
 		other := plan.Rebase(inFilesystem, m.root, m.point)
@@ -115,7 +116,7 @@ func readHostMounts() ([]hostMount, error) {
 		mount, filesystem, _ := strings.Cut(line, " - ")
 		fsType, _, _ := strings.Cut(filesystem, " ")
 		if f := strings.SplitN(mount, " ", 6); len(f) == 6 {
-			table = append(table, hostMount{device: f[2], root: unescape(f[3]), point: unescape(f[4]), fsType: fsType})
+			table = append(table, hostMount{device: f[2], root: unescape(f[3]), point: unescape(f[4]), fsType: fsType, readOnly: strings.HasPrefix(f[5], "ro")})
 		}
 	}
 	return table, nil
