@@ -102,7 +102,7 @@ func (s *Survey) Environ() (env environ.List, dropped []string) {
 			env = env.With(name + "=/tmp")
 		}
 	}
-	return env, dropped
+	return s.withLFS(env), dropped
 }
 
 // grantedSocket rewrites a value that names an allowed socket to its name inside.
