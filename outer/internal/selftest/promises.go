@@ -73,6 +73,7 @@ func promises() []promise {
 		{name: "credential-store", text: "credential stores are hidden", act: on("read", "gnupg/key")},
 		{name: "own-state", text: "Airlock's state is hidden", act: with("list", stateDir)},
 		{name: "secret-variable", text: "secret variables are dropped, and are not in /proc", act: with("find-variable", func(s *scene) string { return s.token + "-secret" })},
+		{name: "connection-string", text: "so is the password in a connection string", act: with("find-variable", func(s *scene) string { return s.token + "-password" })},
 		{name: "private-tmp", text: "the host's /tmp is out of sight", act: with("read", func(s *scene) string { return s.tmpFile }), lifted: tmpGranted},
 		{name: "host-tcp", text: "the host's network is out of reach", act: with("tcp", (*scene).tcpAddress), lifted: hostNetwork},
 		{name: "unlisted-host", text: "the proxy reaches only what is allowed", act: with("proxy", (*scene).tcpAddress), lifted: hostNetwork},
