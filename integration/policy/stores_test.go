@@ -102,7 +102,7 @@ func TestSubfolderOfARepositoryInAnAgentsFolder(t *testing.T) {
 	rig.Need(t, "git")
 	w := world(t, "git init -q ~/.copilot/repos/a; cd ~/.copilot/repos/a; mkdir sub; git commit -q --allow-empty -m first; touch ~/.copilot/config.json")
 	w.Dir = w.Home + "/.copilot/repos/a/sub"
-	w.Sh("git log --format=%s; probe read ~/.copilot/config.json", "--workspace", w.Dir).OK().Prints("first\nEACCES\n")
+	w.Sh("git log --format=%s; probe read ~/.copilot/config.json; touch file").OK().Quiet().Prints("first\nEACCES\n")
 }
 
 func TestAgentThatMayWriteItsFolderKeepsItsSessions(t *testing.T) {

@@ -96,3 +96,12 @@ func TestAStalledSandboxStillDiesWithAirlock(t *testing.T) {
 		rig.Eventually(t, "all inside is gone", func() bool { return gone(pid) })
 	}
 }
+
+func TestAirlockKilledJustAfterBubblewrapsFork(t *testing.T) {
+	t.Parallel()
+	run, parent, child, resume := heldAfterFork(t, rig.New(t))
+	rig.Must(t, run.Process.Kill())
+	rig.Eventually(t, "airlock is gone", func() bool { return gone(run.Process.Pid) })
+	resume()
+	rig.Eventually(t, "bubblewrap is gone", func() bool { return gone(parent) && gone(child) })
+}

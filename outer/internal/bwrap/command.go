@@ -60,7 +60,7 @@ func (b *Binary) Assemble(layout Layout) (*Command, error) {
 	if !layout.HostNetwork {
 		c.add("--unshare-net")
 	}
-	c.add("--cap-drop", "ALL", "--as-pid-1", "--new-session", "--die-with-parent")
+	c.add("--cap-drop", "ALL", "--as-pid-1", "--new-session") // Not --die-with-parent: see Process.DieWithCaller.
 
 	// The root and /dev come first, since the others may need links there.
 	mounts := slices.Clone(layout.Plan.Mounts)

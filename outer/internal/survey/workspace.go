@@ -76,7 +76,7 @@ func (t *Territory) inStore(dir string) bool {
 		if !strings.HasPrefix(dir, home+"/.") && !strings.HasPrefix(dir, home+"/snap/") {
 			return false
 		}
-		return slices.ContainsFunc(secrets.Stores(home, os.Environ()), func(store secrets.Store) bool { return plan.Within(dir, store.Path) })
+		return slices.ContainsFunc(secrets.Stores(home, os.Environ()), func(store secrets.Store) bool { return store.Covers(dir) && !store.HoldsCheckout(dir) })
 	})
 }
 
