@@ -73,6 +73,7 @@ const (
 	ErrSandboxDead           = fault.SandboxDead
 	ErrCommandNotFound       = fault.CommandNotFound
 	ErrCommandNotExecutable  = fault.CommandNotExecutable
+	ErrFeatureUnavailable    = fault.FeatureUnavailable
 	ErrSetupFailed           = fault.SetupFailed
 )
 

@@ -207,3 +207,22 @@ func TestMissingGrantSaysHowToMakeIt(t *testing.T) {
 	w := world(t, "")
 	refusal(w, flags("--write out/dir"), "path-vanished", "it no longer exists", "mkdir -p "+w.Path("out/dir"))
 }
+
+func TestSymlinksThatGitFollowsAreHeld(t *testing.T) {
+	w := gitWorld(t, `cd lib; mkdir -p s a/b; mv .git s/g; ln -s s/g .git; touch real; ln -s ../../real a/b/conf; git config include.path $PWD/a/b/conf`)
+	w.Dir = w.Path("lib")
+	const held = `
+		remove .git EBUSY
+		rename .git old EBUSY
+		remove a/b/conf EBUSY
+		rename a old EBUSY
+		write real EROFS
+		write .git/config EROFS
+		write a/b/other ok
+		rename a/b/other other ok`
+	expect(w, held+"\nwrite .git/description EROFS")
+	expect(w, held, strict()...)
+	expect(w, held+"\nwrite .git/description ok", "--git", "commit")
+	w.Sh("git commit -q --allow-empty -m inside && git log -1 --format=%s; grep CapPrm /proc/self/status", "--git", "commit").OK().Quiet().Prints("inside\nCapPrm:\t0000000000000000\n")
+	expect(w, "remove .git ok", "--write", "s/g")
+}

@@ -56,6 +56,7 @@ type Setup struct {
 	Binds        []Bind   // to be verified
 	ReadOnly     []string // other mounts that must be read-only
 	Anchors      []string // folders that must be impossible to rename
+	Links        []string // symlinks that must be impossible to replace
 	Guards       []Guard  // mounts that the host could detach
 	Writable     []string // the mounts under which Landlock permits writes
 	KnownSockets []string // what the deny list may name beyond the built-in paths
@@ -131,6 +132,7 @@ func (m *Setup) Fields(c *Codec) {
 	})
 	Strings(c, &m.ReadOnly)
 	Strings(c, &m.Anchors)
+	Strings(c, &m.Links)
 	List(c, &m.Guards, func(c *Codec, g *Guard) {
 		String(c, &g.Dest)
 		Bool(c, &g.Hidden)

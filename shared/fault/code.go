@@ -33,6 +33,7 @@ const (
 	SandboxDead           Code = "sandbox-dead"
 	CommandNotFound       Code = "command-not-found"
 	CommandNotExecutable  Code = "command-not-executable"
+	FeatureUnavailable    Code = "feature-unavailable"
 	SetupFailed           Code = "setup-failed"
 )
 

@@ -14,6 +14,9 @@ const (
 // else, the command included.
 const Control = "--control-fd"
 
+// ControlFD is the number that the outer stage gives it.
+const ControlFD = 3
+
 // As the first argument, each of these makes the inner binary a helper that
 // runs as an ordinary command inside a finished sandbox.
 const (

@@ -13,6 +13,7 @@ import (
 
 	"github.com/airlock/airlock/inner/internal/fileop"
 	"github.com/airlock/airlock/inner/internal/leader"
+	"github.com/airlock/airlock/inner/internal/mounter"
 	"github.com/airlock/airlock/inner/internal/stage"
 	"github.com/airlock/airlock/inner/internal/tunnel"
 	"github.com/airlock/airlock/shared/fault"
@@ -30,6 +31,8 @@ func main() {
 func run(args []string) (int, error) {
 	if len(args) > 0 {
 		switch args[0] {
+		case handoff.HoldLinks:
+			return 0, mounter.Run(args[1:])
 		case handoff.LeadSession:
 			return 0, leader.Run()
 		case handoff.File:

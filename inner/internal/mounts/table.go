@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/airlock/airlock/shared/control"
 )
 
 // Entry is a line of /proc/self/mountinfo.
@@ -34,7 +36,13 @@ func Table() ([]Entry, error) {
 }
 
 // Writable reports whether path exists on a mount that is not read-only.
+// For a symlink, that is the link's own mount.
 func Writable(path string) bool {
+	fd, err := unix.Open(path, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return false
+	}
+	defer control.CloseFDs(fd)
 	var fs unix.Statfs_t
-	return unix.Statfs(path, &fs) == nil && fs.Flags&unix.ST_RDONLY == 0
+	return unix.Fstatfs(fd, &fs) == nil && fs.Flags&unix.ST_RDONLY == 0
 }

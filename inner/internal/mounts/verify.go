@@ -64,6 +64,23 @@ func VerifyAnchors(anchors []string) error {
 	return nil
 }
 
+// VerifyLinks checks that each symlink is a mount of its own. Its folder is
+// writable, so that shows in its being read-only.
+func VerifyLinks(links []string) error {
+	for _, link := range links {
+		fd, err := unix.Open(link, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+		if err != nil {
+			return mismatch(link, err.Error())
+		}
+		var fs unix.Statfs_t
+		err = unix.Fstatfs(fd, &fs)
+		if control.CloseFDs(fd); err != nil || fs.Flags&unix.ST_RDONLY == 0 {
+			return mismatch(link, "the symlink is not held in place")
+		}
+	}
+	return nil
+}
+
 func listed(dir string) bool {
 	table, _ := Table()
 	return slices.ContainsFunc(table, func(m Entry) bool { return m.Point == dir })

@@ -32,6 +32,7 @@ func Run(args []string) (int, error) {
 		func() error { return mounts.VerifyBinds(setup.Binds) },
 		func() error { return mounts.VerifyReadOnly(setup.ReadOnly...) },
 		func() error { return mounts.VerifyAnchors(setup.Anchors) },
+		func() error { return mounts.VerifyLinks(setup.Links) },
 		func() error { return verifyDenyList(setup.KnownSockets, order.outer != nil) },
 		func() error { return closeDescriptors(setup.Binds) }, // It may open a file, which would wait for the listener.
 		process.Unprivileged, // With a capability, the command could undo all of the above.

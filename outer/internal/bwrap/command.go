@@ -13,8 +13,6 @@ import (
 )
 
 const (
-	// ControlFD is the number of the control connection inside.
-	ControlFD = 3
 	// firstPin leaves low numbers free: bubblewrap may have a limit of 1,024
 	// descriptors, which bounds what it can open but not what it can inherit.
 	firstPin = 16
@@ -27,6 +25,8 @@ type Command struct {
 	Args []string
 	// Files gives the host path to be passed as each descriptor.
 	Files map[int]string
+	// Links are the host's symlinks that the mounter must hold in place first.
+	Links []string
 	// Setup tells the inner stage what to verify and where writes belong.
 	Setup control.Setup
 
@@ -85,7 +85,7 @@ func (b *Binary) Assemble(layout Layout) (*Command, error) {
 	for _, socket := range layout.Sockets {
 		c.Setup.Binds = append(c.Setup.Binds, control.Bind{FD: c.pass(socket), Dest: socket})
 	}
-	c.add("--", handoff.InnerPath, handoff.Control, strconv.Itoa(ControlFD), handoff.ApplyThenExec)
+	c.add("--", handoff.InnerPath, handoff.Control, strconv.Itoa(handoff.ControlFD), handoff.ApplyThenExec)
 
 	var err error
 	if b.Legacy {
@@ -102,6 +102,12 @@ func (b *Binary) Assemble(layout Layout) (*Command, error) {
 func (c *Command) mount(m *plan.Mount) {
 	if m.Access == plan.Write && m.Kind != plan.Link {
 		c.Setup.Writable = append(c.Setup.Writable, m.Dest)
+	}
+	if m.IsLink {
+		if c.Setup.Links = append(c.Setup.Links, m.Dest); !slices.Contains(c.Links, m.Source) {
+			c.Links = append(c.Links, m.Source)
+		}
+		return
 	}
 	dest := c.destination(m.Dest, m.IsDir, m.Parent)
 	switch m.Kind {

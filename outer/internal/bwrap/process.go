@@ -5,12 +5,14 @@ package bwrap
 import (
 	"os"
 	"runtime"
+	"slices"
 	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/airlock/airlock/outer/internal/hostpath"
+	"github.com/airlock/airlock/shared/handoff"
 )
 
 const closed = ^uintptr(0)
@@ -29,6 +31,17 @@ type Process struct {
 // Start starts b with no environment but env and, by their numbers, the
 // descriptors in files. It has none of the caller's streams and no terminal.
 func (b *Binary) Start(args, env []string, files map[int]int) (*Process, error) {
+	return b.StartBehind(Mounter{}, args, env, files)
+}
+
+// Mounter is what must be mounted before bubblewrap starts, if anything.
+type Mounter struct {
+	Inner string   // the program that does it
+	Links []string // the symlinks to hold in place
+}
+
+// StartBehind is Start by way of the mounter, which then becomes bubblewrap.
+func (b *Binary) StartBehind(m Mounter, args, env []string, files map[int]int) (*Process, error) {
 	var pipe [2]int
 	if err := unix.Pipe2(pipe[:], unix.O_CLOEXEC|unix.O_NONBLOCK); err != nil {
 		return nil, os.NewSyscallError("pipe", err)
@@ -52,17 +65,26 @@ func (b *Binary) Start(args, env []string, files map[int]int) (*Process, error) 
 		program, table = hostpath.OfFD(len(table)), append(table, b.bundled.Fd())
 	}
 
-	started := make(chan error)
-	go p.parent(started, program, append([]string{"bwrap"}, args...), &syscall.ProcAttr{
-		Dir: "/", Env: env, Files: table,
-		// A signal to the caller's group would kill it. There is no Pdeathsig: see DieWithCaller.
-		Sys: &syscall.SysProcAttr{Setsid: true},
-	})
-	if err := <-started; err != nil {
-		p.Close()
-		return nil, Unusable(b.Path, err.Error())
+	argv := append([]string{"bwrap"}, args...)
+	// A signal to the caller's group would kill it. There is no Pdeathsig: see DieWithCaller.
+	sys := &syscall.SysProcAttr{Setsid: true}
+	if len(m.Links) > 0 {
+		program, argv = m.Inner, slices.Concat([]string{m.Inner, handoff.HoldLinks}, m.Links, []string{"--", program}, argv)
+		sys.Cloneflags, sys.AmbientCaps = unix.CLONE_NEWUSER|unix.CLONE_NEWNS, []uintptr{unix.CAP_SYS_ADMIN}
+		sys.UidMappings = []syscall.SysProcIDMap{{ContainerID: os.Geteuid(), HostID: os.Geteuid(), Size: 1}}
+		sys.GidMappings = []syscall.SysProcIDMap{{ContainerID: os.Getegid(), HostID: os.Getegid(), Size: 1}}
 	}
-	return p, nil
+
+	started := make(chan error)
+	go p.parent(started, program, argv, &syscall.ProcAttr{Dir: "/", Env: env, Files: table, Sys: sys})
+	err := <-started
+	if err == nil {
+		return p, nil
+	}
+	if p.Close(); len(m.Links) > 0 {
+		return nil, handoff.CannotHold(m.Links[0], err)
+	}
+	return nil, Unusable(b.Path, err.Error())
 }
 
 // parent starts and reaps the process on one thread, since the kernel sends

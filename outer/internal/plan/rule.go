@@ -66,6 +66,8 @@ type Rule struct {
 	Rank   Rank
 	Force  Force
 	IsDir  bool
+	// IsLink says that Source is a symlink, which is to be held in place and not followed.
+	IsLink bool
 	Why    Why
 	// Content is what a Redact rule shows.
 	Content string

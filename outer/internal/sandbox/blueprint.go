@@ -24,6 +24,7 @@ import (
 	"github.com/airlock/airlock/shared/control"
 	"github.com/airlock/airlock/shared/denylist"
 	"github.com/airlock/airlock/shared/fault"
+	"github.com/airlock/airlock/shared/handoff"
 )
 
 // Options are what a sandbox needs beyond its policy.
@@ -73,14 +74,11 @@ func Draw(ctx context.Context, t *survey.Territory, options Options) (_ *Bluepri
 	if b.state, err = state.Find(!options.DryRun); err != nil {
 		return nil, err
 	}
-	surveyed, err := survey.Take(t, survey.Setting{State: b.state, Inner: b.Inner, Keep: []string{options.Report, b.Bwrap.Path}, StayUp: options.StayUp})
+	surveyed, err := survey.Take(t, survey.Setting{State: b.state, Inner: b.Inner, Keep: []string{options.Report, b.Bwrap.Path}, StayUp: options.StayUp, Remember: !options.DryRun})
 	if err != nil {
 		return nil, err
 	}
 	b.Survey = surveyed
-	if err := b.GuardSecondViews(); err != nil {
-		return nil, err
-	}
 	if err := b.Bwrap.Probe(ctx, b.state.Bwrap(), !options.DryRun); err != nil {
 		return nil, err
 	}
@@ -208,7 +206,7 @@ func (b *Blueprint) Describe(w io.Writer, argv []string) error {
 	line("network: %s", networkName(b.Policy.Net, wantsProxy(b.Policy)))
 	line("command, in %s: %s", b.Dir, shellquote.Join(argv...))
 	line("descriptors:")
-	line("  %d  the control connection", bwrap.ControlFD)
+	line("  %d  the control connection", handoff.ControlFD)
 	for _, fd := range slices.Sorted(maps.Keys(b.command.Files)) {
 		line("  %d %s", fd, b.command.Files[fd])
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/airlock/airlock/shared/control"
 	"github.com/airlock/airlock/shared/denylist"
 	"github.com/airlock/airlock/shared/fault"
+	"github.com/airlock/airlock/shared/handoff"
 )
 
 // startLimit bounds bubblewrap's work. The most mounts allowed take about a fifth.
@@ -113,12 +114,12 @@ func (s *Sandbox) startBubblewrap() (err error) {
 			return err
 		}
 	}
-	if s.conn, files[bwrap.ControlFD], err = control.Pair(); err != nil {
+	if s.conn, files[handoff.ControlFD], err = control.Pair(); err != nil {
 		return err
 	}
-	defer hostpath.Close(files[bwrap.ControlFD])
+	defer hostpath.Close(files[handoff.ControlFD])
 	// No variable of the command's, such as LD_PRELOAD, reaches either program.
-	s.process, err = s.Bwrap.Start(s.command.Args, []string{denylist.Variable + "=" + s.denyList}, files)
+	s.process, err = s.Bwrap.StartBehind(bwrap.Mounter{Inner: s.Inner, Links: s.command.Links}, s.command.Args, []string{denylist.Variable + "=" + s.denyList}, files)
 	return err
 }
 

@@ -3,6 +3,7 @@
 package state
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -75,7 +76,7 @@ func (d Dir) MakeMask(m Mask) error {
 		err = os.Link(draft, final)
 	}
 	if !intact() {
-		return fmt.Errorf("cannot make the mask %s (`airlock clean` clears a damaged one): %w", final, errors.Join(err, fs.ErrInvalid))
+		return fmt.Errorf("cannot make the mask %s (`airlock clean` clears a damaged one): %w", final, cmp.Or(err, fs.ErrInvalid))
 	}
 	return nil
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/airlock/airlock/outer/internal/gitrepo"
 	"github.com/airlock/airlock/outer/internal/hostpath"
 	"github.com/airlock/airlock/outer/internal/placeholder"
@@ -57,7 +59,7 @@ func (s *Survey) Changes() (lines []string) {
 			if slices.Contains(w.known, top) {
 				continue
 			}
-			if why := gitrepo.RunsCode(top); why != "" {
+			if why := gitrepo.RunsCode(top); why != "" && !isClosed(top) {
 				w.known = append(w.known, top)
 				lines = append(lines, fmt.Sprintf("the new repository %s has %s, with which git could run code; check it before you run git there", top, why))
 			}
@@ -65,6 +67,9 @@ func (s *Survey) Changes() (lines []string) {
 	}
 	return lines
 }
+
+// isClosed is true of a folder that git cannot enter either, and the next run protects whole.
+func isClosed(dir string) bool { return unix.Access(dir, unix.X_OK) == unix.EACCES }
 
 func isGone(name string) bool {
 	entry, err := hostpath.Lstat(name)

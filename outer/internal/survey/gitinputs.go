@@ -101,7 +101,11 @@ func (s *Survey) guardGitInput(input gitrepo.Input) error {
 		}
 		entry = s.narrow(input.Path, rule)
 	}
-	s.gitLinks = append(s.gitLinks, entry.Links...)
+	for _, link := range entry.Links {
+		if s.Writable(link) {
+			s.add(plan.Rule{Source: link, IsLink: true, Access: plan.Read, Force: plan.Guard, Rank: plan.BuiltIn, Why: gitControl.Why})
+		}
+	}
 	if isOpen || !reserve && len(entry.Links) == 0 {
 		return nil
 	}

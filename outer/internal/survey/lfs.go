@@ -27,7 +27,7 @@ const lfsFilter = `[filter "lfs"]
 `
 
 // offerLFS lets git compare files under Git LFS while the git folder is
-// read-only. It takes effect only where Environ returns s.withLFS(env).
+// read-only.
 func (s *Survey) offerLFS(commonDir string) error {
 	if !s.look.Lstat(commonDir+"/lfs").Exists || !installed("git-lfs") {
 		return s.look.Err()

@@ -37,7 +37,7 @@ func (s *Survey) makePlan() (err error) {
 // seat sees to one mount, and reports whether that has changed the rules.
 func (s *Survey) seat(m *plan.Mount) (changed bool, err error) {
 	seat, onHost := m.Seat()
-	if !onHost {
+	if !onHost || m.IsLink {
 		return false, nil
 	}
 	entry, err := hostpath.Lookup(seat)

@@ -40,11 +40,10 @@ type Survey struct {
 	// Host is the environment of the caller.
 	Host environ.List
 
-	setting  Setting
-	rules    []plan.Rule
-	git      *gitrepo.Finder
-	gitLinks []string // the symlinks on the way to what git reads
-	watched  watchList
+	setting Setting
+	rules   []plan.Rule
+	git     *gitrepo.Finder
+	watched watchList
 }
 
 // Setting is what a survey needs to know beyond the policy.
@@ -71,6 +70,7 @@ func Take(t *Territory, setting Setting) (*Survey, error) {
 		s.guardSockets,
 		s.addCaches,
 		s.makePlan,
+		s.guardSecondViews,
 		s.checkWorkspace,
 	} {
 		if err := cmp.Or(step(), s.look.Err()); err != nil {

@@ -23,9 +23,9 @@ type hostMount struct {
 	readOnly bool
 }
 
-// GuardSecondViews protects what the host shows again under another name, as a
+// guardSecondViews protects what the host shows again under another name, as a
 // chroot's /proc and its bind of /home do. It reports what it cannot protect.
-func (s *Survey) GuardSecondViews() error {
+func (s *Survey) guardSecondViews() error {
 	table, err := readHostMounts()
 	if err != nil {
 		return err
