@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/airlock/airlock/outer/internal/bwrap"
-	"github.com/airlock/airlock/outer/internal/hostpath"
-	"github.com/airlock/airlock/outer/internal/install"
+	"github.com/airlock/airlock/outer/internal/bwrap/install"
+	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/outer/internal/state"
 )
@@ -22,7 +22,7 @@ func execBwrap(chosen string, args []string) error {
 		roots = append(roots, cwd)
 	}
 	roots = append(roots, bwrap.WritableSources(args)...)
-	look := hostpath.Reader{OutOfReach: func(string) bool { return true }} // Bubblewrap cannot bind it either.
+	look := hostfs.Reader{OutOfReach: func(string) bool { return true }} // Bubblewrap cannot bind it either.
 	for i, root := range roots {
 		absolute, err := filepath.Abs(root)
 		look.Fail(root, err)
@@ -31,7 +31,7 @@ func execBwrap(chosen string, args []string) error {
 	if err := look.Err(); err != nil {
 		return err
 	}
-	tainted := func(entry hostpath.Entry) bool {
+	tainted := func(entry hostfs.Entry) bool {
 		return slices.ContainsFunc(append(entry.Links, entry.Path), func(name string) bool {
 			return slices.ContainsFunc(roots, func(root string) bool { return root != "/" && plan.Within(name, root) })
 		})

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/airlock/airlock/outer/internal/job"
+	"github.com/airlock/airlock/outer/internal/command/job"
 	"github.com/airlock/airlock/outer/internal/sandbox"
 	"github.com/airlock/airlock/shared/fault"
 	"github.com/airlock/airlock/shared/handoff"

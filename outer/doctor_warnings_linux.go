@@ -4,14 +4,14 @@ import (
 	"fmt"
 	"path"
 
-	"github.com/airlock/airlock/outer/internal/gitrepo"
 	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/outer/internal/sandbox"
+	"github.com/airlock/airlock/outer/internal/survey/git"
 )
 
 func installWarnings(b *sandbox.Blueprint) []string {
 	dir := path.Dir(b.Inner)
-	if repo, ok := gitrepo.Enclosing(dir); b.Hostile(b.Inner) || ok && !plan.Within(b.Home, repo.Top) {
+	if repo, ok := git.Enclosing(dir); b.Hostile(b.Inner) || ok && !plan.Within(b.Home, repo.Top) {
 		return []string{fmt.Sprintf("Airlock is installed inside a project (%s), where whatever builds the project can replace it; install it elsewhere", dir)}
 	}
 	return nil

@@ -11,12 +11,12 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/airlock/airlock/outer/internal/job"
+	"github.com/airlock/airlock/outer/internal/command/job"
+	"github.com/airlock/airlock/outer/internal/command/terminal"
 	"github.com/airlock/airlock/outer/internal/plan"
-	"github.com/airlock/airlock/outer/internal/reportfile"
+	"github.com/airlock/airlock/outer/internal/report/reportfile"
 	"github.com/airlock/airlock/outer/internal/sandbox"
 	"github.com/airlock/airlock/outer/internal/survey"
-	"github.com/airlock/airlock/outer/internal/terminal"
 	"github.com/airlock/airlock/shared/fault"
 )
 

@@ -16,7 +16,7 @@ import (
 
 	"github.com/airlock/airlock/outer"
 	"github.com/airlock/airlock/outer/internal/report"
-	"github.com/airlock/airlock/outer/internal/reportfile"
+	"github.com/airlock/airlock/outer/internal/report/reportfile"
 	"github.com/airlock/airlock/outer/internal/survey"
 	"github.com/airlock/airlock/shared/fault"
 )

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/airlock/airlock/outer/internal/selftest"
+	"github.com/airlock/airlock/outer/cmd/airlock/internal/selftest"
 	"github.com/airlock/airlock/shared/fault"
 )
 

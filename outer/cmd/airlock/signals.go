@@ -12,8 +12,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/airlock/airlock/outer"
-	"github.com/airlock/airlock/outer/internal/job"
-	"github.com/airlock/airlock/outer/internal/terminal"
+	"github.com/airlock/airlock/outer/internal/command/job"
+	"github.com/airlock/airlock/outer/internal/command/terminal"
 	"github.com/airlock/airlock/shared/sigaction"
 )
 

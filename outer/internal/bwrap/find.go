@@ -18,8 +18,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/airlock/airlock/outer/internal/hostpath"
-	"github.com/airlock/airlock/outer/internal/install"
+	"github.com/airlock/airlock/outer/internal/bwrap/install"
+	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/shared/fault"
 )
 
@@ -44,9 +44,9 @@ type Binary struct {
 
 // Search says where to look.
 type Search struct {
-	Chosen  string                    // --bwrap
-	Beside  []string                  // the folders of Airlock's binaries
-	Tainted func(hostpath.Entry) bool // whether a sandbox may have written it
+	Chosen  string                  // --bwrap
+	Beside  []string                // the folders of Airlock's binaries
+	Tainted func(hostfs.Entry) bool // whether a sandbox may have written it
 }
 
 // Find returns the chosen bubblewrap, else the system's, else the bundled one.
@@ -67,8 +67,8 @@ func Find(search Search) (*Binary, error) {
 	}
 	if bundledSHA256 != "" {
 		for _, dir := range search.Beside {
-			if entry, err := hostpath.Lookup(path.Join(dir, bundledName)); err != nil {
-				return nil, hostpath.Unreadable(entry.Path, err)
+			if entry, err := hostfs.Lookup(path.Join(dir, bundledName)); err != nil {
+				return nil, hostfs.Unreadable(entry.Path, err)
 			} else if entry.Exists {
 				return bundled(entry.Path)
 			}
@@ -79,7 +79,7 @@ func Find(search Search) (*Binary, error) {
 
 // trusted returns the program at name, or nil if a sandbox could have written it.
 func (s Search) trusted(name string) (*Binary, error) {
-	var look hostpath.Reader
+	var look hostfs.Reader
 	entry := look.Lookup(name)
 	if !entry.IsRegular() || s.Tainted(entry) || changeable(&look, entry) || look.Err() != nil {
 		return nil, look.Err()
@@ -88,7 +88,7 @@ func (s Search) trusted(name string) (*Binary, error) {
 }
 
 func chosen(search Search) (*Binary, error) {
-	entry, err := hostpath.Lookup(search.Chosen)
+	entry, err := hostfs.Lookup(search.Chosen)
 	if err == nil {
 		err = unix.Access(entry.Path, unix.X_OK)
 	}
@@ -107,7 +107,7 @@ func chosen(search Search) (*Binary, error) {
 
 // changeable reports whether an ordinary caller could have changed the entry or
 // the way to it, as any earlier sandbox of theirs then could have.
-func changeable(look *hostpath.Reader, entry hostpath.Entry) bool {
+func changeable(look *hostfs.Reader, entry hostfs.Entry) bool {
 	return os.Geteuid() != 0 && slices.ContainsFunc(append(entry.Links, entry.Path), func(name string) bool {
 		for ; ; name = path.Dir(name) {
 			step := look.Lstat(name)
@@ -121,7 +121,7 @@ func changeable(look *hostpath.Reader, entry hostpath.Entry) bool {
 }
 
 func bundled(name string) (*Binary, error) {
-	file, err := hostpath.OpenRegular(name)
+	file, err := hostfs.OpenRegular(name)
 	if err != nil {
 		return nil, Unusable(name, err.Error())
 	}

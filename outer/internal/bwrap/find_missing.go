@@ -11,7 +11,7 @@ import (
 	"github.com/kballard/go-shellquote"
 	"golang.org/x/sys/unix"
 
-	"github.com/airlock/airlock/outer/internal/install"
+	"github.com/airlock/airlock/outer/internal/bwrap/install"
 	"github.com/airlock/airlock/outer/internal/report"
 	"github.com/airlock/airlock/shared/fault"
 )

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/airlock/airlock/outer/internal/hostpath"
+	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/shared/handoff"
 )
 
@@ -35,7 +35,7 @@ func Translate(args []string) ([]string, error) {
 		if !path.IsAbs(option[2]) {
 			return nil, handoff.InvalidMount("the destination %q is not absolute", option[2])
 		}
-		out = append(out, byName, hostpath.OfFD(fd), option[2])
+		out = append(out, byName, hostfs.OfFD(fd), option[2])
 		verify = append(verify, handoff.VerifyMount, strconv.Itoa(fd)+":"+option[2])
 	}
 

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/airlock/airlock/outer/internal/hostpath"
+	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/shared/handoff"
 )
 
@@ -46,10 +46,10 @@ func (b *Binary) StartBehind(m Mounter, args, env []string, files map[int]int) (
 	if err := unix.Pipe2(pipe[:], unix.O_CLOEXEC|unix.O_NONBLOCK); err != nil {
 		return nil, os.NewSyscallError("pipe", err)
 	}
-	defer hostpath.Close(pipe[1])
+	defer hostfs.Close(pipe[1])
 	p := &Process{output: pipe[0], done: make(chan struct{})}
 	if err := unix.Pipe2(p.lifeline[:], unix.O_CLOEXEC|unix.O_NONBLOCK); err != nil {
-		hostpath.Close(p.output)
+		hostfs.Close(p.output)
 		return nil, os.NewSyscallError("pipe", err)
 	}
 
@@ -62,7 +62,7 @@ func (b *Binary) StartBehind(m Mounter, args, env []string, files map[int]int) (
 	}
 	program := b.Path
 	if b.bundled != nil {
-		program, table = hostpath.OfFD(len(table)), append(table, b.bundled.Fd())
+		program, table = hostfs.OfFD(len(table)), append(table, b.bundled.Fd())
 	}
 
 	argv := append([]string{"bwrap"}, args...)
@@ -144,7 +144,7 @@ func (p *Process) Kill() {
 // Close releases a process that is done.
 func (p *Process) Close() {
 	for _, fd := range []int{p.output, p.lifeline[0], p.lifeline[1]} {
-		hostpath.Close(fd)
+		hostfs.Close(fd)
 	}
 }
 
@@ -160,7 +160,7 @@ func (p *Process) Output() string {
 func (b *Binary) Exec(args []string) error {
 	program := b.Path
 	if b.bundled != nil {
-		program = hostpath.OfFD(int(b.bundled.Fd()))
+		program = hostfs.OfFD(int(b.bundled.Fd()))
 	}
 	return Unusable(b.Path, syscall.Exec(program, append([]string{"bwrap"}, args...), os.Environ()).Error())
 }

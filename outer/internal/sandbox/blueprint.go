@@ -15,8 +15,8 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"github.com/airlock/airlock/outer/internal/bwrap"
-	"github.com/airlock/airlock/outer/internal/hostpath"
-	"github.com/airlock/airlock/outer/internal/install"
+	"github.com/airlock/airlock/outer/internal/bwrap/install"
+	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/outer/internal/policy"
 	"github.com/airlock/airlock/outer/internal/state"
@@ -150,7 +150,7 @@ func deniedNames(m *plan.Mount) (names []string) {
 	if len(m.Children) == 0 || slices.ContainsFunc(m.Children, func(child *plan.Mount) bool { return !child.Unwatched }) {
 		return nil
 	}
-	entries, err := hostpath.ReadDir(m.Source, 100)
+	entries, err := hostfs.ReadDir(m.Source, 100)
 	if err != nil {
 		return nil // They are hidden all the same.
 	}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/airlock/airlock/outer/internal/job"
+	"github.com/airlock/airlock/outer/internal/command/job"
 	"github.com/airlock/airlock/outer/internal/policy"
 	"github.com/airlock/airlock/outer/internal/survey"
 )

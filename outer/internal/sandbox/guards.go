@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/airlock/airlock/outer/internal/hostpath"
+	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/shared/control"
 	"github.com/airlock/airlock/shared/fault"
@@ -18,7 +18,7 @@ import (
 // guard is a host object with a protecting mount on it. When the host replaces
 // the object, the kernel drops that mount in every sandbox.
 type guard struct {
-	hostpath.Entry
+	hostfs.Entry
 	control.Guard
 }
 
@@ -29,7 +29,7 @@ func (s *Sandbox) noteGuards() error {
 			continue
 		}
 		seat, _ := m.Seat()
-		entry, err := hostpath.Lstat(seat)
+		entry, err := hostfs.Lstat(seat)
 		if err != nil {
 			return fault.New(fault.SetupFailed, "cannot look at %s, which is to be protected: %v", seat, err).WithHint("check the permissions of its parents")
 		} else if !entry.Exists {
@@ -51,7 +51,7 @@ func (s *Sandbox) noteGuards() error {
 
 // intact reports whether g's mount is still in place, or is no longer needed.
 func (s *Sandbox) intact(g guard) bool {
-	now, err := hostpath.Lstat(g.Path)
+	now, err := hostfs.Lstat(g.Path)
 	same, absent := err == nil && now.ID == g.ID, err == nil && !now.Exists
 	switch {
 	case g.Hidden && g.InWritable:
@@ -70,7 +70,7 @@ func (s *Sandbox) intact(g guard) bool {
 		if !pinned {
 			return same
 		}
-		name, err := os.Readlink(hostpath.OfFD(fd))
+		name, err := os.Readlink(hostfs.OfFD(fd))
 		return err == nil && (name == g.Path || same && name != g.Path+" (deleted)") // Its case may differ.
 	default:
 		return false

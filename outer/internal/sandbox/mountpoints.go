@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/airlock/airlock/outer/internal/hostpath"
+	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/plan"
 )
 
@@ -15,7 +15,7 @@ import (
 // If the host removes one during the start, bubblewrap creates an empty file in
 // its place. Unlike for a folder, no way of naming it prevents that.
 type fileMountPoints struct {
-	before []hostpath.Entry
+	before []hostfs.Entry
 	mode   uint32 // of a file that bubblewrap creates
 }
 
@@ -26,9 +26,9 @@ func noteFileMountPoints(p *plan.Plan, before050 bool) (fileMountPoints, error) 
 	}
 	for _, m := range p.Mounts {
 		if point, onHost := m.Seat(); onHost && !m.IsDir && m.Parent.Access == plan.Write {
-			entry, err := hostpath.Lstat(point)
+			entry, err := hostfs.Lstat(point)
 			if err != nil {
-				return points, hostpath.Unreadable(point, err)
+				return points, hostfs.Unreadable(point, err)
 			}
 			points.before = append(points.before, entry)
 		}
@@ -39,11 +39,11 @@ func noteFileMountPoints(p *plan.Plan, before050 bool) (fileMountPoints, error) 
 // removeCreated removes the files that bubblewrap has created: new, empty, and with its mode.
 func (p fileMountPoints) removeCreated() {
 	for _, before := range p.before {
-		now, err := hostpath.Lstat(before.Path)
+		now, err := hostfs.Lstat(before.Path)
 		if err != nil || !now.Mine() || now.Mode != unix.S_IFREG|p.mode || now.ID == before.ID && now.Mode == before.Mode {
 			continue
 		}
-		dir, err := hostpath.Open(path.Dir(before.Path), unix.O_PATH|unix.O_DIRECTORY)
+		dir, err := hostfs.Open(path.Dir(before.Path), unix.O_PATH|unix.O_DIRECTORY)
 		if err != nil {
 			continue
 		}
@@ -51,6 +51,6 @@ func (p fileMountPoints) removeCreated() {
 		if name := path.Base(before.Path); unix.Fstatat(dir, name, &st, unix.AT_SYMLINK_NOFOLLOW) == nil && st.Ino == now.ID.Inode && st.Size == 0 {
 			_ = unix.Unlinkat(dir, name, 0) // Another run may have been quicker.
 		}
-		hostpath.Close(dir)
+		hostfs.Close(dir)
 	}
 }

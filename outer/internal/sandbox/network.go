@@ -10,9 +10,9 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/airlock/airlock/outer/internal/hostrule"
+	"github.com/airlock/airlock/outer/internal/network/proxy"
 	"github.com/airlock/airlock/outer/internal/policy"
-	"github.com/airlock/airlock/outer/internal/proxy"
+	"github.com/airlock/airlock/outer/internal/policy/hostrule"
 	"github.com/airlock/airlock/shared/fault"
 	"github.com/airlock/airlock/shared/handoff"
 )

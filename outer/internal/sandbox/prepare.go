@@ -6,9 +6,9 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/airlock/airlock/outer/internal/placeholder"
+	"github.com/airlock/airlock/outer/internal/sandbox/placeholder"
 	"github.com/airlock/airlock/outer/internal/state"
-	"github.com/airlock/airlock/outer/internal/toolcache"
+	"github.com/airlock/airlock/outer/internal/state/toolcache"
 	"github.com/airlock/airlock/shared/fault"
 	"github.com/airlock/airlock/shared/filecmd"
 )

@@ -5,7 +5,7 @@ package sandbox
 import (
 	"errors"
 
-	"github.com/airlock/airlock/outer/internal/hostpath"
+	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/shared/fault"
 )
@@ -37,7 +37,7 @@ func (s *Sandbox) movedMountpoint(withSockets bool) error {
 		if before.IsSocket() && !withSockets {
 			continue
 		}
-		if now, err := hostpath.Lstat(before.Path); err != nil || now.ID != before.ID {
+		if now, err := hostfs.Lstat(before.Path); err != nil || now.ID != before.ID {
 			return errChanged(before.Path)
 		}
 	}

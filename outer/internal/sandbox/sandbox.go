@@ -11,11 +11,11 @@ import (
 	"time"
 
 	"github.com/airlock/airlock/outer/internal/bwrap"
-	"github.com/airlock/airlock/outer/internal/environ"
-	"github.com/airlock/airlock/outer/internal/hostpath"
-	"github.com/airlock/airlock/outer/internal/job"
-	"github.com/airlock/airlock/outer/internal/placeholder"
+	"github.com/airlock/airlock/outer/internal/caller/environ"
+	"github.com/airlock/airlock/outer/internal/command/job"
+	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/plan"
+	"github.com/airlock/airlock/outer/internal/sandbox/placeholder"
 	"github.com/airlock/airlock/shared/control"
 	"github.com/airlock/airlock/shared/denylist"
 	"github.com/airlock/airlock/shared/fault"
@@ -36,7 +36,7 @@ type Sandbox struct {
 	placeholders *placeholder.Set
 	held         []int // locks on the state
 	guards       []guard
-	mountpoints  []hostpath.Entry // under the guards, and under the masks on sockets
+	mountpoints  []hostfs.Entry // under the guards, and under the masks on sockets
 	network      network
 	env          environ.List
 	dropped      []string
@@ -117,7 +117,7 @@ func (s *Sandbox) startBubblewrap() (err error) {
 	if s.conn, files[handoff.ControlFD], err = control.Pair(); err != nil {
 		return err
 	}
-	defer hostpath.Close(files[handoff.ControlFD])
+	defer hostfs.Close(files[handoff.ControlFD])
 	// No variable of the command's, such as LD_PRELOAD, reaches either program.
 	s.process, err = s.Bwrap.StartBehind(bwrap.Mounter{Inner: s.Inner, Links: s.command.Links}, s.command.Args, []string{denylist.Variable + "=" + s.denyList}, files)
 	return err

@@ -8,8 +8,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/airlock/airlock/outer/internal/plan"
-	"github.com/airlock/airlock/outer/internal/secrets"
 	"github.com/airlock/airlock/outer/internal/survey"
+	"github.com/airlock/airlock/outer/internal/survey/credentials"
 	"github.com/airlock/airlock/shared/control"
 )
 
@@ -44,7 +44,7 @@ func (s *Sandbox) listStores() {
 func (s *Sandbox) filledStore() *store {
 	check := survey.AbsenceCheck{}
 	filled := func(u survey.UnmaskedStore) bool {
-		return u.Kind == secrets.Credentials && !check.StillAbsent(&u) && u.Filled()
+		return u.Kind == credentials.Credentials && !check.StillAbsent(&u) && u.Filled()
 	}
 	if s.stores == nil && !slices.ContainsFunc(s.Unmasked, filled) {
 		return nil

@@ -9,14 +9,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/airlock/airlock/outer/internal/explain"
-	"github.com/airlock/airlock/outer/internal/gitrepo"
-	"github.com/airlock/airlock/outer/internal/hostpath"
-	"github.com/airlock/airlock/outer/internal/job"
+	"github.com/airlock/airlock/outer/internal/command/job"
+	"github.com/airlock/airlock/outer/internal/hostfs"
+	"github.com/airlock/airlock/outer/internal/network/proxy"
 	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/outer/internal/policy"
-	"github.com/airlock/airlock/outer/internal/proxy"
 	"github.com/airlock/airlock/outer/internal/report"
+	"github.com/airlock/airlock/outer/internal/report/explain"
+	"github.com/airlock/airlock/outer/internal/survey/git"
 	"github.com/airlock/airlock/shared/control"
 	"github.com/airlock/airlock/shared/filecmd"
 )
@@ -24,7 +24,7 @@ import (
 // visit is what the keeper knows of one command.
 type visit struct {
 	sandbox  *Sandbox
-	audits   []*gitrepo.Audit
+	audits   []*git.Audit
 	warnings []string
 
 	// Under the sandbox's mu:
@@ -63,7 +63,7 @@ func (s *Sandbox) AdmitContext(ctx context.Context, request job.Request) (*job.T
 		}
 	}
 	for _, repo := range s.Committable {
-		v.audits = append(v.audits, gitrepo.NewAudit(repo))
+		v.audits = append(v.audits, git.NewAudit(repo))
 	}
 
 	conn, theirs, err := control.Pair()
@@ -71,7 +71,7 @@ func (s *Sandbox) AdmitContext(ctx context.Context, request job.Request) (*job.T
 		v.settle(nil)
 		return nil, err
 	}
-	defer hostpath.Close(theirs)
+	defer hostfs.Close(theirs)
 	_ = s.conn.Send(&control.Attach{}, theirs) // If PID 1 is gone, the job finds its connection closed.
 	ticket.Conn = conn
 	return ticket, nil
@@ -129,7 +129,7 @@ func (s *Sandbox) newTerms(chdir string) job.Terms {
 	}
 	env := s.env.With(settings...)
 	// A shell's own name for the folder is kept, where it is true inside.
-	if pwd, err := hostpath.Lookup(env.Get("PWD")); err != nil || pwd.Path != terms.Dir || slices.ContainsFunc(pwd.Links, s.unseen) {
+	if pwd, err := hostfs.Lookup(env.Get("PWD")); err != nil || pwd.Path != terms.Dir || slices.ContainsFunc(pwd.Links, s.unseen) {
 		env = env.With("PWD=" + terms.Dir)
 	}
 	terms.Env = env.Grant(s.Host, s.Policy.Env)

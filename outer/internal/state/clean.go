@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/airlock/airlock/outer/internal/hostpath"
+	"github.com/airlock/airlock/outer/internal/hostfs"
 )
 
 // lockRetry is how often Hold looks whether Clean has finished.
@@ -53,16 +53,16 @@ func (d Dir) HoldMasks(ctx context.Context) (int, error) { return Hold(ctx, d.ma
 
 // lock does not wait.
 func lock(dir string, how int) (int, error) {
-	fd, err := hostpath.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY)
+	fd, err := hostfs.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY)
 	if err != nil {
 		return -1, err
 	}
 	err = unix.Flock(fd, how|unix.LOCK_NB)
-	if err == nil && !hostpath.StillNames(dir, fd) {
+	if err == nil && !hostfs.StillNames(dir, fd) {
 		err = unix.ENOENT
 	}
 	if err != nil {
-		hostpath.Close(fd)
+		hostfs.Close(fd)
 		return -1, err
 	}
 	return fd, nil
@@ -88,7 +88,7 @@ func removeUnheld(dir string) (busy bool, err error) {
 	case unix.EWOULDBLOCK:
 		return true, nil
 	case nil:
-		defer hostpath.Close(fd)
+		defer hostfs.Close(fd)
 	}
 	return false, RemoveAll(dir)
 }

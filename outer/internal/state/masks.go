@@ -12,7 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/airlock/airlock/outer/internal/hostpath"
+	"github.com/airlock/airlock/outer/internal/hostfs"
 )
 
 // Mask is something to mount, read-only, over a hidden or redacted path.
@@ -55,7 +55,7 @@ func (d Dir) MaskPath(m Mask) string {
 func (d Dir) MakeMask(m Mask) error {
 	final := d.MaskPath(m)
 	intact := func() bool {
-		entry, err := hostpath.Lstat(final)
+		entry, err := hostfs.Lstat(final)
 		return err == nil && (m.IsDir && entry.IsDir() || !m.IsDir && entry.IsRegular()) && fs.FileMode(entry.Mode&0o777) == m.mode()
 	}
 	if intact() {

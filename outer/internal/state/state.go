@@ -21,7 +21,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/airlock/airlock/outer/internal/hostpath"
+	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/shared/fault"
 )
 
@@ -56,18 +56,18 @@ func Find(create bool) (Dir, error) {
 }
 
 func claim(place string, create bool) (Dir, error) {
-	parent, err := hostpath.Lookup(path.Dir(place))
+	parent, err := hostfs.Lookup(path.Dir(place))
 	if err != nil {
 		return "", err
 	}
 	dir := path.Join(parent.Path, path.Base(place))
-	entry, err := hostpath.Lstat(dir)
+	entry, err := hostfs.Lstat(dir)
 	if err == nil && !entry.Exists {
 		if err = mayCreate(dir); err != nil || !create {
 			return Dir(dir), err
 		}
 		if err = os.MkdirAll(dir, 0o700); err == nil {
-			entry, err = hostpath.Lstat(dir)
+			entry, err = hostfs.Lstat(dir)
 		}
 	}
 	switch {
@@ -84,7 +84,7 @@ func claim(place string, create bool) (Dir, error) {
 func mayCreate(dir string) error {
 	for {
 		dir = path.Dir(dir)
-		entry, err := hostpath.Lstat(dir)
+		entry, err := hostfs.Lstat(dir)
 		switch {
 		case err != nil:
 			return err

@@ -10,7 +10,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/airlock/airlock/outer/internal/hostpath"
+	"github.com/airlock/airlock/outer/internal/hostfs"
 )
 
 // Each folder that a sandbox could write has a record in the state: a symlink
@@ -20,7 +20,7 @@ const recordPrefix = "writable-"
 
 // record is named by the folder's identity, so that it follows a rename, and
 // says nothing of a later folder with the same name.
-func (d Dir) record(dir hostpath.Entry) string {
+func (d Dir) record(dir hostfs.Entry) string {
 	key := fmt.Sprint(dir.ID.Inode, dir.ID.Birth)
 	if dir.ID.Birth == 0 {
 		key += dir.Path
@@ -29,7 +29,7 @@ func (d Dir) record(dir hostpath.Entry) string {
 }
 
 // RecordWritable notes that a sandbox is about to be able to write in dir.
-func (d Dir) RecordWritable(dir hostpath.Entry) error {
+func (d Dir) RecordWritable(dir hostfs.Entry) error {
 	if err := os.Symlink(dir.Path, d.record(dir)); !errors.Is(err, fs.ErrExist) {
 		return err
 	}
@@ -39,7 +39,7 @@ func (d Dir) RecordWritable(dir hostpath.Entry) error {
 // WritableAbove returns the folders above a path in which a sandbox could write
 // when the path last changed. For an absent path, that is at any time.
 func (d Dir) WritableAbove(canonical string) (dirs []string, _ error) {
-	var look hostpath.Reader
+	var look hostfs.Reader
 	entry := look.Lstat(canonical)
 	for name := canonical; name != "/"; {
 		name = path.Dir(name)
@@ -60,7 +60,7 @@ func (d Dir) MayBeSandboxWritten(canonical string) (bool, error) {
 
 // ForgetRemoved drops the records of folders that are no longer where they were.
 func (d Dir) ForgetRemoved() error {
-	var look hostpath.Reader
+	var look hostfs.Reader
 	for _, entry := range look.ReadDir(string(d), -1) {
 		record := string(d) + "/" + entry.Name()
 		if !strings.HasPrefix(entry.Name(), recordPrefix) {

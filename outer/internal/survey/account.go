@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/airlock/airlock/outer/internal/hostpath"
+	"github.com/airlock/airlock/outer/internal/hostfs"
 )
 
 const (
@@ -62,11 +62,11 @@ func (s *Survey) nameCaller() {
 }
 
 // readAccounts returns no entry for a file that cannot be read, and so cannot be added to.
-func (s *Survey) readAccounts(name string) (hostpath.Entry, string) {
+func (s *Survey) readAccounts(name string) (hostfs.Entry, string) {
 	entry := s.look.Lookup(name)
-	text, err := hostpath.ReadSmall(entry.Path)
+	text, err := hostfs.ReadSmall(entry.Path)
 	if err != nil {
-		return hostpath.Entry{}, ""
+		return hostfs.Entry{}, ""
 	}
 	return entry, string(text)
 }

@@ -8,10 +8,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/airlock/airlock/outer/internal/glob"
-	"github.com/airlock/airlock/outer/internal/hostpath"
-	"github.com/airlock/airlock/outer/internal/placeholder"
+	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/plan"
+	"github.com/airlock/airlock/outer/internal/sandbox/placeholder"
+	"github.com/airlock/airlock/outer/internal/survey/glob"
 )
 
 // addGrants adds the workspace, --write, --mount and --tmp.
@@ -102,7 +102,7 @@ func (s *Survey) addReadsAndHides() error {
 	return s.addMatches(matches, wishes)
 }
 
-func (s *Survey) resolveWish(w wish, name string) (hostpath.Entry, error) {
+func (s *Survey) resolveWish(w wish, name string) (hostfs.Entry, error) {
 	entry, err := lookup("--"+w.access.String(), name)
 	if err != nil || w.access == plan.Hide && !slices.ContainsFunc(entry.Links, s.Writable) {
 		return entry, err
@@ -120,7 +120,7 @@ func (s *Survey) addLiteral(w wish, name string, meant bool) (string, error) {
 			host, via = twin, tmp
 		}
 	}
-	if entry, err := hostpath.Lstat(host); !meant && !entry.Exists {
+	if entry, err := hostfs.Lstat(host); !meant && !entry.Exists {
 		if err != unix.ENAMETOOLONG && err != unix.EACCES && err != unix.ELOOP { // A pattern need be no possible name, and its search judges closed folders.
 			s.look.Fail(host, err)
 		}
@@ -146,7 +146,7 @@ func (s *Survey) addLiteral(w wish, name string, meant bool) (string, error) {
 	return via.inside(entry.Path), err
 }
 
-func (s *Survey) addWish(w wish, entry hostpath.Entry) error {
+func (s *Survey) addWish(w wish, entry hostfs.Entry) error {
 	rule := w.rule()
 	rule.Source, rule.IsDir = entry.Path, entry.IsDir()
 	if s.add(rule); w.access == plan.Hide {

@@ -9,9 +9,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/airlock/airlock/outer/internal/gitrepo"
-	"github.com/airlock/airlock/outer/internal/hostpath"
-	"github.com/airlock/airlock/outer/internal/placeholder"
+	"github.com/airlock/airlock/outer/internal/hostfs"
+	"github.com/airlock/airlock/outer/internal/sandbox/placeholder"
+	"github.com/airlock/airlock/outer/internal/survey/git"
 )
 
 // watchList is what no mount can protect without getting in the way of ordinary
@@ -26,10 +26,10 @@ type watchList struct {
 // watchedName is a name that is absent, or that leads through a symlink.
 type watchedName struct {
 	name, why string
-	was       hostpath.Entry
+	was       hostfs.Entry
 }
 
-func (w *watchList) addName(name string, was hostpath.Entry, why string) {
+func (w *watchList) addName(name string, was hostfs.Entry, why string) {
 	if !slices.ContainsFunc(w.names, func(n watchedName) bool { return n.name == name }) {
 		w.names = append(w.names, watchedName{name, why, was})
 	}
@@ -42,7 +42,7 @@ func (s *Survey) Changes() (lines []string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.names = slices.DeleteFunc(w.names, func(n watchedName) bool {
-		now, err := hostpath.Lookup(n.name)
+		now, err := hostfs.Lookup(n.name)
 		same := slices.Equal(now.Links, n.was.Links) && now.Path == n.was.Path && (now.ID == n.was.ID || !now.Exists || placeholder.Is(now))
 		if !same || err != nil && len(n.was.Links) == 0 {
 			lines = append(lines, fmt.Sprintf("%s, %s, appeared or changed during the run; check it", n.name, n.why))
@@ -59,7 +59,7 @@ func (s *Survey) Changes() (lines []string) {
 			if slices.Contains(w.known, top) {
 				continue
 			}
-			if why := gitrepo.RunsCode(top); why != "" && !isClosed(top) {
+			if why := git.RunsCode(top); why != "" && !isClosed(top) {
 				w.known = append(w.known, top)
 				lines = append(lines, fmt.Sprintf("the new repository %s has %s, with which git could run code; check it before you run git there", top, why))
 			}
@@ -72,6 +72,6 @@ func (s *Survey) Changes() (lines []string) {
 func isClosed(dir string) bool { return unix.Access(dir, unix.X_OK) == unix.EACCES }
 
 func isGone(name string) bool {
-	entry, err := hostpath.Lstat(name)
+	entry, err := hostfs.Lstat(name)
 	return err == nil && !entry.Exists
 }

@@ -8,20 +8,20 @@ import (
 	"path"
 	"slices"
 
-	"github.com/airlock/airlock/outer/internal/hostpath"
+	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/plan"
-	"github.com/airlock/airlock/outer/internal/secrets"
+	"github.com/airlock/airlock/outer/internal/survey/credentials"
 )
 
 func (s *Survey) guardCredentials() error {
 	listed := folderCache{}
 	for _, home := range s.homes {
-		stores := secrets.Stores(home, s.Host)
+		stores := credentials.Stores(home, s.Host)
 		s.Unmasked = slices.Grow(s.Unmasked, len(stores))
 		for _, store := range stores {
 			folder, name := listed.nearest(home, store)
 			switch {
-			case store.Kind == secrets.History && s.toolOwns(store):
+			case store.Kind == credentials.History && s.toolOwns(store):
 			case store.IsPattern():
 				s.guardMatches(store, folder, name)
 			case folder.lacks(name):
@@ -38,7 +38,7 @@ func (s *Survey) guardCredentials() error {
 
 // toolOwns reports whether the caller made the folder of a store writable, as
 // with --write ~/.codex for an agent that runs inside.
-func (s *Survey) toolOwns(store secrets.Store) bool {
+func (s *Survey) toolOwns(store credentials.Store) bool {
 	if len(s.Policy.Write) == 0 {
 		return false
 	}
@@ -47,7 +47,7 @@ func (s *Survey) toolOwns(store secrets.Store) bool {
 }
 
 // guardMatches guards what a pattern matches now, and notes it for what it may match later.
-func (s *Survey) guardMatches(pattern secrets.Store, folder *listedFolder, name string) {
+func (s *Survey) guardMatches(pattern credentials.Store, folder *listedFolder, name string) {
 	s.Unmasked = append(s.Unmasked, UnmaskedStore{Store: pattern, folder: folder, name: name})
 	if folder.err != nil {
 		// Where the folder cannot even be entered, this protects all of it.
@@ -62,7 +62,7 @@ func (s *Survey) guardMatches(pattern secrets.Store, folder *listedFolder, name 
 
 // guardAroundWorkspace guards a store entry by entry, less the one that holds
 // the workspace, whose repository may begin anywhere in there.
-func (s *Survey) guardAroundWorkspace(store secrets.Store) {
+func (s *Survey) guardAroundWorkspace(store credentials.Store) {
 	dir := s.look.Lookup(store.Path).Path
 	for _, child := range s.look.ReadDir(dir, -1) {
 		if store.Path = path.Join(dir, child.Name()); !plan.Within(s.Workspace, store.Path) {
@@ -71,26 +71,26 @@ func (s *Survey) guardAroundWorkspace(store secrets.Store) {
 	}
 }
 
-func storeRule(store secrets.Store) plan.Rule {
+func storeRule(store credentials.Store) plan.Rule {
 	return plan.Rule{Access: plan.Hide, Why: plan.Why{Name: "credential store", Exposes: store.Exposes}}
 }
 
-func (s *Survey) guardStore(store secrets.Store) {
+func (s *Survey) guardStore(store credentials.Store) {
 	rule := storeRule(store)
-	var entry hostpath.Entry
+	var entry hostfs.Entry
 	var masked bool
 	if store.Redact == nil {
 		entry = s.guard(store.Path, rule)
 		masked = entry.Exists
 	} else if entry, masked = redact(store, &rule); masked {
 		// In a writable folder the mount also keeps the settings from being changed, and stays watched.
-		rule.Unwatched = store.Kind != secrets.Credentials
+		rule.Unwatched = store.Kind != credentials.Credentials
 		s.guard(store.Path, rule)
 	}
 	switch {
 	case !masked && entry.Path != "":
 		s.Unmasked = append(s.Unmasked, UnmaskedStore{Store: store, name: entry.Path})
-	case masked && store.Kind != secrets.Credentials:
+	case masked && store.Kind != credentials.Credentials:
 		s.Unmasked = append(s.Unmasked, UnmaskedStore{Store: store, name: entry.Path, masked: entry.ID})
 	case masked && store.Public != nil && entry.IsDir() && !s.granted(entry.Path):
 		s.guardLinkTargets(store, entry.Path, 1)
@@ -99,7 +99,7 @@ func (s *Survey) guardStore(store secrets.Store) {
 
 // guardLinkTargets hides what the symlinks in a store lead to, such as a key
 // that is kept among the user's dotfiles. It goes depth folders down.
-func (s *Survey) guardLinkTargets(store secrets.Store, dir string, depth int) {
+func (s *Survey) guardLinkTargets(store credentials.Store, dir string, depth int) {
 	for _, child := range s.look.ReadDir(dir, -1) {
 		name := path.Join(dir, child.Name())
 		switch {
@@ -123,12 +123,12 @@ func (s *Survey) granted(canonical string) bool {
 
 // redact turns rule into one that shows the store without its secrets, if it
 // can be read, and reports whether there is anything to protect.
-func redact(store secrets.Store, rule *plan.Rule) (hostpath.Entry, bool) {
-	entry, err := hostpath.Lookup(store.Path)
+func redact(store credentials.Store, rule *plan.Rule) (hostfs.Entry, bool) {
+	entry, err := hostfs.Lookup(store.Path)
 	if !entry.Exists {
 		return entry, err != nil
 	}
-	text, err := hostpath.ReadSmall(entry.Path)
+	text, err := hostfs.ReadSmall(entry.Path)
 	if err != nil {
 		return entry, true
 	}

@@ -8,11 +8,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/airlock/airlock/outer/internal/environ"
-	"github.com/airlock/airlock/outer/internal/hostpath"
+	"github.com/airlock/airlock/outer/internal/caller/environ"
+	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/outer/internal/policy"
-	"github.com/airlock/airlock/outer/internal/toolcache"
+	"github.com/airlock/airlock/outer/internal/state/toolcache"
 )
 
 // CachePath is where a workspace's tool caches are inside.
@@ -29,7 +29,7 @@ func (s *Survey) addRuntimeDir() {
 	if !path.IsAbs(name) || s.Policy.ClearEnv || s.strict() {
 		return
 	}
-	host, err := hostpath.Lookup(name)
+	host, err := hostfs.Lookup(name)
 	if err == nil && host.IsDir() && (s.Writable(host.Path) || slices.ContainsFunc(s.grants, func(g grant) bool { return g.Path == host.Path })) {
 		return // The caller has asked for the host's.
 	}
@@ -111,12 +111,12 @@ func (s *Survey) grantedSocket(value string) (string, bool) {
 	if name == "" || len(s.AllowedSockets) == 0 {
 		return "", false
 	}
-	entry, err := hostpath.Lookup(name)
+	entry, err := hostfs.Lookup(name)
 	return strings.Replace(value, name, entry.Path, 1), err == nil && slices.Contains(s.AllowedSockets, entry.Path)
 }
 
 func (s *Survey) writableInside(dir string) bool {
-	entry, err := hostpath.Lookup(dir)
+	entry, err := hostfs.Lookup(dir)
 	rule := s.Plan.At(entry.Path)
 	return err == nil && rule.Shows(entry.Path) && rule.Access == plan.Write
 }
@@ -128,7 +128,7 @@ func (s *Survey) visiblePath(search string) string {
 		if !path.IsAbs(dir) {
 			continue
 		}
-		entry, err := hostpath.Lookup(dir)
+		entry, err := hostfs.Lookup(dir)
 		if !isSystemPath(dir) {
 			dir = entry.Path
 		}

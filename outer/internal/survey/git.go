@@ -6,10 +6,10 @@ import (
 	"path"
 	"slices"
 
-	"github.com/airlock/airlock/outer/internal/gitrepo"
-	"github.com/airlock/airlock/outer/internal/hostpath"
+	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/outer/internal/policy"
+	"github.com/airlock/airlock/outer/internal/survey/git"
 )
 
 var (
@@ -17,12 +17,12 @@ var (
 	gitControl = plan.Rule{Access: plan.Read, Why: plan.Why{Name: "git's hooks and config"}, Placeholder: plan.EmptyFolder}
 )
 
-func (s *Survey) finder() *gitrepo.Finder {
+func (s *Survey) finder() *git.Finder {
 	if s.git == nil {
-		s.git = &gitrepo.Finder{
-			Look: &hostpath.Reader{OutOfReach: s.coverClosed},
+		s.git = &git.Finder{
+			Look: &hostfs.Reader{OutOfReach: s.coverClosed},
 			Env:  s.Host, Homes: s.homes, HomeOf: func(user string) string { return s.accountHome(nameField, user) },
-			Memo:     gitrepo.Memo{Dir: s.setting.State.Git(), ReadOnly: !s.setting.Remember},
+			Memo:     git.Memo{Dir: s.setting.State.Git(), ReadOnly: !s.setting.Remember},
 			Writable: s.Writable, Granted: s.opensGitFolder,
 		}
 	}
@@ -81,7 +81,7 @@ func (s *Survey) guardRepositories(root grant) error {
 // keepFromShadowing keeps the workspace from getting a .git of its own, which
 // git would take in place of the repository's. A home that is a repository for
 // its dotfiles does not count: every new project starts below it.
-func (s *Survey) keepFromShadowing(repo gitrepo.Repo) error {
+func (s *Survey) keepFromShadowing(repo git.Repo) error {
 	dotGit := s.Workspace + "/.git"
 	if s.holdsHome(repo.Top) || repo.Top == "/tmp" || s.grantsWrite(dotGit) {
 		return nil
@@ -93,7 +93,7 @@ func (s *Survey) keepFromShadowing(repo gitrepo.Repo) error {
 
 // trusts reports whether a grant may follow from the repository's pointers.
 // What a sandbox could have made cannot vouch for a folder outside its reach.
-func (s *Survey) trusts(repo gitrepo.Repo) bool {
+func (s *Survey) trusts(repo git.Repo) bool {
 	if !repo.Proven || slices.ContainsFunc(repo.Links, s.planted) || s.Hostile(repo.Dir) && !s.Hostile(repo.Common) {
 		return false
 	}
@@ -109,7 +109,7 @@ func (s *Survey) trusts(repo gitrepo.Repo) bool {
 // offerRepository shows the git folder of a repository that the command is to
 // work in, and under --git commit lets it be written. These are the only grants
 // that follow from git's files.
-func (s *Survey) offerRepository(repo gitrepo.Repo) {
+func (s *Survey) offerRepository(repo git.Repo) {
 	if repo.Dir == "" {
 		return
 	}
@@ -131,7 +131,7 @@ func (s *Survey) offerRepository(repo gitrepo.Repo) {
 		s.imply(repo.Common, plan.Write)
 		s.grants = append(s.grants, grant{Entry: s.look.Lstat(repo.Common), writable: true, implied: true})
 	}
-	if !slices.ContainsFunc(s.Committable, func(other gitrepo.Repo) bool { return other.Dir == repo.Dir }) {
+	if !slices.ContainsFunc(s.Committable, func(other git.Repo) bool { return other.Dir == repo.Dir }) {
 		s.Committable = append(s.Committable, repo)
 	}
 }

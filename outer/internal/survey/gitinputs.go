@@ -6,11 +6,11 @@ import (
 	"path"
 	"slices"
 
-	"github.com/airlock/airlock/outer/internal/gitrepo"
-	"github.com/airlock/airlock/outer/internal/hostpath"
-	"github.com/airlock/airlock/outer/internal/placeholder"
+	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/outer/internal/policy"
+	"github.com/airlock/airlock/outer/internal/sandbox/placeholder"
+	"github.com/airlock/airlock/outer/internal/survey/git"
 )
 
 // guardGitInputs protects all that git reads in the repositories that were found.
@@ -27,7 +27,7 @@ func (s *Survey) guardGitInputs() error {
 			return err
 		}
 	}
-	seen := map[gitrepo.Input]bool{}
+	seen := map[git.Input]bool{}
 	for _, input := range f.Inputs {
 		if seen[input] {
 			continue
@@ -40,7 +40,7 @@ func (s *Survey) guardGitInputs() error {
 	return f.Look.Err()
 }
 
-func (s *Survey) guardGitFolder(repo gitrepo.Repo) error {
+func (s *Survey) guardGitFolder(repo git.Repo) error {
 	switch {
 	case s.opensGitFolder(repo.Common):
 		return nil // --write .git opens everything.
@@ -55,7 +55,7 @@ func (s *Survey) guardGitFolder(repo gitrepo.Repo) error {
 	}
 	withHooks := append([]string{repo.Common}, nested.Modules...)
 	for _, dir := range slices.Concat(withHooks, nested.Worktrees) {
-		for _, name := range gitrepo.Controls() {
+		for _, name := range git.Controls() {
 			s.narrow(dir+"/"+name, gitControl)
 		}
 	}
@@ -67,36 +67,36 @@ func (s *Survey) guardGitFolder(repo gitrepo.Repo) error {
 	return nil
 }
 
-func (s *Survey) guardGitInput(input gitrepo.Input) error {
+func (s *Survey) guardGitInput(input git.Input) error {
 	rule, reserve := gitControl, true
 	if input.Key != "" {
 		rule.Why.Name = "git's " + input.Key
 	}
 	switch input.Kind {
-	case gitrepo.Pointer:
+	case git.Pointer:
 		reserve = false
-	case gitrepo.GitFolder:
-	case gitrepo.Data:
+	case git.GitFolder:
+	case git.Data:
 		rule = gitData
 		rule.Placeholder = plan.EmptyFolder
-	case gitrepo.File:
+	case git.File:
 		rule.Placeholder = plan.CommentFile
-	case gitrepo.HookFolder:
+	case git.HookFolder:
 		rule.Placeholder = plan.IgnoredFolder
-	case gitrepo.Submodule:
+	case git.Submodule:
 		rule.Why.Name = "a submodule that is not checked out"
-	case gitrepo.Program, gitrepo.Alias:
+	case git.Program, git.Alias:
 		return s.guardGitProgram(input, rule)
 	}
 
-	entry, err := hostpath.Lookup(input.Path)
+	entry, err := hostfs.Lookup(input.Path)
 	if err == nil && !s.Writable(entry.Path) && len(entry.Links) == 0 {
 		return nil
 	}
 	// Under --git commit, a git folder's own guards are narrower than these.
-	isOpen := s.Policy.Git == policy.GitCommit && (input.Kind == gitrepo.Data || input.Kind == gitrepo.Pointer && entry.IsDir() && !placeholder.Is(entry) && len(entry.Links) > 0)
+	isOpen := s.Policy.Git == policy.GitCommit && (input.Kind == git.Data || input.Kind == git.Pointer && entry.IsDir() && !placeholder.Is(entry) && len(entry.Links) > 0)
 	if !isOpen {
-		if input.Kind == gitrepo.Pointer && entry.IsDir() && len(entry.Links) > 0 {
+		if input.Kind == git.Pointer && entry.IsDir() && len(entry.Links) > 0 {
 			rule = gitData
 		}
 		entry = s.narrow(input.Path, rule)
@@ -114,14 +114,14 @@ func (s *Survey) guardGitInput(input gitrepo.Input) error {
 
 // guardGitProgram holds no symlink in place and reserves little, since a program
 // is often part of what a build removes and makes again, as in .venv/bin.
-func (s *Survey) guardGitProgram(input gitrepo.Input, rule plan.Rule) error {
-	entry, err := hostpath.Lookup(input.Path)
+func (s *Survey) guardGitProgram(input git.Input, rule plan.Rule) error {
+	entry, err := hostfs.Lookup(input.Path)
 	if err == nil && entry.IsDir() || !s.Writable(entry.Path) && !slices.ContainsFunc(entry.Links, s.Writable) {
 		return nil
 	}
 	rule.Placeholder = plan.CommentFile
 	entry = s.narrow(input.Path, rule)
-	if len(entry.Links) == 0 && (entry.Exists || input.Kind == gitrepo.Program && s.look.Lstat(path.Dir(entry.Path)).IsDir()) {
+	if len(entry.Links) == 0 && (entry.Exists || input.Kind == git.Program && s.look.Lstat(path.Dir(entry.Path)).IsDir()) {
 		return s.reserve(entry, rule)
 	}
 	s.watched.addName(input.Path, entry, "which git runs for "+input.Key)

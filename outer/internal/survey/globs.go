@@ -11,10 +11,10 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/kballard/go-shellquote"
 
-	"github.com/airlock/airlock/outer/internal/gitrepo"
-	"github.com/airlock/airlock/outer/internal/glob"
-	"github.com/airlock/airlock/outer/internal/hostpath"
+	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/plan"
+	"github.com/airlock/airlock/outer/internal/survey/git"
+	"github.com/airlock/airlock/outer/internal/survey/glob"
 	"github.com/airlock/airlock/shared/fault"
 )
 
@@ -60,7 +60,7 @@ func (s *Survey) addMatches(matches []glob.Match, wishes []wish) error {
 		if match.Whole {
 			s.hideWhole(w, match.Path)
 		}
-		entry, err := hostpath.Lookup(match.Path)
+		entry, err := hostfs.Lookup(match.Path)
 		if w.access == plan.Hide && entry.IsRegular() && len(entry.Links) == 0 {
 			hidden = append(hidden, entry.Path)
 		}
@@ -108,7 +108,7 @@ func (s *Survey) tellTracked(hidden []string) {
 	if len(hidden) == 0 {
 		return
 	}
-	tracked, err := gitrepo.Tracked(hidden)
+	tracked, err := git.Tracked(hidden)
 	if err != nil {
 		s.warn("cannot tell whether git tracks a hidden file: %v", err)
 	}

@@ -9,14 +9,14 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/airlock/airlock/outer/internal/hostpath"
+	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/shared/fault"
 )
 
 // guard narrows access to whatever name leads to, and returns that.
 // The rule is built in unless it has a higher rank.
-func (s *Survey) guard(name string, rule plan.Rule) hostpath.Entry {
+func (s *Survey) guard(name string, rule plan.Rule) hostfs.Entry {
 	entry := s.narrow(name, rule)
 	if i := slices.IndexFunc(entry.Links, s.Writable); i >= 0 {
 		s.warn("%s is a symlink: what it leads to is protected, but the link itself can be swapped", entry.Links[i])
@@ -25,8 +25,8 @@ func (s *Survey) guard(name string, rule plan.Rule) hostpath.Entry {
 }
 
 // narrow is guard for a caller that sees to the symlinks on the way.
-func (s *Survey) narrow(name string, rule plan.Rule) hostpath.Entry {
-	entry, err := hostpath.Lookup(name)
+func (s *Survey) narrow(name string, rule plan.Rule) hostfs.Entry {
+	entry, err := hostfs.Lookup(name)
 	if err != unix.EACCES && err != unix.ELOOP {
 		s.look.Fail(entry.Path, err)
 	}
@@ -39,7 +39,7 @@ func (s *Survey) narrow(name string, rule plan.Rule) hostpath.Entry {
 			rule.Access = plan.Hide
 		}
 	} else if err == unix.EACCES {
-		return hostpath.Entry{}
+		return hostfs.Entry{}
 	}
 	if entry.Exists {
 		rule.Source, rule.IsDir, rule.Force, rule.Rank = entry.Path, entry.IsDir(), plan.Guard, max(rule.Rank, plan.BuiltIn)
@@ -49,7 +49,7 @@ func (s *Survey) narrow(name string, rule plan.Rule) hostpath.Entry {
 }
 
 // closedAbove returns the folder that keeps a mount from the result of a lookup, if one does.
-func (s *Survey) closedAbove(entry hostpath.Entry, err error) (closed hostpath.Entry) {
+func (s *Survey) closedAbove(entry hostfs.Entry, err error) (closed hostfs.Entry) {
 	if err == unix.EACCES && s.canUnlock(entry.Path) {
 		return nearestParent(entry.Path)
 	}
@@ -67,7 +67,7 @@ func (s *Survey) closedAbove(entry hostpath.Entry, err error) (closed hostpath.E
 
 // canUnlock reports whether the sandbox could open up the folder that hides name.
 func (t *Territory) canUnlock(name string) bool {
-	barred, err := hostpath.Lstat(name)
+	barred, err := hostfs.Lstat(name)
 	if err != nil || !barred.Exists {
 		barred = nearestParent(name)
 	}
@@ -75,10 +75,10 @@ func (t *Territory) canUnlock(name string) bool {
 }
 
 // nearestParent returns the closest thing above name that can be seen to exist.
-func nearestParent(name string) hostpath.Entry {
+func nearestParent(name string) hostfs.Entry {
 	for {
 		name = path.Dir(name)
-		if entry, err := hostpath.Lstat(name); err == nil && entry.Exists || name == "/" {
+		if entry, err := hostfs.Lstat(name); err == nil && entry.Exists || name == "/" {
 			return entry
 		}
 	}
@@ -93,7 +93,7 @@ func (s *Survey) guardEvenIfAbsent(name string, rule plan.Rule) error {
 }
 
 // reserve keeps the sandbox from creating a path that is absent.
-func (s *Survey) reserve(entry hostpath.Entry, rule plan.Rule) error {
+func (s *Survey) reserve(entry hostfs.Entry, rule plan.Rule) error {
 	if entry.Exists || entry.Path == "" || !s.Writable(entry.Path) {
 		return nil
 	}

@@ -8,7 +8,7 @@ import (
 	"os"
 	"slices"
 
-	"github.com/airlock/airlock/outer/internal/hostpath"
+	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/outer/internal/policy"
 	"github.com/airlock/airlock/shared/handoff"
@@ -82,7 +82,7 @@ func (s *Survey) addSystemFolders() {
 }
 
 // addAsItIs shows an entry read-only in a tmpfs, and a symlink as a symlink.
-func (s *Survey) addAsItIs(entry hostpath.Entry, dest string, why plan.Why) {
+func (s *Survey) addAsItIs(entry hostfs.Entry, dest string, why plan.Why) {
 	rule := plan.Rule{Source: entry.Path, Dest: dest, Access: plan.Read, IsDir: entry.IsDir(), Why: why}
 	if entry.IsLink() {
 		target, err := os.Readlink(entry.Path)
@@ -93,7 +93,7 @@ func (s *Survey) addAsItIs(entry hostpath.Entry, dest string, why plan.Why) {
 }
 
 // showCopy shows a file, wherever it is in view, with other content and as the user's own.
-func (s *Survey) showCopy(file hostpath.Entry, content string) {
+func (s *Survey) showCopy(file hostfs.Entry, content string) {
 	if !s.Tainted(file) {
 		s.add(plan.Rule{Source: file.Path, Access: plan.Redact, Content: content, Force: plan.Guard, Rank: plan.Caller, Unwatched: true, Why: s.profile()})
 	}

@@ -8,7 +8,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/airlock/airlock/outer/internal/environ"
+	"github.com/airlock/airlock/outer/internal/caller/environ"
 	"github.com/airlock/airlock/outer/internal/plan"
 )
 

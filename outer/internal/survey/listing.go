@@ -9,9 +9,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/airlock/airlock/outer/internal/hostpath"
+	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/plan"
-	"github.com/airlock/airlock/outer/internal/secrets"
+	"github.com/airlock/airlock/outer/internal/survey/credentials"
 )
 
 // listedFolder is a folder as it was listed once. Most credential stores are
@@ -25,7 +25,7 @@ type listedFolder struct {
 }
 
 func listFolder(dir string) *listedFolder {
-	entry, err := hostpath.Lookup(dir)
+	entry, err := hostfs.Lookup(dir)
 	f := &listedFolder{path: dir, canonical: entry.Path, err: err}
 	if err != nil || !entry.IsDir() {
 		return f
@@ -42,13 +42,13 @@ func listFolder(dir string) *listedFolder {
 	return f
 }
 
-// readNames takes half the calls and allocations of hostpath.ReadDir.
+// readNames takes half the calls and allocations of hostfs.ReadDir.
 func readNames(dir string) (names []string, err error) {
-	fd, err := hostpath.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY)
+	fd, err := hostfs.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY)
 	if err != nil {
 		return nil, err
 	}
-	defer hostpath.Close(fd)
+	defer hostfs.Close(fd)
 	var buf [8 << 10]byte
 	for {
 		n, err := unix.ReadDirent(fd, buf[:])
@@ -72,13 +72,13 @@ func (f *listedFolder) lacks(name string) bool {
 }
 
 // matches returns the stores that a pattern in this very folder stands for.
-func (f *listedFolder) matches(pattern secrets.Store) (stores []secrets.Store) {
+func (f *listedFolder) matches(pattern credentials.Store) (stores []credentials.Store) {
 	if f.path != path.Dir(pattern.Path) {
 		return nil
 	}
 	for _, name := range f.names {
 		if pattern.Matches(name) {
-			stores = append(stores, secrets.Store{Path: path.Join(f.path, name), Place: pattern.Place})
+			stores = append(stores, credentials.Store{Path: path.Join(f.path, name), Place: pattern.Place})
 		}
 	}
 	return stores
@@ -95,7 +95,7 @@ type folderCache map[string]*listedFolder
 
 // nearest returns the deepest folder that exists on the way from home to a
 // store, and the store's name within it. Outside home only a pattern gets one.
-func (c folderCache) nearest(home string, store secrets.Store) (_ *listedFolder, name string) {
+func (c folderCache) nearest(home string, store credentials.Store) (_ *listedFolder, name string) {
 	dir := home
 	if !plan.Within(store.Path, home) {
 		if dir = path.Dir(store.Path); !store.IsPattern() {

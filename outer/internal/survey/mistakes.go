@@ -8,8 +8,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/airlock/airlock/outer/internal/glob"
-	"github.com/airlock/airlock/outer/internal/hostpath"
+	"github.com/airlock/airlock/outer/internal/hostfs"
+	"github.com/airlock/airlock/outer/internal/survey/glob"
 )
 
 // tellMistake speaks up about a --read or --hide that names nothing, if its
@@ -51,6 +51,6 @@ func (s *Survey) likelyMistake(name string) string {
 
 // seemsToExist serves only to word a message.
 func (s *Survey) seemsToExist(name string) bool {
-	entry, err := hostpath.Lstat(s.expand(name))
+	entry, err := hostfs.Lstat(s.expand(name))
 	return err == nil && entry.Exists
 }

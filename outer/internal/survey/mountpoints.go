@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/airlock/airlock/outer/internal/hostpath"
+	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/shared/fault"
 )
@@ -50,7 +50,7 @@ func (p *MountPoints) fit(m *plan.Mount) (changed bool, err error) {
 	if !unreachable && (m.IsDir || !p.onlyRegular) {
 		return false, nil
 	}
-	entry, err := hostpath.Lstat(point)
+	entry, err := hostfs.Lstat(point)
 	switch {
 	case err != nil:
 		return false, cannotMount(m, err)
@@ -92,7 +92,7 @@ func bubblewrapCanList(dir string) bool {
 	if uid != 0 && unix.Access(dir, unix.R_OK) != unix.EACCES {
 		return true
 	}
-	entry, err := hostpath.Lstat(dir)
+	entry, err := hostfs.Lstat(dir)
 	switch {
 	case err != nil:
 		return false
@@ -106,7 +106,7 @@ func bubblewrapCanList(dir string) bool {
 
 // replaceUnlistable empties the folder around m's mount point, since what else
 // it holds cannot be learned. Grants in it, and the home, are still shown.
-func (s *Survey) replaceUnlistable(m *plan.Mount, point hostpath.Entry) {
+func (s *Survey) replaceUnlistable(m *plan.Mount, point hostfs.Entry) {
 	dir, dest := path.Dir(point.Path), path.Dir(m.Dest)
 	empty := plan.Rule{Kind: plan.Fresh, Dest: dest, Access: plan.Read, IsDir: true, Rank: plan.Exception, Why: m.Why}
 	if !point.IsSocket() { // A server may well make its folder again, and a socket has other protection.
@@ -123,7 +123,7 @@ func (s *Survey) replaceUnlistable(m *plan.Mount, point hostpath.Entry) {
 }
 
 // avoidSpecialFile rebuilds the folder around a socket, FIFO or device from its entries.
-func (s *Survey) avoidSpecialFile(m *plan.Mount, point hostpath.Entry) error {
+func (s *Survey) avoidSpecialFile(m *plan.Mount, point hostfs.Entry) error {
 	dir, dest := path.Dir(point.Path), path.Dir(m.Dest)
 	if m.Parent.Access == plan.Write {
 		allowed := slices.IndexFunc(s.rules, func(r plan.Rule) bool { return r == m.Rule && r.Rank == plan.Exception })
@@ -137,7 +137,7 @@ func (s *Survey) avoidSpecialFile(m *plan.Mount, point hostpath.Entry) error {
 		}
 		s.notify("nothing can be created or removed directly in %s, since bubblewrap before 0.5.0 has no other way to cover %s", dest, m.Dest)
 	}
-	entries, err := hostpath.ReadDir(dir, plan.MaxMounts)
+	entries, err := hostfs.ReadDir(dir, plan.MaxMounts)
 	if err != nil {
 		return cannotMount(m, err)
 	}
@@ -150,7 +150,7 @@ func (s *Survey) avoidSpecialFile(m *plan.Mount, point hostpath.Entry) error {
 
 // showAgain shows one entry of a replaced folder as the mount parent did.
 func (s *Survey) showAgain(parent *plan.Mount, name, dest string) {
-	if entry, err := hostpath.Lstat(name); err != nil {
+	if entry, err := hostfs.Lstat(name); err != nil {
 		s.warn("%s is not shown: %v", name, err)
 	} else if entry.Exists {
 		s.addAsItIs(entry, dest, parent.Why)

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/airlock/airlock/outer/internal/hostpath"
+	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/outer/internal/policy"
 )
@@ -123,7 +123,7 @@ func (g *grant) inside(canonical string) string {
 // canonicalDest follows the host's own symlinks in a destination, such as
 // /var/run, as they will be followed inside.
 func (t *Territory) canonicalDest(dest string) string {
-	entry, err := hostpath.Lookup(dest)
+	entry, err := hostfs.Lookup(dest)
 	if err != nil || len(entry.Links) == 0 || slices.ContainsFunc(entry.Links, t.Hostile) ||
 		t.Policy.Profile == policy.ProfileStrict && !isSystemPath(entry.Links[0]) || plan.Within(entry.Links[0], "/tmp") {
 		return path.Clean(dest)
@@ -145,7 +145,7 @@ func (s *Survey) StartDir(chdir string) string {
 		return path.Clean(name)
 	}
 	// The host's symlinks may not exist inside, but what they lead to may.
-	entry, err := hostpath.Lookup(name)
+	entry, err := hostfs.Lookup(name)
 	if dest := s.shownAs.inside(entry.Path); err == nil && s.Plan.At(dest).Shows(entry.Path) {
 		return dest
 	}

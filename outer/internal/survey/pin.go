@@ -6,7 +6,7 @@ import (
 	"os"
 	"slices"
 
-	"github.com/airlock/airlock/outer/internal/hostpath"
+	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/policy"
 	"github.com/airlock/airlock/shared/fault"
 )
@@ -37,7 +37,7 @@ func (t *Territory) Pinned() (policy.Policy, error) {
 		if err != nil {
 			return p, err
 		}
-		pin, err := hostpath.PinOf(fd, g.Path)
+		pin, err := hostfs.PinOf(fd, g.Path)
 		if err != nil {
 			return p, &os.PathError{Op: "cannot pin", Path: g.Path, Err: err}
 		}

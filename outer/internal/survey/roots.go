@@ -10,9 +10,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/airlock/airlock/outer/internal/hostpath"
-	"github.com/airlock/airlock/outer/internal/placeholder"
+	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/plan"
+	"github.com/airlock/airlock/outer/internal/sandbox/placeholder"
 	"github.com/airlock/airlock/shared/fault"
 )
 
@@ -87,25 +87,25 @@ func (s *Survey) userHas(name string) bool {
 }
 
 // isAbsentSettings reports whether entry is a name that is guarded while absent.
-func (t *Territory) isAbsentSettings(entry hostpath.Entry) bool {
+func (t *Territory) isAbsentSettings(entry hostfs.Entry) bool {
 	name := path.Base(entry.Path)
 	return (name == ".git" || slices.Contains(settingsFolders, name) || slices.Contains(otherSettings, name)) && t.grantsWrite(path.Dir(entry.Path))
 }
 
 // reposIn lists the direct children of root that may be repositories.
 func reposIn(root string) ([]string, error) {
-	dir, err := hostpath.Open(root, unix.O_PATH|unix.O_DIRECTORY)
+	dir, err := hostfs.Open(root, unix.O_PATH|unix.O_DIRECTORY)
 	if err == unix.ENOENT || err == unix.ENOTDIR || err == unix.ELOOP {
-		return nil, hostpath.Replaced(root)
+		return nil, hostfs.Replaced(root)
 	} else if err != nil {
-		return nil, hostpath.Unreadable(root, err)
+		return nil, hostfs.Unreadable(root, err)
 	}
-	defer hostpath.Close(dir)
+	defer hostfs.Close(dir)
 	var st unix.Stat_t
 	if unix.Fstatat(dir, ".", &st, 0) == nil && st.Nlink == 2 && countsSubfolders(dir) {
 		return nil, nil // However many files there are, they need not be listed.
 	}
-	entries, err := hostpath.ReadDir(root, -1)
+	entries, err := hostfs.ReadDir(root, -1)
 	if err == nil {
 		err = unix.Fstatat(dir, ".", &st, 0)
 	}

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/airlock/airlock/outer/internal/hostpath"
-	"github.com/airlock/airlock/outer/internal/placeholder"
+	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/plan"
+	"github.com/airlock/airlock/outer/internal/sandbox/placeholder"
 	"github.com/airlock/airlock/shared/fault"
 )
 
@@ -40,12 +40,12 @@ func (s *Survey) seat(m *plan.Mount) (changed bool, err error) {
 	if !onHost || m.IsLink {
 		return false, nil
 	}
-	entry, err := hostpath.Lookup(seat)
+	entry, err := hostfs.Lookup(seat)
 	switch {
 	case err != nil:
 		return false, fault.New(fault.PolicyInvalid, "cannot mount at %s: %v", m.Dest, err).WithHint("check the permissions of its parents")
 	case len(entry.Links) > 0 && m.Shows(seat):
-		return false, hostpath.Replaced(seat)
+		return false, hostfs.Replaced(seat)
 	case len(entry.Links) > 0:
 		return false, fault.New(fault.PolicyInvalid, "cannot mount at %s: %s is a symlink", m.Dest, entry.Links[0]).WithHint("remove the link, or choose another destination")
 	case entry.Exists && entry.IsDir() != m.IsDir:
@@ -80,7 +80,7 @@ func (s *Survey) seat(m *plan.Mount) (changed bool, err error) {
 // rebuild replaces a read-only folder by a tmpfs that shows each of its
 // entries, and so has room for one more.
 func (s *Survey) rebuild(dir, dest string, why plan.Why) error {
-	entries, err := hostpath.ReadDir(dir, plan.MaxMounts)
+	entries, err := hostfs.ReadDir(dir, plan.MaxMounts)
 	if err != nil {
 		return fault.New(fault.PolicyInvalid, "cannot make room for a mount in %s: %v", dest, err).WithHint("choose a destination elsewhere, such as at the top")
 	}

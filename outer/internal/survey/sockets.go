@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/airlock/airlock/outer/internal/hostpath"
+	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/shared/denylist"
 	"github.com/airlock/airlock/shared/fault"
@@ -35,7 +35,7 @@ func (s *Survey) guardSockets() error {
 	}
 
 	for _, name := range s.runtimeSockets() {
-		entry, err := hostpath.Lookup(name)
+		entry, err := hostfs.Lookup(name)
 		if err != nil && (err != unix.EACCES || s.canUnlock(entry.Path)) {
 			return fault.New(fault.SocketUnresolved, "could not resolve runtime-socket deny path %s: %v", name, err).
 				WithHint("repair or remove the path, or the variable that names it")
@@ -66,7 +66,7 @@ func (s *Survey) runtimeSockets() (names []string) {
 				continue
 			}
 			// Most are absent or the same. An error shows again for each socket.
-			entry, err := hostpath.Lookup(dir)
+			entry, err := hostfs.Lookup(dir)
 			if err == nil && (!entry.Exists || entry.Path == previous) {
 				continue
 			}

@@ -11,9 +11,9 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
-	"github.com/airlock/airlock/outer/internal/glob"
-	"github.com/airlock/airlock/outer/internal/hostpath"
+	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/plan"
+	"github.com/airlock/airlock/outer/internal/survey/glob"
 )
 
 const (
@@ -39,7 +39,7 @@ func (s *Survey) showSSHSettings() {
 		return
 	}
 	for _, home := range s.homes {
-		dir, err := hostpath.Lookup(home + "/.ssh")
+		dir, err := hostfs.Lookup(home + "/.ssh")
 		if err != nil || !dir.IsDir() || s.Tainted(dir) {
 			continue
 		}
@@ -110,12 +110,12 @@ func (f *sshFiles) public(patterns ...string) {
 
 // read returns a file that may be shown. Any other stays as the policy has it,
 // so a failure to look exposes nothing.
-func (f *sshFiles) read(name string) (entry hostpath.Entry, text string, ok bool) {
+func (f *sshFiles) read(name string) (entry hostfs.Entry, text string, ok bool) {
 	if len(f.seen) == maxSSHFiles || slices.Contains(f.seen, name) {
 		return entry, "", false
 	}
 	f.seen = append(f.seen, name)
-	entry, err := hostpath.Lookup(name)
+	entry, err := hostfs.Lookup(name)
 	if err != nil || !entry.IsRegular() || f.Tainted(entry) || f.callerHides(name) || f.callerHides(entry.Path) {
 		return entry, "", false
 	}
@@ -176,9 +176,9 @@ func (s *Survey) callerHides(hostPath string) bool {
 	})
 }
 
-// readAtMost is hostpath.ReadSmall with another limit.
+// readAtMost is hostfs.ReadSmall with another limit.
 func readAtMost(canonical string, limit int64) ([]byte, error) {
-	file, err := hostpath.OpenRegular(canonical)
+	file, err := hostfs.OpenRegular(canonical)
 	if err != nil {
 		return nil, err
 	}

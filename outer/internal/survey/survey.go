@@ -11,13 +11,13 @@ import (
 	"os"
 	"slices"
 
-	"github.com/airlock/airlock/outer/internal/environ"
-	"github.com/airlock/airlock/outer/internal/gitrepo"
-	"github.com/airlock/airlock/outer/internal/placeholder"
+	"github.com/airlock/airlock/outer/internal/caller/environ"
 	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/outer/internal/policy"
+	"github.com/airlock/airlock/outer/internal/sandbox/placeholder"
 	"github.com/airlock/airlock/outer/internal/state"
-	"github.com/airlock/airlock/outer/internal/toolcache"
+	"github.com/airlock/airlock/outer/internal/state/toolcache"
+	"github.com/airlock/airlock/outer/internal/survey/git"
 )
 
 // Survey is a policy as it applies to this host now.
@@ -31,7 +31,7 @@ type Survey struct {
 	// DeniedSockets and AllowedSockets are canonical host paths.
 	DeniedSockets, AllowedSockets []string
 	// Committable are the repositories whose git folders are writable.
-	Committable []gitrepo.Repo
+	Committable []git.Repo
 	// Unmasked are the credential stores that had nothing to hide.
 	Unmasked []UnmaskedStore
 	// Cache is nil where the profile has no tool caches.
@@ -42,7 +42,7 @@ type Survey struct {
 
 	setting Setting
 	rules   []plan.Rule
-	git     *gitrepo.Finder
+	git     *git.Finder
 	watched watchList
 }
 

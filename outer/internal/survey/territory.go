@@ -11,7 +11,7 @@ import (
 	"github.com/kballard/go-shellquote"
 	"golang.org/x/sys/unix"
 
-	"github.com/airlock/airlock/outer/internal/hostpath"
+	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/outer/internal/policy"
 	"github.com/airlock/airlock/shared/fault"
@@ -23,13 +23,13 @@ import (
 type Territory struct {
 	// Policy has canonical names for its grants, once they are surveyed.
 	Policy    policy.Policy
-	Pins      hostpath.Pins
+	Pins      hostfs.Pins
 	Workspace string
 	Home      string // canonical, or empty if there is none
 	// Notices are warnings that the user must see: they go to standard error too.
 	Notices []string
 
-	look   hostpath.Reader
+	look   hostfs.Reader
 	cwd    string
 	homes  []string
 	grants []grant
@@ -43,7 +43,7 @@ type Territory struct {
 
 // grant is a host path that the caller named, to be shown at dest.
 type grant struct {
-	hostpath.Entry
+	hostfs.Entry
 	dest     string
 	writable bool
 	flag     string // as the caller wrote it
@@ -56,7 +56,7 @@ type grant struct {
 // NewTerritory resolves the workspace and the writable grants. Even with an
 // error it returns as much as it has learned, which must be closed.
 func NewTerritory(p policy.Policy) (*Territory, error) {
-	t := &Territory{Policy: p, Pins: hostpath.Pins{}}
+	t := &Territory{Policy: p, Pins: hostfs.Pins{}}
 	t.look.OutOfReach = func(name string) bool { return !t.canUnlock(name) }
 	t.homes = t.findHomes()
 	for _, list := range []*[]string{&t.Policy.Write, &t.Policy.Read, &t.Policy.Hide, &t.Policy.AllowSockets} {
@@ -159,13 +159,13 @@ func (t *Territory) findGrants() (failure error) {
 func (t *Territory) resolveGrant(flag, name string, writable bool) (grant, error) {
 	entry, err := lookup(flag, name)
 	if err == nil && !entry.Exists {
-		err = fault.From(hostpath.Vanished(entry.Path, writable)).WithHint("%s", missingHint(flag, name, entry))
+		err = fault.From(hostfs.Vanished(entry.Path, writable)).WithHint("%s", missingHint(flag, name, entry))
 	}
 	return grant{Entry: entry, dest: entry.Path, writable: writable, flag: flag + " " + name}, err
 }
 
 // missingHint fits a path that may never have existed.
-func missingHint(flag, name string, entry hostpath.Entry) string {
+func missingHint(flag, name string, entry hostfs.Entry) string {
 	if len(entry.Links) > 0 && entry.Links[len(entry.Links)-1] == path.Clean(name) {
 		return fmt.Sprintf("%s is a symlink to it; repair the link, or take it out of the policy", name)
 	}
@@ -173,8 +173,8 @@ func missingHint(flag, name string, entry hostpath.Entry) string {
 		flag, shellquote.Join(entry.Path))
 }
 
-func lookup(flag, name string) (hostpath.Entry, error) {
-	entry, err := hostpath.Lookup(name)
+func lookup(flag, name string) (hostfs.Entry, error) {
+	entry, err := hostfs.Lookup(name)
 	switch {
 	case err != nil:
 		return entry, fault.New(fault.PolicyInvalid, "%s %s: %v", flag, name, err).WithHint("check the path and the permissions of its parents")
@@ -206,11 +206,11 @@ func (t *Territory) Writable(canonical string) bool {
 }
 
 // Tainted reports whether a sandbox may have written the entry or a link to it.
-func (t *Territory) Tainted(entry hostpath.Entry) bool {
+func (t *Territory) Tainted(entry hostfs.Entry) bool {
 	return t.Hostile(entry.Path) || slices.ContainsFunc(entry.Links, t.Hostile)
 }
 
-func (t *Territory) refuseHostileLinks(entry hostpath.Entry, flag string) error {
+func (t *Territory) refuseHostileLinks(entry hostfs.Entry, flag string) error {
 	i := slices.IndexFunc(entry.Links, t.planted)
 	if i < 0 {
 		return nil

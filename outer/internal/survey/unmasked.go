@@ -9,20 +9,20 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/airlock/airlock/outer/internal/hostpath"
-	"github.com/airlock/airlock/outer/internal/placeholder"
+	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/plan"
-	"github.com/airlock/airlock/outer/internal/secrets"
+	"github.com/airlock/airlock/outer/internal/sandbox/placeholder"
+	"github.com/airlock/airlock/outer/internal/survey/credentials"
 )
 
 // UnmaskedStore is a store that was absent at the start, a settings file that
 // had no token, or a volatile store, whose mask may not last. No mount covers
 // what the host puts there.
 type UnmaskedStore struct {
-	secrets.Store
+	credentials.Store
 	folder   *listedFolder // that lacked it, if one did
 	name     string        // within folder, or else canonical
-	masked   hostpath.ID   // what a volatile store's mask sits on
+	masked   hostfs.ID     // what a volatile store's mask sits on
 	harmless unix.Timespec // the change time at which it last held nothing
 }
 
@@ -34,13 +34,13 @@ func (u *UnmaskedStore) Canonical() string {
 	return path.Join(u.folder.canonical, u.name)
 }
 
-func (u *UnmaskedStore) wasMasked() bool { return u.masked != hostpath.ID{} }
+func (u *UnmaskedStore) wasMasked() bool { return u.masked != hostfs.ID{} }
 
 // ExposedStores returns the unmasked stores for whose sake the sandbox is
 // stopped: those that it could read, and can neither write nor was granted.
 func (s *Survey) ExposedStores() []UnmaskedStore {
 	return slices.DeleteFunc(slices.Clone(s.Unmasked), func(u UnmaskedStore) bool {
-		return u.Kind != secrets.Credentials || !s.exposes(u.Canonical())
+		return u.Kind != credentials.Credentials || !s.exposes(u.Canonical())
 	})
 }
 
@@ -74,10 +74,10 @@ func (s *Survey) IsVolatile(canonical string) bool {
 func (s *Survey) VolatileWarnings() (warnings []string) {
 	check := AbsenceCheck{}
 	for _, u := range s.Unmasked {
-		if u.Kind == secrets.Credentials || check.StillAbsent(&u) {
+		if u.Kind == credentials.Credentials || check.StillAbsent(&u) {
 			continue
 		}
-		stores := []secrets.Store{u.Store}
+		stores := []credentials.Store{u.Store}
 		if u.IsPattern() {
 			stores = listFolder(path.Dir(u.Path)).matches(u.Store)
 		}
@@ -91,7 +91,7 @@ func (s *Survey) VolatileWarnings() (warnings []string) {
 }
 
 func (s *Survey) uncovered(u UnmaskedStore) bool {
-	now, err := hostpath.Lookup(u.Path)
+	now, err := hostfs.Lookup(u.Path)
 	switch {
 	case err != nil, !now.Exists, now.ID == u.masked, !u.Filled():
 		return false // What cannot be reached from here cannot be from inside.
@@ -129,7 +129,7 @@ func (u *UnmaskedStore) Filled() bool {
 	if u.Redact != nil {
 		_, filled = redact(u.Store, new(plan.Rule))
 	} else {
-		entry, err := hostpath.Lookup(u.Path)
+		entry, err := hostfs.Lookup(u.Path)
 		filled = err != nil || entry.Exists && !placeholder.Is(entry)
 	}
 	if !filled && settled(st.Ctim) {

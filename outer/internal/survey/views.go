@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/airlock/airlock/outer/internal/hostpath"
+	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/plan"
 )
 
@@ -80,8 +80,8 @@ func (s *Survey) guardOtherNames(table []hostMount, rule plan.Rule) {
 
 // differ reports whether two names are known to be two objects, as where a later mount covers one.
 func differ(name, other string) bool {
-	first, err := hostpath.Lstat(name)
-	second, otherErr := hostpath.Lstat(other)
+	first, err := hostfs.Lstat(name)
+	second, otherErr := hostfs.Lstat(other)
 	return err == nil && otherErr == nil && first.ID != second.ID
 }
 
@@ -105,7 +105,7 @@ func readHostMounts() ([]hostMount, error) {
 	const name = "/proc/self/mountinfo"
 	text, err := os.ReadFile(name)
 	if err != nil {
-		return nil, hostpath.Unreadable(name, err).WithHint("mount /proc, which bubblewrap needs too")
+		return nil, hostfs.Unreadable(name, err).WithHint("mount /proc, which bubblewrap needs too")
 	}
 	unescape := func(field string) string { return field }
 	if slices.Contains(text, '\\') {

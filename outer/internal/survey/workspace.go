@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/airlock/airlock/outer/internal/gitrepo"
 	"github.com/airlock/airlock/outer/internal/plan"
-	"github.com/airlock/airlock/outer/internal/secrets"
+	"github.com/airlock/airlock/outer/internal/survey/credentials"
+	"github.com/airlock/airlock/outer/internal/survey/git"
 )
 
 // homePrograms are the folders in a home from which the host runs code unasked.
@@ -76,14 +76,14 @@ func (t *Territory) inStore(dir string) bool {
 		if !strings.HasPrefix(dir, home+"/.") && !strings.HasPrefix(dir, home+"/snap/") {
 			return false
 		}
-		return slices.ContainsFunc(secrets.Stores(home, os.Environ()), func(store secrets.Store) bool { return store.Covers(dir) && !store.HoldsCheckout(dir) })
+		return slices.ContainsFunc(credentials.Stores(home, os.Environ()), func(store credentials.Store) bool { return store.Covers(dir) && !store.HoldsCheckout(dir) })
 	})
 }
 
 // inProject reports whether a symlink lies where sandboxes write: in a folder
 // that one was granted, or else in a repository, since the records can be lost.
 func (t *Territory) inProject(link string) bool {
-	repo, found := gitrepo.Enclosing(path.Dir(link))
+	repo, found := git.Enclosing(path.Dir(link))
 	return len(t.earlierRoots(link)) > 0 || found && !t.holdsHome(repo.Top) && repo.Top != "/"
 }
 

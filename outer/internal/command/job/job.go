@@ -1,0 +1,274 @@
+//go:build linux
+
+package job
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/airlock/airlock/outer/internal/caller/environ"
+	"github.com/airlock/airlock/outer/internal/command/terminal"
+	"github.com/airlock/airlock/outer/internal/report"
+	"github.com/airlock/airlock/shared/control"
+	"github.com/airlock/airlock/shared/fault"
+)
+
+// overdue is how long past its time PID 1 may take to end a command.
+const overdue = 2*control.Grace + time.Second
+
+// startLimit is how long PID 1 may take to start one.
+const startLimit = time.Minute
+
+// Spec is a command.
+type Spec struct {
+	Argv           []string
+	Env            []string // as --env
+	Timeout        time.Duration
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	KeepFDs        []int
+}
+
+// Job is a command that has been handed to a sandbox.
+type Job struct {
+	ticket   *Ticket
+	streams  streams
+	attempts []control.Attempt
+	exited   control.Exited
+	failure  error
+	done     chan struct{}
+
+	started   bool            // or may have
+	expired   context.Context // done at the timeout, or with the caller's context
+	release   func()          // of expired
+	signalled chan struct{}   // a signal that asks for the end has been passed on
+}
+
+// Check refuses a command that no sandbox could run.
+func (s Spec) Check() error {
+	switch hasNUL := func(text string) bool { return strings.Contains(text, "\x00") }; {
+	case len(s.Argv) == 0:
+		return fault.New(fault.PolicyInvalid, "there is no command to run").WithHint("put it after --, or give -c SCRIPT")
+	case slices.ContainsFunc(s.Argv, hasNUL):
+		return fault.New(fault.PolicyInvalid, "an argument of the command has a NUL byte").WithHint("pass binary data on standard input")
+	}
+	for _, fd := range s.KeepFDs {
+		if _, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); err != nil {
+			return unpassable(fd, "it is not open")
+		}
+	}
+	return nil
+}
+
+// Start starts the command. Wait must be called even if that fails.
+func Start(ctx context.Context, ticket *Ticket, spec Spec) (*Job, error) {
+	j := &Job{ticket: ticket, done: make(chan struct{}), expired: ctx, release: func() {}, signalled: make(chan struct{}, 1)}
+	if hook, ok := ctx.Value(spawnHook{}).(func()); ok {
+		hook()
+	}
+	timeout := cmp.Or(spec.Timeout, ticket.Timeout)
+	if j.failure = j.spawn(ctx, spec, timeout); j.failure != nil {
+		close(j.done)
+		return j, j.failure
+	}
+	if timeout > 0 {
+		j.expired, j.release = context.WithTimeoutCause(ctx, timeout, TimedOut)
+	}
+	j.streams.startInput()
+	go j.follow(ctx, timeout)
+	return j, nil
+}
+
+func (j *Job) spawn(ctx context.Context, spec Spec, timeout time.Duration) error {
+	t := j.ticket
+	defer j.streams.handedOver()
+	if err := j.streams.connect(spec, &t.Terms); err != nil {
+		return err
+	}
+	spawn := &control.Spawn{Argv: spec.Argv, Env: t.Env, Dir: t.Dir, Targets: j.streams.targets, Timeout: timeout}
+	if len(spec.Env) > 0 {
+		spawn.Env = environ.List(t.Env).Grant(os.Environ(), spec.Env)
+	}
+	if j.streams.terminal != nil {
+		spawn.Terminal = j.streams.terminal.Request()
+	}
+	// Any other failure to send means that the sandbox has died, and Begin knows why.
+	if err := t.Conn.Send(spawn, j.streams.fds...); errors.Is(err, fault.LimitExceeded) {
+		return err
+	}
+	if t.Begin != nil {
+		if err := t.Begin(); err != nil {
+			return err
+		}
+	}
+	// In a sandbox that stays up, an earlier command can stall this one's start.
+	giveUp := time.AfterFunc(startLimit, t.Conn.Close)
+	defer giveUp.Stop()
+	defer context.AfterFunc(ctx, func() { giveUp.Reset(overdue) })()
+	master, err := t.Conn.Expect(&control.Started{})
+	// Only a refusal proves that it did not begin.
+	if j.started = !errors.As(err, new(*fault.Error)); err != nil {
+		return orDead(err)
+	}
+	if j.streams.terminal != nil && len(master) == 1 {
+		j.maySuspend() // From here on, the command can bring that about.
+		j.streams.attach(master[0])
+	} else {
+		control.CloseFDs(master...)
+	}
+	return nil
+}
+
+// follow listens to PID 1 until the command has ended.
+func (j *Job) follow(ctx context.Context, timeout time.Duration) {
+	defer close(j.done)
+	conn := j.ticket.Conn
+	giveUpSoon := func() { conn.SetDeadline(time.Now().Add(overdue)) }
+	defer context.AfterFunc(ctx, func() {
+		giveUpSoon()
+		_ = conn.Send(&control.Terminate{}) // If PID 1 is gone, Receive says so.
+	})()
+	if timeout > 0 {
+		defer time.AfterFunc(timeout, giveUpSoon).Stop()
+	}
+
+	for {
+		packet, err := conn.Receive()
+		control.CloseFDs(packet.FDs...)
+		var stopped control.Stopped
+		var attempt control.Attempt
+		switch {
+		case errors.Is(err, os.ErrDeadlineExceeded):
+			j.exited = control.Exited{Signal: unix.SIGKILL, TimedOut: ctx.Err() == nil} // Settling kills it.
+			return
+		case err != nil:
+			j.failure = orDead(err)
+			return
+		case packet.Kind == control.KindAttempt && packet.Decode(&attempt) == nil:
+			j.attempts = append(j.attempts, attempt)
+		case j.streams.screen != nil && packet.Decode(&stopped) == nil:
+			_ = conn.Send(j.streams.stopped(stopped.Signal))
+		case j.streams.screen != nil && packet.Kind == control.KindResume:
+			j.streams.terminal.Resumed()
+		default:
+			j.failure = packet.Decode(&j.exited)
+			return
+		}
+	}
+}
+
+func (j *Job) maySuspend() {
+	if j.ticket.MaySuspend != nil {
+		j.ticket.MaySuspend()
+	}
+}
+
+func orDead(err error) error {
+	if refusal := new(fault.Error); errors.As(err, &refusal) {
+		return err
+	}
+	return fault.New(fault.SandboxDead, "the sandbox ended before the command did").WithHint("it was stopped or killed; run the command again")
+}
+
+// Signal passes sig on. What a terminal would send to a whole job goes to the
+// command's process group, and the rest to the command alone.
+func (j *Job) Signal(sig unix.Signal) error {
+	send := func(sig unix.Signal, group bool) error {
+		if j.ticket.Conn.Send(&control.Signal{Signal: sig, Group: group}) != nil {
+			return os.ErrProcessDone
+		}
+		return nil
+	}
+	if sig == unix.SIGTERM || sig == unix.SIGINT || sig == unix.SIGHUP || sig == unix.SIGQUIT {
+		select {
+		case j.signalled <- struct{}{}:
+		default:
+		}
+	}
+	switch sig {
+	case unix.SIGTSTP:
+		if j.streams.terminal != nil {
+			return send(sig, true) // Its stop comes back, and is mirrored.
+		}
+		// Without a terminal its group is orphaned, and would ignore TSTP.
+		err := send(unix.SIGSTOP, true)
+		j.maySuspend()
+		terminal.Suspend(sig, false)
+		return errors.Join(err, send(unix.SIGCONT, true))
+	case unix.SIGINT, unix.SIGQUIT, unix.SIGCONT:
+		return send(sig, true)
+	case unix.SIGHUP:
+		return send(sig, j.streams.terminal != nil && j.streams.terminal.HungUp())
+	default:
+		return send(sig, false)
+	}
+}
+
+// Wait waits for the command and its output. The error is from copying that.
+func (j *Job) Wait() (*Verdict, error) {
+	<-j.done
+	defer j.release()
+	giveUp, stop := j.outputDeadline()
+	defer stop()
+	leftover, copyErr := j.streams.finish(giveUp, j.failure != nil || j.exited.TimedOut || j.exited.Signal != 0)
+	if errors.Is(copyErr, errUnread) && context.Cause(j.expired) == error(TimedOut) {
+		j.exited.TimedOut = true // On the host, the command itself would still be writing.
+	}
+	if j.ticket.StayUp && len(leftover) > 0 {
+		_ = j.ticket.Conn.Send(&control.Drain{}, leftover...) // If PID 1 is gone, so are the writers.
+	}
+	control.CloseFDs(leftover...)
+	j.ticket.Conn.Close()
+
+	verdict := j.ticket.Settle(j.attempts)
+	verdict.Report.Started = j.started
+	switch r := verdict.Report; {
+	case r.Error != nil: // The keeper knows best why the sandbox ended.
+	case j.failure != nil:
+		r.Fail(j.failure)
+	case j.exited.TimedOut:
+		r.TimeOut()
+	case j.exited.Signal != 0:
+		r.Status, r.ExitCode, r.Signal = report.Signaled, j.exited.Status(), int(j.exited.Signal)
+	default:
+		r.ExitCode = j.exited.Status()
+	}
+	if j.streams.screen != nil && j.exited.Signal == unix.SIGINT {
+		j.streams.terminal.Interrupted()
+	}
+	return verdict, copyErr
+}
+
+// lastOutput is how long a reader has for the rest of the output, once the
+// caller wants the command to end.
+const lastOutput = 500 * time.Millisecond
+
+// outputDeadline returns a channel that is closed when output that nobody reads
+// is to be dropped: after the timeout, the context's end or a fatal signal.
+func (j *Job) outputDeadline() (giveUp <-chan struct{}, stop func()) {
+	if j.exited.Signal == 0 {
+		select {
+		case <-j.signalled: // The command outlived it.
+		default:
+		}
+	}
+	deadline, cancel := context.WithCancel(context.Background())
+	go func() {
+		select {
+		case <-j.expired.Done():
+		case <-j.signalled:
+		case <-deadline.Done():
+			return
+		}
+		time.AfterFunc(lastOutput, cancel)
+	}()
+	return deadline.Done(), cancel
+}

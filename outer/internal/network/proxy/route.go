@@ -1,0 +1,118 @@
+package proxy
+
+import (
+	"context"
+	"fmt"
+	"net/netip"
+	"time"
+
+	"github.com/kballard/go-shellquote"
+
+	"github.com/airlock/airlock/outer/internal/policy/hostrule"
+)
+
+// chainedLookupTimeout is short because a host behind a proxy often has no DNS.
+const chainedLookupTimeout = time.Second
+
+// route is a way to a target that the rules permit.
+type route struct {
+	target hostrule.Target
+	via    *upstream    // the caller's own proxy, or nil to dial addrs
+	addrs  []netip.Addr // each one checked
+}
+
+// traffic is what a connection is for.
+type traffic int
+
+const (
+	opaque    traffic = iota // CONNECT and SOCKS
+	plainHTTP                // one request and its response
+	upgrading                // a request after which the protocol may change
+)
+
+// link is a connection to the outside.
+type link struct {
+	*stream
+	release func()
+	relay   *upstream // set when the peer is a proxy that reads the request itself
+}
+
+// connect is the only way from a client's request to a socket.
+func (p *Proxy) connect(target hostrule.Target, kind traffic) (*link, error) {
+	ctx, cancel := context.WithTimeout(p.ctx, connectTimeout)
+	defer cancel()
+	r, err := p.route(ctx, target, kind)
+	if err != nil {
+		return nil, err
+	}
+	if r.via != nil {
+		return p.connectVia(ctx, r, kind)
+	}
+	conn, err := dialFirst(ctx, p.network, r.addrs, target.Port)
+	if err != nil {
+		return nil, badGateway("could not connect to %s: %v", target, err)
+	}
+	return &link{stream: newStream(conn), release: p.open.hold(conn)}, nil
+}
+
+// route applies the rules to target and to each of its addresses.
+func (p *Proxy) route(ctx context.Context, target hostrule.Target, kind traffic) (route, error) {
+	rules := p.currentRules()
+	// The name comes first: a lookup alone carries data to whoever runs its DNS.
+	if refusal := rules.Check(target); refusal != nil {
+		return route{}, p.deny(target, refusal)
+	}
+	r := route{target: target, via: p.chain().choose(target, kind)}
+	addrs, err := p.resolve(ctx, r)
+	switch {
+	case err != nil && r.via != nil:
+		return r, nil // Only the caller's proxy knows this name.
+	case err != nil:
+		return route{}, badGateway("could not resolve %s: %v", target.Host, err)
+	}
+	own, err := p.network.ownAddrs()
+	if err != nil {
+		return route{}, badGateway("could not list this host's addresses to keep them closed: %v", err)
+	}
+	var refused *hostrule.Refusal
+	for _, addr := range addrs {
+		switch refusal := rules.CheckAddr(target, addr, own); {
+		case refusal == nil:
+			r.addrs = append(r.addrs, addr.Unmap())
+		case refused == nil, refused.Remedy == "":
+			refused = refusal
+		}
+	}
+	// Another proxy picks the address itself, so there all of them must pass.
+	if refused != nil && (len(r.addrs) == 0 || r.via != nil) {
+		return route{}, p.deny(target, refused)
+	}
+	return r, nil
+}
+
+func (p *Proxy) resolve(ctx context.Context, r route) ([]netip.Addr, error) {
+	if addr, ok := r.target.Host.Addr(); ok {
+		return []netip.Addr{addr}, nil
+	}
+	if r.via != nil {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, chainedLookupTimeout)
+		defer cancel()
+	}
+	return p.network.lookup(ctx, r.target.Host.String())
+}
+
+// deny reports a refusal to the caller and words it for the client.
+func (p *Proxy) deny(target hostrule.Target, refusal *hostrule.Refusal) error {
+	denial := Denial{Target: target.String(), Host: target.Host.String(), Rule: refusal.Reason}
+	hint := "remove " + refusal.Reason
+	if refusal.Remedy != "" {
+		denial.Allow = []string{"--allow-host", refusal.Remedy}
+		hint = "allow it with " + shellquote.Join(denial.Allow...)
+	}
+	if p.onDenial != nil {
+		p.onDenial(denial)
+	}
+	message := fmt.Sprintf("refused to connect to %s: %s", target, refusal.Reason)
+	return &failure{status: statusForbidden, message: message, hint: hint}
+}

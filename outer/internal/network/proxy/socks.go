@@ -1,0 +1,143 @@
+package proxy
+
+import (
+	"encoding/binary"
+	"errors"
+	"io"
+	"net/netip"
+	"slices"
+	"strconv"
+
+	"github.com/airlock/airlock/outer/internal/policy/hostrule"
+)
+
+// SOCKS5, from RFC 1928.
+const (
+	socksVersion = 5
+	socksConnect = 1
+
+	socksNoAuth   = 0
+	socksPassword = 2
+	socksNoMethod = 0xff
+
+	socksIPv4 = 1
+	socksName = 3
+	socksIPv6 = 4
+)
+
+// socksReply is the outcome of a SOCKS request.
+type socksReply byte
+
+const (
+	socksSucceeded   socksReply = 0
+	socksFailed      socksReply = 1
+	socksForbidden   socksReply = 2
+	socksUnreachable socksReply = 4
+	socksBadCommand  socksReply = 7
+	socksBadAddress  socksReply = 8
+)
+
+func (r socksReply) Error() string { return "SOCKS reply " + strconv.Itoa(int(r)) }
+
+// message is the reply on the wire. It never tells the host's own address.
+func (r socksReply) message() string {
+	return string([]byte{socksVersion, byte(r), 0, socksIPv4, 0, 0, 0, 0, 0, 0})
+}
+
+func (p *Proxy) serveSOCKS(client *stream) {
+	method, err := readSOCKSGreeting(client.in)
+	if err != nil || client.send(string([]byte{socksVersion, method})) != nil || method == socksNoMethod {
+		return
+	}
+	target, err := readSOCKSRequest(client.in)
+	if err != nil {
+		reply := socksFailed
+		errors.As(err, &reply)
+		_ = client.send(reply.message())
+		return
+	}
+	switch server, err := p.connect(target, opaque); {
+	case hasStatus(err, statusForbidden):
+		_ = client.send(socksForbidden.message())
+	case err != nil:
+		_ = client.send(socksUnreachable.message())
+	default:
+		defer server.release()
+		if client.send(socksSucceeded.message()) == nil {
+			tunnel(client, server.stream)
+		}
+	}
+}
+
+// readSOCKSGreeting returns the authentication method to answer with.
+func readSOCKSGreeting(in io.Reader) (byte, error) {
+	if _, err := readBytes(in, 1); err != nil { // The version, which led here.
+		return 0, err
+	}
+	methods, err := readCounted(in)
+	if slices.Contains(methods, socksNoAuth) {
+		return socksNoAuth, err
+	}
+	return socksNoMethod, err
+}
+
+func readSOCKSRequest(in io.Reader) (hostrule.Target, error) {
+	command, host, port, err := readSOCKSMessage(in)
+	if err != nil {
+		return hostrule.Target{}, err
+	}
+	if command != socksConnect {
+		return hostrule.Target{}, socksBadCommand
+	}
+	return hostrule.NewTarget(host, port)
+}
+
+// readSOCKSMessage reads a request or a reply, which have the same shape.
+func readSOCKSMessage(in io.Reader) (code byte, host string, port uint16, err error) {
+	head, err := readBytes(in, 4)
+	if err != nil {
+		return 0, "", 0, err
+	}
+	if head[0] != socksVersion || head[2] != 0 {
+		return 0, "", 0, socksFailed
+	}
+	if host, err = readSOCKSHost(in, head[3]); err != nil {
+		return 0, "", 0, err
+	}
+	portBytes, err := readBytes(in, 2)
+	return head[1], host, binary.BigEndian.Uint16(portBytes), err
+}
+
+func readSOCKSHost(in io.Reader, kind byte) (string, error) {
+	var size int
+	switch kind {
+	case socksName:
+		name, err := readCounted(in)
+		return string(name), err
+	case socksIPv4:
+		size = 4
+	case socksIPv6:
+		size = 16
+	default:
+		return "", socksBadAddress
+	}
+	raw, err := readBytes(in, size)
+	addr, _ := netip.AddrFromSlice(raw)
+	return addr.String(), err
+}
+
+// readBytes returns size bytes even with an error.
+func readBytes(in io.Reader, size int) ([]byte, error) {
+	data := make([]byte, size)
+	_, err := io.ReadFull(in, data)
+	return data, err
+}
+
+// readCounted reads a length byte and that many bytes.
+func readCounted(in io.Reader) ([]byte, error) {
+	size, err := readBytes(in, 1)
+	if err != nil {
+		return nil, err
+	}
+	return readBytes(in, int(size[0]))
+}

@@ -1,0 +1,162 @@
+//go:build linux
+
+package explain
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/kballard/go-shellquote"
+	"golang.org/x/sys/unix"
+
+	"github.com/airlock/airlock/outer/internal/hostfs"
+	"github.com/airlock/airlock/outer/internal/plan"
+	"github.com/airlock/airlock/outer/internal/report"
+	"github.com/airlock/airlock/outer/internal/sandbox/placeholder"
+	"github.com/airlock/airlock/shared/control"
+)
+
+// target is a path that a command used.
+type target struct {
+	inside string
+	host   hostfs.Entry
+	rule   plan.Rule
+	// newFolder says that the command tried to make a folder there.
+	newFolder bool
+}
+
+// locate finds what a path is on the host. The path is the sandbox's word.
+func (j *Judge) locate(inside string) (target, bool) {
+	if !path.IsAbs(inside) || inside != path.Clean(inside) {
+		return target{}, false
+	}
+	rule, _ := j.Plan.Governing(inside)
+	name := inside
+	switch rule.Kind {
+	case plan.Host:
+		name = plan.Rebase(inside, rule.Dest, rule.Source)
+	case plan.Devices, plan.Proc:
+		return target{}, false
+	}
+	// Where the profile leaves a credential store out, no rule names it.
+	if rule.Kind == plan.Fresh {
+		for _, store := range j.stores() {
+			if store.Covers(name) {
+				rule.Why.Exposes = store.Exposes
+			}
+		}
+	}
+	host, err := hostfs.Lstat(name)
+	return target{inside: inside, host: host, rule: rule}, err == nil
+}
+
+func (j *Judge) read(t target) *report.Denial {
+	if t.rule.Kind == plan.Host && t.rule.Access != plan.Hide || unix.Access(t.host.Path, unix.R_OK) != nil {
+		return nil
+	}
+	return t.denial(report.Read, "--read", t.inside)
+}
+
+func (j *Judge) write(op control.Op, t target) *report.Denial {
+	exists := t.host.Exists && !placeholder.Is(t.host)
+	inPlace := op == control.OpModify || op == control.OpWrite && exists
+	switch {
+	case inPlace && (!exists || unix.Access(t.host.Path, unix.W_OK) != nil && !t.host.Mine()):
+		return nil
+	case inPlace && op == control.OpWrite && (t.host.IsDir() || unix.Access(t.host.Path, unix.W_OK) != nil):
+		return nil
+	case !inPlace && unix.Access(path.Dir(t.host.Path)+"/.", unix.W_OK) != nil:
+		return nil
+	case op == control.OpCreate && exists, op == control.OpRemove && !exists:
+		return nil
+	}
+
+	var grants []string
+	if parent := path.Dir(t.inside); inPlace {
+		grants = []string{t.inside}
+	} else if !j.writable(parent) {
+		grants = []string{parent}
+	}
+	if !inPlace && t.rule.Dest == t.inside && t.rule.Access != plan.Write {
+		grants = append(grants, t.inside)
+	}
+	if j.writable(t.inside) && (inPlace || len(grants) == 0) {
+		return j.anchored(op, t)
+	}
+
+	denial := t.denial(report.Write, "--write", grants...)
+	j.rewordForGit(denial, t)
+	if !inPlace && slices.Contains(denial.Allow, path.Dir(t.inside)) && isHome(path.Dir(t.host.Path)) {
+		rewordForHome(denial, t, t.newFolder || op == control.OpWrite)
+	}
+	return denial
+}
+
+// rewordForHome avoids offering the whole home folder for one new entry in it.
+// Only what exists can be granted, so that takes a step on the host, and it is no
+// use for an entry that has to be new, such as a lock, or is to be removed.
+func rewordForHome(d *report.Denial, t target, mayExist bool) {
+	advice := "that makes the whole home folder writable"
+	if mayExist {
+		create := "touch"
+		if t.newFolder {
+			create = "mkdir"
+		}
+		d.Allow = nil
+		advice = "run " + shellquote.Join(create, t.host.Path) + " on the host, then allow with " + shellquote.Join("--write", t.inside)
+	}
+	d.Hint = strings.TrimSuffix(advice+"; "+d.Hint, "; ")
+}
+
+func (j *Judge) writable(inside string) bool {
+	rule := j.Plan.At(inside)
+	if rule.Kind == plan.Fresh {
+		rule, _ = j.Plan.Governing(inside)
+		return rule.Dest == inside && rule.Access == plan.Write // What is deeper is the host's, or it would have worked.
+	}
+	return rule.Access == plan.Write
+}
+
+// anchored explains why a writable folder cannot be renamed or removed.
+func (j *Judge) anchored(op control.Op, t target) *report.Denial {
+	mount := j.Plan.Under(t.inside)
+	if op != control.OpRemove && op != control.OpReplace || !slices.Contains(mount.Anchors, t.inside) {
+		return nil
+	}
+	denial := &report.Denial{Kind: report.Write, Target: t.inside}
+	for _, child := range mount.Children {
+		if !plan.Within(child.Dest, t.inside) {
+			continue
+		}
+		lift := target{rule: child.Rule}.denial(report.Write, "--write", child.Dest)
+		denial.Rule, denial.Hint = "it holds "+child.Dest+" ("+lift.Rule+")", lift.Hint
+		if denial.Allow = append(denial.Allow, lift.Allow...); lift.Allow == nil {
+			denial.Allow = nil
+			break
+		}
+	}
+	return denial
+}
+
+// denial words t's rule, and offers flag for each of grants unless the rule would outrank it.
+func (t target) denial(kind report.Kind, flag string, grants ...string) *report.Denial {
+	d := &report.Denial{Kind: kind, Target: t.inside, Rule: t.rule.Why.Name}
+	switch {
+	case t.rule.Rank == plan.Essential:
+		d.Hint = "no flag grants this"
+		return d
+	case t.rule.Rank == plan.Caller && t.rule.Access != plan.Write && slices.Contains(grants, t.rule.Dest):
+		d.Hint = "take " + t.rule.Why.Name + " out of the policy"
+		if strings.HasPrefix(t.rule.Why.Name, "--mount ") {
+			d.Hint = "add :rw to that --mount"
+		}
+		return d
+	case t.rule.Why.Exposes != "":
+		d.Hint = "allowing it would expose " + t.rule.Why.Exposes
+	}
+	for _, grant := range grants {
+		d.Allow = append(d.Allow, flag, grant)
+	}
+	return d
+}

@@ -1,0 +1,57 @@
+//go:build linux
+
+package explain
+
+import (
+	"encoding/binary"
+	"encoding/hex"
+	"net/netip"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/airlock/airlock/outer/internal/hostfs"
+	"github.com/airlock/airlock/outer/internal/survey/credentials"
+)
+
+// The kernel's listings of sockets spare connecting to find out.
+func listing(name string) string {
+	text, _ := os.ReadFile("/proc/net/" + name)
+	return string(text)
+}
+
+func tcpListeners() (found []netip.AddrPort) {
+	const listening = "0A"
+	for line := range strings.Lines(listing("tcp") + listing("tcp6")) {
+		f := strings.Fields(line)
+		if len(f) < 4 || f[3] != listening {
+			continue
+		}
+		addrText, portText, _ := strings.Cut(f[1], ":")
+		raw, _ := hex.DecodeString(addrText)
+		for word := range slices.Chunk(raw, 4) { // Each is printed as a number.
+			binary.NativeEndian.PutUint32(word, binary.BigEndian.Uint32(word))
+		}
+		addr, _ := netip.AddrFromSlice(raw)
+		port, _ := strconv.ParseUint(portText, 16, 16)
+		found = append(found, netip.AddrPortFrom(addr.Unmap(), uint16(port)))
+	}
+	return found
+}
+
+func isHome(canonical string) bool {
+	home, err := hostfs.Lookup(os.Getenv("HOME"))
+	return err == nil && home.Path == canonical
+}
+
+// credentialStores returns the user's, under their canonical names.
+func credentialStores() []credentials.Store {
+	stores := credentials.Stores(os.Getenv("HOME"), os.Environ())
+	for i := range stores {
+		if entry, err := hostfs.Lookup(stores[i].Path); err == nil && entry.Exists {
+			stores[i].Path = entry.Path
+		}
+	}
+	return stores
+}

@@ -1,0 +1,174 @@
+//go:build linux
+
+package named
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/airlock/airlock/outer/internal/command/job"
+	"github.com/airlock/airlock/outer/internal/policy"
+	"github.com/airlock/airlock/outer/internal/report"
+	"github.com/airlock/airlock/shared/control"
+	"github.com/airlock/airlock/shared/fault"
+)
+
+// Client reaches a sandbox that another process keeps. It holds nothing open.
+type Client struct{ place }
+
+// NewClient returns a client for name, whether or not that is running.
+func NewClient(name string) (*Client, error) {
+	p, err := placeOf(name, false)
+	return &Client{p}, err
+}
+
+// ask connects and sends a request.
+func (c *Client) ask(request control.Message) (*control.Conn, error) {
+	proof, err := openProof()
+	if err != nil {
+		return nil, err
+	}
+	defer control.CloseFDs(proof)
+	fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, fmt.Errorf("cannot reach the sandbox %s: %w", c.name, err)
+	}
+	err = c.withSocket(func(address *unix.SockaddrUnix) error { return unix.Connect(fd, address) })
+	if err != nil || !sameUser(fd) {
+		control.CloseFDs(fd)
+		return nil, c.dead()
+	}
+	conn, err := control.New(fd)
+	if err != nil {
+		return nil, err
+	}
+	// If the keeper has hung up, its reason is still there to be read.
+	_ = conn.Send(&control.Hello{Version: control.Version}, proof)
+	if err := conn.Send(request); errors.Is(err, fault.LimitExceeded) {
+		conn.Close()
+		return nil, err
+	}
+	return conn, nil
+}
+
+// dead says why the sandbox does not answer.
+func (c *Client) dead() error {
+	switch r, _, err := c.read(); {
+	case err != nil:
+		return fault.New(fault.SandboxDead, "there is no sandbox named %s", c.name).WithHint("start it with `airlock start %s`; `airlock list` shows the others", c.name)
+	case r.Epitaph != nil:
+		r.Epitaph.Message = "the sandbox " + c.name + " is dead: " + r.Epitaph.Message
+		return r.Epitaph.WithHint("%s", c.restartHint(r))
+	default:
+		return fault.New(fault.SandboxDead, "the sandbox %s is dead", c.name).WithHint("%s", c.restartHint(r))
+	}
+}
+
+func (c *Client) orDead(err error) error {
+	if refusal := new(fault.Error); err == nil || errors.As(err, &refusal) {
+		return c.withRestartHint(err)
+	}
+	return c.dead()
+}
+
+// withRestartHint replaces the hint of an error after which the sandbox is dead.
+func (c *Client) withRestartHint(err error) error {
+	if !errors.Is(err, fault.ProtectionLost) {
+		return err
+	}
+	r, _, unread := c.read()
+	if unread != nil {
+		return err
+	}
+	return fault.From(err).WithHint("%s", c.restartHint(r))
+}
+
+func (c *Client) call(request, answer control.Message) error {
+	conn, err := c.ask(request)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	_, err = conn.Expect(answer)
+	return c.orDead(err)
+}
+
+// DryRun asks the keeper to describe its sandbox.
+func (c *Client) DryRun(request job.Request) (string, error) {
+	var answer description
+	err := c.call(&dryRun{admit(request)}, &answer)
+	return answer.text, err
+}
+
+// AdmitContext asks the keeper to let a command in.
+func (c *Client) AdmitContext(ctx context.Context, request job.Request) (*job.Ticket, error) {
+	conn, err := c.ask((*admit)(&request))
+	if err != nil {
+		return nil, err
+	}
+	ticket := &job.Ticket{Settle: func(attempts []control.Attempt) *job.Verdict { return c.settle(conn, attempts) }}
+	stop := context.AfterFunc(ctx, conn.Close) // The keeper then stops preparing.
+	fd, err := conn.ExpectFD((*terms)(&ticket.Terms))
+	if !stop() {
+		if err == nil {
+			control.CloseFDs(fd)
+		}
+		return nil, ctx.Err()
+	}
+	if err == nil {
+		ticket.Conn, err = control.New(fd)
+	}
+	if err != nil {
+		conn.Close()
+		return nil, c.orDead(err)
+	}
+	return ticket, nil
+}
+
+func (c *Client) settle(conn *control.Conn, attempts []control.Attempt) *job.Verdict {
+	defer conn.Close()
+	for _, attempt := range attempts {
+		_ = conn.Send(&attempt) // If the keeper is gone, Expect says so.
+	}
+	_ = conn.Send(&done{})
+	v := &job.Verdict{Report: report.New()}
+	if _, err := conn.Expect((*verdict)(v)); err != nil {
+		v.Report.Fail(c.orDead(err))
+	} else if v.Report.Error != nil {
+		v.Report.Fail(c.withRestartHint(v.Report.Error))
+	}
+	return v
+}
+
+// Allow adds the hosts and ports of p.
+func (c *Client) Allow(p policy.Policy) error {
+	text, err := p.Marshal()
+	if err != nil {
+		return err
+	}
+	return c.call(&allow{string(text)}, &done{})
+}
+
+// Stop ends the sandbox, or forgets it if it is dead.
+func (c *Client) Stop() error {
+	err := c.call(&stop{}, &done{})
+	if c.removeIfDead() {
+		return nil
+	}
+	return err
+}
+
+// Roots lists where the sandbox can write.
+func (c *Client) Roots() (roots []string) {
+	r, _, err := c.read()
+	if err != nil {
+		return nil // It is gone, and no command will run in it.
+	}
+	for _, root := range r.Roots {
+		roots = append(roots, string(root))
+	}
+	return roots
+}

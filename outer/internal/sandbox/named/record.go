@@ -1,0 +1,173 @@
+//go:build linux
+
+// Package named lets other processes of the same user reach a sandbox that
+// stays up. Each has three files in the state: NAME.json, locked for as long as
+// its keeper lives, the socket NAME.sock, and NAME.policy, which starts it again.
+package named
+
+import (
+	"encoding/json"
+	"errors"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kballard/go-shellquote"
+	"golang.org/x/sys/unix"
+
+	"github.com/airlock/airlock/outer/internal/hostfs"
+	"github.com/airlock/airlock/outer/internal/report"
+	"github.com/airlock/airlock/outer/internal/state"
+	"github.com/airlock/airlock/shared/fault"
+)
+
+const (
+	maxName      = 64
+	recordSuffix = ".json"
+	socketSuffix = ".sock"
+	policySuffix = ".policy"
+)
+
+// record is the content of NAME.json.
+type record struct {
+	PID       int
+	Workspace string
+	Started   time.Time
+	StartIn   []byte       // the folder to start it in, if its policy names no workspace
+	Roots     [][]byte     // where the sandbox can write
+	Epitaph   *fault.Error // why it was stopped, if it was
+}
+
+// place is where a name's files are.
+type place struct{ dir, name string }
+
+func placeOf(name string, create bool) (place, error) {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+	if name == "" || len(name) > maxName || strings.Trim(name, plain+".-") != "" || !strings.Contains(plain, name[:1]) {
+		return place{}, fault.New(fault.PolicyInvalid, "%q cannot name a sandbox", name).
+			WithHint("use up to %d letters, digits, dots, dashes and underscores, and start with no dot or dash", maxName)
+	}
+	dir, err := state.Find(create)
+	return place{dir.Sandboxes(), name}, err
+}
+
+func (p place) record() string { return path.Join(p.dir, p.name+recordSuffix) }
+
+func (p place) policy() string { return path.Join(p.dir, p.name+policySuffix) }
+
+// restartHint tells how to start a dead sandbox again with the policy that it had.
+func (p place) restartHint(r record) string {
+	if entry, err := hostfs.Lstat(p.policy()); err != nil || !entry.Exists {
+		return "start it again with `airlock start` and the flags that it had"
+	}
+	line := shellquote.Join("airlock", "start", "--no-config", "--policy", p.policy(), p.name)
+	if len(r.StartIn) > 0 {
+		line = shellquote.Join("cd", string(r.StartIn)) + " && " + line
+	}
+	return "start it again with `" + line + "`"
+}
+
+// withSocket calls use with an address that fits in a sockaddr, however long the folder's name.
+func (p place) withSocket(use func(*unix.SockaddrUnix) error) error {
+	dir, err := hostfs.Open(p.dir, unix.O_PATH|unix.O_DIRECTORY)
+	if err != nil {
+		return err
+	}
+	defer hostfs.Close(dir)
+	return use(&unix.SockaddrUnix{Name: hostfs.OfFD(dir) + "/" + p.name + socketSuffix})
+}
+
+// lock takes the name, and returns its record open. EAGAIN means that it is taken.
+func (p place) lock(flags int) (*os.File, error) {
+	for {
+		fd, err := hostfs.Open(p.record(), unix.O_RDWR|flags)
+		if err != nil {
+			return nil, err
+		}
+		err = unix.FcntlFlock(uintptr(fd), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_WRLCK})
+		if err == nil && hostfs.StillNames(p.record(), fd) {
+			return os.NewFile(uintptr(fd), p.record()), nil
+		}
+		if hostfs.Close(fd); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// read returns the record and whether its keeper lives, without taking the lock.
+func (p place) read() (r record, alive bool, err error) {
+	file, err := hostfs.OpenRegular(p.record())
+	if err != nil {
+		return r, false, err
+	}
+	defer func() { _ = file.Close() }()
+	holder := unix.Flock_t{Type: unix.F_WRLCK}
+	err = unix.FcntlFlock(file.Fd(), unix.F_OFD_GETLK, &holder)
+	_ = json.NewDecoder(file).Decode(&r) // It is empty while the sandbox starts.
+	return r, holder.Type != unix.F_UNLCK, err
+}
+
+// remove frees the name, whose lock the caller holds.
+func (p place) remove() {
+	_ = unix.Unlink(path.Join(p.dir, p.name+socketSuffix)) // What stays shows as dead, and is reused.
+	_ = unix.Unlink(p.policy())
+	_ = unix.Unlink(p.record())
+}
+
+// removeIfDead frees the name of a sandbox whose keeper is gone.
+func (p place) removeIfDead() bool {
+	file, err := p.lock(0)
+	if err == nil {
+		p.remove()
+		_ = file.Close()
+	}
+	return err == nil
+}
+
+// List describes this user's sandboxes, by name.
+func List() ([]report.Listing, error) {
+	dir, err := state.Find(false)
+	if err != nil {
+		return nil, err
+	}
+	entries, err := hostfs.ReadDir(dir.Sandboxes(), -1)
+	if err != nil && !errors.Is(err, os.ErrNotExist) {
+		return nil, err
+	}
+	list := []report.Listing{}
+	for _, entry := range entries {
+		name, ok := strings.CutSuffix(entry.Name(), recordSuffix)
+		if !ok {
+			continue
+		}
+		p := place{dir.Sandboxes(), name}
+		if r, alive, err := p.read(); err == nil {
+			listing := report.Listing{Name: name, State: report.Dead, Workspace: r.Workspace, Started: r.Started, Error: r.Epitaph}
+			if text, err := hostfs.ReadSmall(p.policy()); err == nil && json.Valid(text) { // It has none while it starts.
+				listing.Policy = report.PolicyFile(text)
+			}
+			if listing.Error != nil {
+				listing.Error.Hint = p.restartHint(r)
+			}
+			if alive {
+				listing.State, listing.PID = report.Running, r.PID
+			}
+			list = append(list, listing)
+		}
+	}
+	slices.SortFunc(list, func(a, b report.Listing) int { return strings.Compare(a.Name, b.Name) })
+	return list, nil
+}
+
+// Clean forgets the sandboxes that are dead.
+func Clean() error {
+	list, err := List()
+	for _, listing := range list {
+		if p, err := placeOf(listing.Name, false); err == nil {
+			p.removeIfDead()
+		}
+	}
+	return err
+}

@@ -1,0 +1,66 @@
+//go:build linux
+
+// Package toolcache lets Go, npm, pip, uv and cargo work on a read-only host.
+// Environ points them at a private folder, and Seed offers there what the
+// host's caches already hold: links to content that never changes, and copies
+// of the small files that a tool rewrites in place.
+//
+// A sandbox writes that folder, perhaps at this very moment. It is reached only
+// through os.Root, no file in it is ever opened unless just created, and what
+// is found there decides only how much work is skipped.
+package toolcache
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/airlock/airlock/outer/internal/caller/environ"
+)
+
+// Cache is one workspace's private cache.
+type Cache struct {
+	Dir     string       // on the host; must exist
+	Inside  string       // where Dir is mounted in the sandbox
+	Home    string       // the user's home folder on the host
+	Host    environ.List // the host's environment; no credential in it is passed on
+	Offline bool         // the sandbox has no network at all
+
+	// Hidden lists canonical host paths that the sandbox cannot read.
+	// Seed offers nothing that lies in one.
+	Hidden []string
+}
+
+// Environ returns the variables that send each tool to the private cache.
+// It reads two small files and changes nothing.
+func (c Cache) Environ() []string {
+	return slices.Concat(c.goEnviron(), c.npmEnviron(), c.pythonEnviron(), c.cargoEnviron())
+}
+
+// redirect returns the entry that points a variable into the private cache.
+func (c Cache) redirect(name, folder string) string {
+	return name + "=" + c.Inside + "/" + folder
+}
+
+// whenOffline returns entry if there is no network and the user has no view of their own.
+func (c Cache) whenOffline(entry string) []string {
+	name, _, _ := strings.Cut(entry, "=")
+	if _, set := c.Host.Lookup(name); set || !c.Offline {
+		return nil
+	}
+	return []string{entry}
+}
+
+// xdg returns a base folder of the host, such as XDG_CACHE_HOME.
+func (c Cache) xdg(name, usual string) string {
+	return firstAbsolute(c.Host.Get(name), filepath.Join(c.Home, usual))
+}
+
+func firstAbsolute(paths ...string) string {
+	for _, path := range paths {
+		if filepath.IsAbs(path) {
+			return filepath.Clean(path)
+		}
+	}
+	return ""
+}

@@ -1,0 +1,120 @@
+//go:build linux
+
+package toolcache
+
+import (
+	"cmp"
+	"net/url"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/airlock/airlock/outer/internal/caller/environ"
+)
+
+// goSettings are what `go env` would say on the host.
+type goSettings struct {
+	downloads  string // the module download cache, which is laid out like a proxy
+	proxies    string // empty if only go itself can tell, as behind a version manager's shim
+	hasPrivate bool   // some modules bypass the proxies
+}
+
+func (c Cache) goSettings() goSettings {
+	file := readSettings(cmp.Or(c.Host.Get("GOENV"), c.xdg("XDG_CONFIG_HOME", ".config")+"/go/env"))
+	var defaults settings
+	if root := cmp.Or(c.Host.Get("GOROOT"), file.get("GOROOT"), c.goRoot()); root != "" {
+		defaults = readSettings(root + "/go.env")
+	}
+	get := func(name string) string { return cmp.Or(c.Host.Get(name), file.get(name), defaults.get(name)) }
+
+	gopath, _, _ := strings.Cut(get("GOPATH"), ":")
+	modules := firstAbsolute(get("GOMODCACHE"), filepath.Join(gopath, "pkg/mod"), filepath.Join(c.Home, "go/pkg/mod"))
+	private := cmp.Or(get("GONOPROXY"), get("GOPRIVATE"))
+	return goSettings{
+		downloads:  modules + "/cache/download",
+		proxies:    environ.StripSetting("GOPROXY", get("GOPROXY")),
+		hasPrivate: private != "" && private != "none",
+	}
+}
+
+// proxyList splits the proxies, and never returns an empty list.
+func (s goSettings) proxyList() []string {
+	list := strings.FieldsFunc(s.proxies, func(r rune) bool { return r == ',' || r == '|' || r == ' ' })
+	if len(list) == 0 {
+		return []string{"off"}
+	}
+	return list
+}
+
+// takesHostProxy reports whether the host's modules can be added to the proxies. Nothing
+// after "direct" is tried, and anything before it would answer for @latest.
+func (s goSettings) takesHostProxy() bool { return s.proxies != "" && s.proxyList()[0] != "direct" }
+
+// goEnviron offers the host's modules as a proxy, which needs no seeding.
+func (c Cache) goEnviron() []string {
+	entries := []string{
+		c.redirect("GOCACHE", "go-build"),
+		c.redirect("GOPATH", "go"), // The checksum database keeps its state here.
+		c.redirect("GOMODCACHE", "go/pkg/mod"),
+		c.redirect("GOLANGCI_LINT_CACHE", "golangci-lint"),
+	}
+	s := c.goSettings()
+	host, list := fileProxy(s.downloads), s.proxyList()
+	switch first := list[0]; {
+	case c.Offline:
+		// Only what is on disk can be had, and go.sum still checks it. A lone file
+		// proxy is also the one source from which go takes a toolchain unasked.
+		local := slices.DeleteFunc(list, func(proxy string) bool { return !strings.HasPrefix(proxy, "file://") })
+		return append(entries, "GOPROXY="+strings.Join(append(local, host), ","), "GONOPROXY=none", "GOSUMDB=off")
+	case !s.takesHostProxy():
+		return entries
+	case first == "off":
+		return append(entries, "GOPROXY="+host, "GONOPROXY=none")
+	default:
+		// The real proxy comes first so that @latest is fresh, and again so that it has the last word.
+		return append(entries, "GOPROXY="+first+"|"+host+","+s.proxies)
+	}
+}
+
+func fileProxy(folder string) string {
+	// net/url leaves commas alone, but they would split the list.
+	return strings.ReplaceAll((&url.URL{Scheme: "file", Path: folder}).String(), ",", "%2C")
+}
+
+// goSource covers the modules that go fetches without asking a proxy. Their
+// repositories mostly want credentials, which the sandbox does not have.
+func (c Cache) goSource(j job) source {
+	if c.Offline {
+		return source{}
+	}
+	project := j.files("go.sum", "go.work")
+	if len(project) == 0 && !j.mentions("go") {
+		return source{}
+	}
+	s := c.goSettings()
+	if !s.hasPrivate && s.takesHostProxy() {
+		return source{}
+	}
+	return source{
+		name:    "go",
+		host:    s.downloads,
+		private: "go/pkg/mod/cache/download",
+		watch:   []string{"."},
+		vague:   true,
+		project: project,
+		treat:   treatGo,
+	}
+}
+
+func treatGo(name string, isDir bool) treatment {
+	switch ext := path.Ext(name); {
+	case name == "sumdb":
+		return skip
+	case isDir:
+		return descend
+	case ext == ".zip" || ext == ".ziphash" || ext == ".mod" || ext == ".info":
+		return link
+	}
+	return skip
+}

@@ -1,0 +1,132 @@
+package credentials
+
+import (
+	"strings"
+
+	"github.com/airlock/airlock/outer/internal/caller/environ"
+)
+
+// nestedFormat describes a file whose settings can stand anywhere on a line and
+// run over several. It is scanned, not parsed, so that a file with a mistake in
+// it loses its secrets too, and all other bytes stay as they are.
+type nestedFormat struct {
+	assign byte
+	// valueLen measures the value at the start of text, whose key is in that column.
+	valueLen func(text string, column int) int
+}
+
+func redactTOML(file []byte) []byte { return nestedFormat{'=', tomlValueLen}.redact(file) }
+func redactYAML(file []byte) []byte { return nestedFormat{':', yamlValueLen}.redact(file) }
+
+// emptyTOML and emptyJSON are for files that hold only secrets, where the tool stops if it cannot read them.
+func emptyTOML([]byte) []byte { return nil }
+func emptyJSON([]byte) []byte { return []byte("{}\n") }
+
+// redactJSON empties strings only, so that each value keeps its type.
+func redactJSON(file []byte) []byte {
+	return nestedFormat{':', func(text string, _ int) int { return quotedLen(text) }}.redact(file)
+}
+
+func (f nestedFormat) redact(file []byte) []byte {
+	var clean strings.Builder
+	text, copied := string(file), 0
+	for i := 0; i < len(text); i++ {
+		if n := quotedLen(text[i:]); n > 0 {
+			i += n - 1
+			continue
+		}
+		if text[i] != f.assign || strings.HasPrefix(text[i:], "://") {
+			continue
+		}
+		key, column := keyBefore(text[:i])
+		start := len(text) - len(strings.TrimLeft(text[i+1:], " \t"))
+		end := start + quotedLen(text[start:])
+		if end == start && strings.HasSuffix(strings.ToLower(key), "proxy") { // YAML needs no quotes.
+			end += strings.IndexAny(text[start:]+"\n", " \t\r\n")
+		}
+		replacement := stripQuoted(key, text[start:end])
+		if environ.IsSecret(key, text[start:end]) {
+			end = start + f.valueLen(text[start:], column)
+			replacement = text[start:end]
+			if !isHarmless(replacement) {
+				replacement = `""`
+				if start == i+1 { // YAML needs a space after the colon.
+					replacement = ` ""`
+				}
+			}
+		}
+		clean.WriteString(text[copied:start])
+		clean.WriteString(replacement)
+		copied, i = end, end-1
+	}
+	clean.WriteString(text[copied:])
+	return []byte(environ.StripURLs(clean.String()))
+}
+
+// keyBefore returns the last part of the key with which text ends, and its column.
+func keyBefore(text string) (key string, column int) {
+	text = strings.TrimRight(text, " \t")
+	start := strings.LastIndexAny(text, " \t\n{,#") + 1
+	key = text[start:]
+	return strings.Trim(key[strings.LastIndexByte(key, '.')+1:], `"'`), start - (strings.LastIndexByte(text[:start], '\n') + 1)
+}
+
+// quotedLen measures the string at the start of text, or returns zero.
+func quotedLen(text string) int {
+	if text == "" || text[0] != '"' && text[0] != '\'' {
+		return 0
+	}
+	quote := text[:1]
+	if strings.HasPrefix(text, `"""`) || strings.HasPrefix(text, "'''") {
+		quote = text[:3]
+	}
+	for i := len(quote); i < len(text); i++ {
+		switch {
+		case text[i] == '\\' && quote[0] == '"':
+			i++
+		case text[i] == '\n' && len(quote) == 1:
+			return 0
+		case strings.HasPrefix(text[i:], quote):
+			return i + len(quote)
+		}
+	}
+	return 0
+}
+
+func tomlValueLen(text string, _ int) int {
+	depth := 0
+	for i := 0; i < len(text); i++ {
+		if n := quotedLen(text[i:]); n > 0 {
+			i += n - 1
+		} else if depth == 0 && strings.IndexByte(",}]\r\n", text[i]) >= 0 {
+			return len(strings.TrimRight(text[:i], " \t"))
+		} else if text[i] == '{' || text[i] == '[' {
+			depth++
+		} else if text[i] == '}' || text[i] == ']' {
+			depth--
+		}
+	}
+	return len(text)
+}
+
+// yamlValueLen takes in the lines below that are indented further than the key.
+func yamlValueLen(text string, column int) int {
+	if n := quotedLen(text); n > 0 {
+		return n
+	}
+	first, below, _ := strings.Cut(text, "\n")
+	if end := strings.IndexAny(first, ",}"); end >= 0 && !strings.HasPrefix(first, "${") {
+		return end
+	}
+	n, next := len(strings.TrimRight(first, "\r")), len(first)+1
+	for line := range strings.Lines(below) {
+		if strings.TrimSpace(line) != "" {
+			if len(line)-len(strings.TrimLeft(line, " ")) <= column {
+				break
+			}
+			n = next + len(strings.TrimRight(line, "\r\n"))
+		}
+		next += len(line)
+	}
+	return n
+}

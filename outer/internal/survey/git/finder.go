@@ -1,0 +1,250 @@
+//go:build linux
+
+package git
+
+import (
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/airlock/airlock/outer/internal/caller/environ"
+	"github.com/airlock/airlock/outer/internal/hostfs"
+	"github.com/airlock/airlock/shared/fault"
+)
+
+// Input is a path whose content, or whose coming into being, can decide what
+// code git runs. It may be absent, and may lead through symlinks.
+type Input struct {
+	Kind Kind
+	Path string
+	// Key is the setting that names it, if one does.
+	Key string
+}
+
+// Kind says what git takes an Input for.
+type Kind int
+
+// The kinds.
+const (
+	Pointer    Kind = iota // a .git that is no git folder itself
+	GitFolder              // what a pointer names and that is no repository now
+	Data                   // what a symlink keeps outside its git folder
+	File                   // a config file, or a single hook
+	HookFolder             // or a template that hooks are copied from
+	Submodule              // a folder in which git would enter a repository, if there were one
+	Program                // what a setting makes git run by itself
+	Alias                  // what an alias runs, when the user asks for it
+)
+
+// Controls are the files in a git folder that decide what git runs or reads.
+func Controls() []string {
+	return []string{"config", "config.worktree", "commondir", "gitdir", "objects/info/alternates"}
+}
+
+// Finder follows repositories as git does, and collects their inputs. Where git
+// would choose, as between two values or by an include's condition, it takes
+// every branch: a command may be able to sway the choice.
+type Finder struct {
+	Look *hostfs.Reader
+	// Env and Homes lead to the user's config. Without them, only a repository's own counts.
+	Env   environ.List
+	Homes []string
+	// HomeOf resolves ~user.
+	HomeOf func(user string) string
+	Memo   Memo
+	// Writable reports whether a sandbox can write a canonical path.
+	Writable func(string) bool
+	// Granted reports whether the caller has given a common folder away, hooks and all.
+	Granted func(string) bool
+
+	Repos  []Repo // in the order in which they were entered
+	Inputs []Input
+
+	entered map[string]Repo
+	nested  map[string]*Nested
+	configs map[string]config
+	user    *config
+}
+
+// maxRepos bounds the search, which a sandbox's own repositories can prolong.
+const maxRepos = 20_000
+
+// Enter finds the inputs of the repository at top, and of all that git enters
+// from there. Dir is empty in the result if there is none.
+func (f *Finder) Enter(top string) Repo {
+	repo, seen := f.entered[top]
+	if seen || f.Look.Err() != nil {
+		return repo
+	}
+	if f.entered == nil {
+		f.entered, f.nested = map[string]Repo{}, map[string]*Nested{}
+	}
+	if len(f.entered) == maxRepos {
+		f.Look.Fail(top, fault.New(fault.LimitExceeded, "there are more than %d repositories to protect, %s among them", maxRepos, top).
+			WithHint("choose a smaller workspace"))
+	}
+	repo = At(f.Look, top)
+	if f.entered[top] = repo; repo.Dir != repo.DotGit() && !repo.Bare() {
+		f.addPointer(repo)
+	}
+	if repo.Dir == "" {
+		return repo
+	}
+	if f.Repos = append(f.Repos, repo); !f.Granted(repo.Common) {
+		f.follow(repo)
+	}
+	return repo
+}
+
+func (f *Finder) add(kind Kind, name, key string) {
+	if name != "" {
+		f.Inputs = append(f.Inputs, Input{kind, name, key})
+	}
+}
+
+func (f *Finder) addPointer(repo Repo) {
+	dotGit := f.Look.Lookup(repo.DotGit())
+	if dotGit.Exists && f.Granted(dotGit.Path) {
+		return
+	}
+	f.add(Pointer, repo.DotGit(), "")
+	if dotGit.IsRegular() {
+		kind := GitFolder
+		if repo.Dir != "" {
+			kind = Data // For the symlinks on the way.
+		}
+		f.add(kind, pointer(f.Look, dotGit.Path, repo.Top, "gitdir: "), "")
+	}
+}
+
+// follow goes through what git reads when it runs in the repository.
+func (f *Finder) follow(repo Repo) {
+	folders := []string{repo.Dir, repo.Common}
+	// Git believes commondir, wherever that points.
+	if name := pointerIn(f.Look, repo.Dir, "commondir"); name != "" {
+		if common := f.Look.Lookup(name); common.Path != repo.Common || len(common.Links) > 0 {
+			f.add(GitFolder, name, "")
+			folders = append(folders, common.Path)
+		}
+	}
+	folders = slices.Compact(folders)
+
+	settings := slices.Clone(f.userConfig())
+	for _, dir := range folders {
+		f.addLinked(dir)
+		settings = slices.Concat(settings, f.withIncludes(dir+"/config"), f.withIncludes(dir+"/config.worktree"))
+	}
+	tops := []string{repo.Top}
+	for _, s := range settings {
+		if meaningOf(s.Key) == workingTree {
+			tops = append(tops, f.Look.Lookup(from(repo.Dir, s.Value)).Path)
+		}
+	}
+	for _, top := range slices.Compact(tops) {
+		f.followSettings(settings, top, repo.Dir)
+		for _, name := range f.gitlinks(repo.Dir, settings) {
+			f.enterSubmodule(top + "/" + name)
+		}
+	}
+	f.followNested(repo.Common)
+}
+
+// addLinked adds what symlinks keep outside a git folder.
+func (f *Finder) addLinked(dir string) {
+	for _, entry := range f.Look.ReadDir(dir, MaxEntries) {
+		switch name, isLink := entry.Name(), entry.Type() == fs.ModeSymlink; {
+		case name == "hooks" && isLink:
+			f.addHooks(dir+"/hooks", "")
+		case name == "hooks":
+			f.addLinkedHooks(dir+"/hooks", "")
+		case isLink && slices.Contains(Controls(), name):
+			f.add(File, dir+"/"+name, "")
+		case isLink:
+			f.add(Data, dir+"/"+name, "")
+		}
+	}
+}
+
+func (f *Finder) addHooks(name, key string) {
+	f.add(HookFolder, name, key)
+	// Husky's hooks in .husky/_ do nothing but run their namesakes in .husky.
+	if name = strings.TrimRight(name, "/"); path.Base(name) == "_" {
+		f.addHooks(name[:len(name)-len("/_")], key)
+	}
+	if dir := f.Look.Lookup(name); dir.IsDir() {
+		f.addLinkedHooks(dir.Path, key)
+	}
+}
+
+func (f *Finder) addLinkedHooks(dir, key string) {
+	for _, hook := range f.Look.ReadDir(dir, MaxEntries) {
+		if hook.Type() == fs.ModeSymlink {
+			f.add(File, dir+"/"+hook.Name(), key)
+		}
+	}
+}
+
+func (f *Finder) followSettings(settings config, top, dir string) {
+	for _, s := range settings {
+		switch meaning := meaningOf(s.Key); {
+		case s.Value == "":
+		case meaning == hooksPath:
+			// The hooks that a push sets off run in the git folder.
+			for _, name := range slices.Compact([]string{f.expand(top, s.Value), f.expand(dir, s.Value)}) {
+				f.addHooks(name, s.Key)
+			}
+		case meaning == remote && localPath(s.Value) != "":
+			f.enterRemote(f.expand(top, localPath(s.Value)))
+		case meaning == command, meaning == alias && strings.HasPrefix(s.Value, "!"):
+			kind := Program
+			if meaning == alias {
+				kind = Alias
+			}
+			for _, file := range programsIn(s.Value) {
+				f.add(kind, f.expand(top, file), s.Key)
+			}
+		}
+	}
+}
+
+// enterRemote tries the names that git tries for a local URL.
+func (f *Finder) enterRemote(name string) {
+	for _, name := range []string{strings.TrimSuffix(name, "/.git"), name + ".git"} {
+		if dir := f.Look.Lookup(name); dir.IsDir() && f.Writable(dir.Path) {
+			f.Enter(dir.Path)
+		}
+	}
+}
+
+func (f *Finder) enterSubmodule(name string) {
+	// Git enters none through a symlink, but the link could give way to a folder.
+	dir := f.Look.Lookup(name)
+	if len(dir.Links) > 0 || !dir.IsDir() || f.Enter(dir.Path).Dir == "" || f.entered[dir.Path].Bare() {
+		f.add(Submodule, name, "")
+	}
+}
+
+// followNested enters the worktrees, and the submodules that the index no longer names.
+func (f *Finder) followNested(common string) {
+	if f.nested[common] != nil {
+		return
+	}
+	nested := f.Nested(common)
+	for _, dir := range slices.Concat(nested.Modules, nested.Worktrees) {
+		f.addLinked(dir)
+	}
+	for _, top := range nested.Tops() {
+		if f.Writable(top) {
+			f.Enter(top)
+		}
+	}
+}
+
+// Nested returns the git folders inside the common folder of an entered repository.
+func (f *Finder) Nested(common string) *Nested {
+	if f.nested[common] == nil {
+		f.nested[common] = NestedIn(f.Look, common)
+	}
+	return f.nested[common]
+}

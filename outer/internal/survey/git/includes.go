@@ -1,0 +1,136 @@
+//go:build linux
+
+package git
+
+import (
+	"io"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/kballard/go-shellquote"
+)
+
+// maxIncludeDepth is git's own limit.
+const maxIncludeDepth = 10
+
+// UserSetting returns the value of a key in the config that all of the user's repositories share.
+func (f *Finder) UserSetting(key string) string { return f.userConfig().last(key) }
+
+// FindUserConfig adds the user's own config to the inputs, even if no repository is entered.
+func (f *Finder) FindUserConfig() { f.userConfig() }
+
+// userConfig reads the system's, the user's and the environment's settings.
+// The usual files count even where a variable moves them: the user's git may
+// well run without it.
+func (f *Finder) userConfig() config {
+	if f.user != nil {
+		return *f.user
+	}
+	f.user = new(config)
+	var files []string
+	if len(f.Homes) > 0 {
+		files = []string{"/etc/gitconfig", "/usr/local/etc/gitconfig", f.Env.Get("GIT_CONFIG_SYSTEM")}
+	}
+	if dir := f.Env.Get("XDG_CONFIG_HOME"); dir != "" {
+		files = append(files, dir+"/git/config")
+	}
+	for _, home := range slices.Backward(f.Homes) {
+		files = append(files, home+"/.config/git/config", home+"/.gitconfig")
+	}
+	for _, file := range append(files, f.Env.Get("GIT_CONFIG_GLOBAL")) {
+		if path.IsAbs(file) && file != "/dev/null" {
+			f.add(File, file, "")
+			*f.user = append(*f.user, f.withIncludes(file)...)
+		}
+	}
+	*f.user = append(*f.user, f.include(f.fromEnvironment(), "/", 0, map[string]bool{})...)
+	return *f.user
+}
+
+func (f *Finder) fromEnvironment() (settings config) {
+	add := func(key, value string) {
+		first, last := strings.IndexByte(key, '.'), strings.LastIndexByte(key, '.')
+		if first > 0 {
+			settings = append(settings, setting{strings.ToLower(key[:first]) + key[first:last] + strings.ToLower(key[last:]), value})
+		}
+	}
+	count, _ := strconv.Atoi(f.Env.Get("GIT_CONFIG_COUNT")) // Git does not start with a bad one.
+	for i := range min(count, len(f.Env)) {
+		add(f.Env.Get("GIT_CONFIG_KEY_"+strconv.Itoa(i)), f.Env.Get("GIT_CONFIG_VALUE_"+strconv.Itoa(i)))
+	}
+	pairs, _ := shellquote.Split(f.Env.Get("GIT_CONFIG_PARAMETERS"))
+	for _, pair := range pairs {
+		key, value, _ := strings.Cut(pair, "=")
+		add(key, value)
+	}
+	return settings
+}
+
+// withIncludes returns the settings of a file, and of all that it may include.
+func (f *Finder) withIncludes(file string) config {
+	return f.include(f.settingsIn(file), dirOf(file), 0, map[string]bool{})
+}
+
+func (f *Finder) include(settings config, dir string, depth int, seen map[string]bool) (all config) {
+	for _, s := range settings {
+		if all = append(all, s); meaningOf(s.Key) != include || s.Value == "" || depth > maxIncludeDepth {
+			continue
+		}
+		// What a file includes is relative to the name that it was given, not to a link's target.
+		file := f.expand(dir, s.Value)
+		f.add(File, file, s.Key)
+		if id := f.Look.Lookup(dirOf(file)).Path + "/" + path.Base(file); !seen[id] {
+			seen[id] = true
+			all = append(all, f.include(f.settingsIn(file), dirOf(file), depth+1, seen)...)
+		}
+	}
+	return all
+}
+
+// dirOf is path.Dir, but leaves ".." alone.
+func dirOf(name string) string { return name[:strings.LastIndexByte(name, '/')+1] + "." }
+
+// settingsIn returns those of a file's settings that bear on what is guarded.
+func (f *Finder) settingsIn(name string) config {
+	file := f.Look.Lookup(name)
+	settings, known := f.configs[file.Path]
+	if known {
+		return settings
+	}
+	pairs := f.Memo.derive(f.Look, file, "config", func(text io.Reader) (pairs []string, _ error) {
+		all, err := parseConfig(text)
+		for _, s := range all {
+			if meaningOf(s.Key) != inert || s.Key == objectFormat || s.Key == "safe.barerepository" {
+				pairs = append(pairs, s.Key, s.Value)
+			}
+		}
+		return pairs, err
+	})
+	for ; len(pairs) > 1; pairs = pairs[2:] {
+		settings = append(settings, setting{pairs[0], pairs[1]})
+	}
+	if f.configs == nil {
+		f.configs = map[string]config{}
+	}
+	f.configs[file.Path] = settings
+	return settings
+}
+
+// expand makes a setting's path absolute, as git does.
+func (f *Finder) expand(base, value string) string {
+	value = strings.TrimPrefix(value, ":(optional)")
+	if rest, ok := strings.CutPrefix(value, "%(prefix)/"); ok {
+		return from("/usr", rest)
+	}
+	first, rest, _ := strings.Cut(value, "/")
+	switch user, ok := strings.CutPrefix(first, "~"); {
+	case ok && user == "" && len(f.Homes) > 0:
+		return f.Homes[0] + "/" + rest
+	case ok && f.HomeOf != nil:
+		return f.HomeOf(user) + "/" + rest
+	default:
+		return from(base, value)
+	}
+}
