@@ -9,8 +9,8 @@ import (
 	"github.com/airlock/airlock/integration/rig"
 )
 
-// feature is something that not every host can do. Its script runs on the
-// host, and either falls back or is refused where the host cannot.
+// feature is something that not every host can do. Where one cannot, Airlock
+// falls back or refuses. The script runs outside any sandbox.
 type feature struct {
 	can      bool
 	script   string
@@ -28,6 +28,12 @@ func TestFeatures(t *testing.T) {
 		"a hidden FIFO at the top of the workspace": {
 			can: guest.Bubblewrap != "0.4.1", script: `mkfifo fifo; airlock --hide fifo -- probe write fifo`,
 			works: "EACCES\n", refusal: "bubblewrap before 0.5.0",
+		},
+		"a hidden FIFO in a folder that stays writable": {
+			can: guest.Bubblewrap != "0.4.1",
+			script: `mkdir sub; mkfifo sub/fifo; airlock -- probe write sub/fifo
+				airlock --hide sub/fifo -c 'probe write sub/fifo; probe write sub/new' 2>&1 | sed 's/ directly in .*//'`,
+			works: "ENXIO\nEACCES\nok\n", fallback: "ENXIO\nairlock: nothing can be created or removed\nEACCES\nEROFS\n",
 		},
 		"standard input is read-only": {
 			can: guest.LandlockABI > 0, script: `: >"$OUTSIDE/in"; airlock -- probe write /proc/self/fd/0 <"$OUTSIDE/in"`,

@@ -45,7 +45,6 @@ func TestEverydayCommands(t *testing.T) {
 		"names":       {`airlock -c 'whoami; id -gn'`, "user\nuser\n"},
 		"writes":      {`airlock -c 'probe write new; probe write /tmp/new; probe write ~/new; probe write .git/config'; ls`, "ok\nok\nEROFS\nEROFS\nfile\nnew\n"},
 		"secrets":     {`mkdir -p ~/.aws; : >~/.aws/credentials; : >.env; airlock --hide .env -c 'probe read ~/.aws/credentials; probe read .env; probe read file'`, "EACCES\nEACCES\nok\n"},
-		"FIFO":        {`mkdir sub; mkfifo sub/fifo; airlock -- probe write sub/fifo; airlock --hide sub/fifo -- probe write sub/fifo`, "ENXIO\nEACCES\n"},
 		"git":         {`echo more >>file; airlock -- git status --short; airlock --git commit -- git commit -qam second; git log --format=%s`, " M file\nsecond\nfirst\n"},
 		"ssh":         {`airlock -- ssh -TG example.com | grep '^user '`, "user user\n"},
 		"strict":      {`airlock --profile strict -c "cat file; test -e $OUTSIDE || echo unseen"`, "text\nunseen\n"},
