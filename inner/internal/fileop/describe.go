@@ -21,7 +21,7 @@ func (r *request) describe(out io.Writer) error {
 		return err
 	}
 	if r.op == filecmd.List && w.last().is(unix.S_IFDIR) {
-		return r.failed(r.list(out, w.last(), w.path()))
+		return r.failed(r.list(out, w.last(), w.Path()))
 	}
 	entry := entryOf(w.last())
 	if named := resolve(r.start, r.given, false); named.err == nil && named.last().is(unix.S_IFLNK) {

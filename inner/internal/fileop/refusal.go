@@ -49,7 +49,7 @@ func because(zone filecmd.Zone) string {
 // find resolves the path to something that exists and may be read.
 func (r *request) find() (*walk, error) {
 	w := resolve(r.start, r.given, true)
-	return w, cmp.Or(r.permit(w.path(), filecmd.ReadOnly), r.failed(w.err))
+	return w, cmp.Or(r.permit(w.Path(), filecmd.ReadOnly), r.failed(w.err))
 }
 
 // regular refuses all but a regular file.

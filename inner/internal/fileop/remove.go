@@ -18,13 +18,13 @@ import (
 func (r *request) remove() error {
 	name := cmp.Or(strings.TrimRight(r.given, "/"), "/") // With its slash, a link would be followed.
 	w := resolve(r.start, name, false)
-	if err := r.permit(w.path(), filecmd.Writable); err != nil {
+	if err := r.permit(w.Path(), filecmd.Writable); err != nil {
 		return err
 	}
 	if w.err == unix.ENOENT || w.err == unix.ENOTDIR {
 		return nil
 	}
-	if err := cmp.Or(r.failed(w.err), r.refuseMounts(w.path())); err != nil {
+	if err := cmp.Or(r.failed(w.err), r.refuseMounts(w.Path())); err != nil {
 		return err
 	}
 	switch folder, base := w.last().is(unix.S_IFDIR), path.Base(name); {

@@ -3,15 +3,12 @@
 package fileop
 
 import (
-	"path"
-	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
-)
 
-// maxLinks is the kernel's own bound on the links in one path.
-const maxLinks = 40
+	"github.com/airlock/airlock/shared/symlink"
+)
 
 // node is something that a walk has reached, held by an O_PATH descriptor.
 type node struct {
@@ -52,89 +49,51 @@ func (n node) target() (string, error) {
 
 // walk is a path, resolved as far as it goes.
 type walk struct {
-	trail []node   // from the root, without links but for the last
-	rest  []string // the components that were not reached
-	err   error    // why not
-	// linked counts the components at the front of rest that are a link's text.
-	linked int
+	symlink.Result
+	nodes []node // one for the root and for each component of Reached
+	err   error  // why Rest is not empty
 }
 
-// resolve walks unsafePath from start. Without follow, it stops at a last
-// component that is a link.
-func resolve(start, unsafePath string, follow bool) *walk {
-	w := &walk{rest: components(start + "/" + unsafePath)}
+// resolve walks unsafePath from start, opening each component relative to the one before.
+func resolve(start, unsafePath string, followLast bool) *walk {
 	root, err := node{fd: unix.AT_FDCWD}.child("/")
-	w.trail, w.err = []node{root}, err
-	for links := 0; len(w.rest) > 0 && w.err == nil; {
-		if w.err = w.step(); w.err != nil || !w.last().is(unix.S_IFLNK) || len(w.rest) == 0 && !follow {
-			continue
-		}
-		if links++; links > maxLinks {
-			w.err = unix.ELOOP
-		} else {
-			w.err = w.followLink()
-		}
+	w := &walk{nodes: []node{root}, err: err}
+	if err == nil {
+		w.Result, w.err = symlink.Walk(start+"/"+unsafePath, followLast, w.open)
+		w.returnTo(w.Reached)
 	}
 	return w
 }
 
-// components splits a path. A slash at its end becomes ".", which only a folder has.
-func components(name string) []string {
-	if strings.HasSuffix(name, "/") {
-		name += "."
+// open is the walk's [symlink.Readlink].
+func (w *walk) open(dir, name string) (string, error) {
+	w.returnTo(dir)
+	if !w.last().is(unix.S_IFDIR) {
+		return "", unix.ENOTDIR
 	}
-	return slices.DeleteFunc(strings.Split(name, "/"), func(part string) bool { return part == "" })
-}
-
-func (w *walk) step() error {
-	switch name := w.rest[0]; {
-	case !w.last().is(unix.S_IFDIR):
-		return unix.ENOTDIR
-	case name == ".":
-	case name == "..": // The kernel's would lead elsewhere once the folder has been moved.
-		w.retreat(len(w.trail) - 1)
-	default:
-		next, err := w.last().child(name)
-		if err != nil {
-			return err
-		}
-		w.trail = append(w.trail, next)
+	if name == "." || name == ".." { // The kernel's ".." would lead elsewhere once the folder has been moved.
+		return "", nil
 	}
-	w.rest, w.linked = w.rest[1:], max(w.linked-1, 0)
-	return nil
-}
-
-func (w *walk) followLink() error {
-	target, err := w.last().target()
+	next, err := w.last().child(name)
 	if err != nil {
-		return err
+		return "", err
 	}
-	if w.retreat(len(w.trail) - 1); path.IsAbs(target) {
-		w.retreat(1)
+	if w.nodes = append(w.nodes, next); next.is(unix.S_IFLNK) {
+		return next.target()
 	}
-	parts := components(target)
-	w.rest, w.linked = append(parts, w.rest...), w.linked+len(parts)
-	return nil
+	return "", nil
 }
 
-// retreat shortens the trail to depth, but never leaves the root.
-func (w *walk) retreat(depth int) {
-	for len(w.trail) > max(depth, 1) {
+// returnTo closes the nodes below a path that the walk has passed through.
+func (w *walk) returnTo(canonical string) {
+	depth := strings.Count(strings.TrimSuffix(canonical, "/"), "/")
+	for len(w.nodes) > depth+1 {
 		w.last().close()
-		w.trail = w.trail[:len(w.trail)-1]
+		w.nodes = w.nodes[:len(w.nodes)-1]
 	}
 }
 
-func (w *walk) last() node { return w.trail[len(w.trail)-1] }
+func (w *walk) last() node { return w.nodes[len(w.nodes)-1] }
 
 // parent returns the folder that holds the last node. The root holds itself.
-func (w *walk) parent() node { return w.trail[max(len(w.trail)-2, 0)] }
-
-// path returns the canonical path of where the walk has led, or would have.
-func (w *walk) path() string {
-	var names []string
-	for _, n := range w.trail {
-		names = append(names, n.name)
-	}
-	return path.Join(append(names, w.rest...)...)
-}
+func (w *walk) parent() node { return w.nodes[max(len(w.nodes)-2, 0)] }

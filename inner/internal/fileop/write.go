@@ -45,22 +45,22 @@ func (r *request) write(in io.Reader) error {
 
 func (r *request) destination() (*destination, error) {
 	w := resolve(r.start, r.given, false)
-	if err := r.permit(w.path(), filecmd.Writable); err != nil {
+	if err := r.permit(w.Path(), filecmd.Writable); err != nil {
 		return nil, err
 	}
 	switch old := w.last(); {
-	case w.err == unix.ENOENT && w.linked == 0 && !slices.Contains(w.rest, ".."):
-		last := len(w.rest) - 1
-		if w.rest[last] == "." {
+	case w.err == unix.ENOENT && !w.RestInLink && !slices.Contains(w.Rest, ".."):
+		last := len(w.Rest) - 1
+		if w.Rest[last] == "." {
 			return nil, r.failed(unix.EISDIR)
 		}
-		return &destination{dir: old, missing: w.rest[:last], name: w.rest[last]}, nil
+		return &destination{dir: old, missing: w.Rest[:last], name: w.Rest[last]}, nil
 	case w.err != nil:
 		return nil, r.failed(w.err)
 	case old.is(unix.S_IFLNK):
-		return nil, cmp.Or[error](r.permit(resolve(r.start, r.given, true).path(), filecmd.Hidden),
+		return nil, cmp.Or[error](r.permit(resolve(r.start, r.given, true).Path(), filecmd.Hidden),
 			r.refuse(fault.PathForbidden, "it is a symlink").WithHint("name the file that it leads to, or remove the link first"))
-	case old.is(unix.S_IFREG) && r.zones.At(w.path()).Path == w.path():
+	case old.is(unix.S_IFREG) && r.zones.At(w.Path()).Path == w.Path():
 		return nil, r.refuse(fault.PathForbidden, "it is a mount of its own, which cannot be replaced atomically").
 			WithHint("grant its folder instead, or change it in place with a command")
 	default:

@@ -3,6 +3,7 @@
 package watch
 
 import (
+	"errors"
 	"os"
 	"path"
 	"strings"
@@ -10,9 +11,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/airlock/airlock/inner/internal/notify"
+	"github.com/airlock/airlock/shared/symlink"
 )
-
-const maxLinks = 40
 
 // quickPath reaches name from base, a link in the caller's folder under /proc.
 func quickPath(call *notify.Call, base, name string) string {
@@ -62,29 +62,24 @@ func absent(name string) bool { return unix.Lstat(name, new(unix.Stat_t)) == uni
 
 // resolve returns name without symlinks, as far as it exists inside. It gives
 // up on /proc, where PID 1 would see itself and not the caller.
-func resolve(call *notify.Call, base, name string, follow bool) (string, bool) {
-	resolved := "/"
+func resolve(call *notify.Call, base, name string, followLast bool) (string, bool) {
+	start := "/"
 	if !path.IsAbs(name) {
 		var err error
-		if resolved, err = os.Readlink(call.Proc(base)); err != nil || !path.IsAbs(resolved) {
+		if start, err = os.Readlink(call.Proc(base)); err != nil || !path.IsAbs(start) {
 			return "", false
 		}
 	}
-	for links := 0; name != ""; {
-		var part string
-		part, name, _ = strings.Cut(name, "/")
-		next := path.Join(resolved, part)
-		if next == "/proc" || links > maxLinks {
-			return "", false
+	walked, err := symlink.Walk(strings.TrimRight(start+"/"+name, "/"), followLast, func(dir, name string) (string, error) {
+		next := path.Join(dir, name)
+		if next == "/proc" {
+			return "", errors.ErrUnsupported
 		}
-		target, err := os.Readlink(next)
-		if err != nil || name == "" && !follow {
-			resolved = next
-			continue
+		if strings.HasPrefix(start+"/", next+"/") { // The kernel has resolved start already.
+			return "", nil
 		}
-		if links, name = links+1, target+"/"+name; path.IsAbs(target) {
-			resolved = "/"
-		}
-	}
-	return resolved, true
+		target, _ := os.Readlink(next) // What cannot be read stays as it was written.
+		return target, nil
+	})
+	return walked.Path(), err == nil
 }

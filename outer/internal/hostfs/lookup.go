@@ -3,20 +3,20 @@
 // Package hostfs looks at host paths that a sandbox may have tampered with.
 //
 // Lookup finds the canonical name and says which symlinks led there, so that
-// the caller can judge them. Open then takes that name and follows none.
+// the caller can decide whether to trust them. Open then takes that name and follows none.
 package hostfs
 
 import (
-	"io/fs"
+	"errors"
 	"os"
 	"path"
 	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
-)
 
-const maxLinks = 40
+	"github.com/airlock/airlock/shared/symlink"
+)
 
 // Entry is what a name led to.
 type Entry struct {
@@ -74,32 +74,27 @@ func Lookup(name string) (Entry, error) {
 }
 
 func walk(name string) (Entry, error) {
-	resolved, rest := "/", name
-	var links []string
-	for rest != "" {
-		var part string
-		part, rest, _ = strings.Cut(rest, "/")
-		next := path.Join(resolved, part)
-		target, err := os.Readlink(next)
-		if failure, ok := err.(*fs.PathError); ok {
-			err = failure.Err
-		}
-		switch {
-		case err == unix.EINVAL, err == unix.ENOENT, err == unix.ENOTDIR: // Not a link.
-			resolved = next
-		case err == nil && len(links) == maxLinks:
-			return Entry{Path: next, Links: links}, unix.ELOOP
-		case err == nil:
-			if links, rest = append(links, next), target+"/"+rest; path.IsAbs(target) {
-				resolved = "/"
-			}
-		default:
-			return Entry{Path: path.Join(next, rest), Links: links}, err
-		}
+	walked, err := symlink.Walk(name, true, readlink)
+	entry := Entry{Path: walked.Path()}
+	switch err {
+	case nil:
+		entry, err = Lstat(entry.Path)
+	case unix.ELOOP:
+		entry.Path = walked.Reached
 	}
-	entry, err := Lstat(resolved)
-	entry.Links = links
+	entry.Links = walked.Links
 	return entry, err
+}
+
+// readlink lets a walk go on past what is missing, since ".." may lead back out of it.
+func readlink(dir, name string) (string, error) {
+	target, err := os.Readlink(path.Join(dir, name))
+	switch err := errors.Unwrap(err); err {
+	case unix.EINVAL, unix.ENOENT, unix.ENOTDIR:
+		return "", nil
+	default:
+		return target, err
+	}
 }
 
 // Lstat describes a name without following a symlink in its last place.
