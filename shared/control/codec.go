@@ -7,7 +7,7 @@ import (
 
 var errMalformed = errors.New("malformed control message")
 
-// Codec carries a message's fields to or from bytes. A message lists its
+// Codec converts a message's fields to or from bytes. A message lists its
 // fields once, so its encoder and decoder cannot disagree. Strings are bytes:
 // nothing here knows about UTF-8.
 type Codec struct {
@@ -16,7 +16,7 @@ type Codec struct {
 	broken   bool
 }
 
-// Message is a value that can cross a Conn.
+// Message is a value that can be sent over a Conn.
 type Message interface {
 	// Kind tells the message from the others on its connection.
 	Kind() Kind

@@ -25,7 +25,7 @@ func generators() []*rapid.Generator[any] {
 }
 
 // A field that a message forgets to visit comes back empty.
-func TestEveryFieldCrosses(t *testing.T) {
+func TestEveryFieldIsEncoded(t *testing.T) {
 	for _, generator := range generators() {
 		for seed := range 30 {
 			value := reflect.ValueOf(generator.Example(seed))

@@ -86,7 +86,7 @@ const (
 	OpConnectAbstract           // connect to an abstract Unix socket
 	OpConnectInet               // connect to an IP address
 	OpUnixSocket                // make a Unix socket where there are none
-	OpOverflow                  // none: there were too many to tell
+	OpOverflow                  // no operation: counts the attempts that did not fit
 )
 
 func (*Spawn) Kind() Kind     { return KindSpawn }

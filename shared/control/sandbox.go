@@ -1,4 +1,4 @@
-// Package control defines what the two stages say to each other.
+// Package control defines the messages between the two stages.
 //
 // A sandbox has one control connection:
 //
@@ -15,7 +15,7 @@ package control
 import "github.com/airlock/airlock/shared/fault"
 
 // Version changes whenever a message does. The framing, Hello and Failure
-// never change, so that any two releases can refuse each other in words.
+// never change, so that any two releases can report that they do not match.
 const Version = 2
 
 // Kind identifies a message on the wire.
@@ -41,14 +41,14 @@ const (
 	KindDrain
 	KindChecked
 
-	// KindPrivate is the first kind that a stage may use for talk of its own.
+	// KindPrivate is the first kind that a stage may use for messages of its own.
 	KindPrivate Kind = 128
 )
 
 // Hello opens a connection.
 type Hello struct{ Version int }
 
-// Failure stands in for any expected answer.
+// Failure may replace any expected answer.
 type Failure fault.Error
 
 // Setup describes the sandbox that bubblewrap was told to build.
@@ -78,7 +78,7 @@ type Bind struct {
 type SocketMode string
 
 // The modes of --unix-sockets. Only the inner stage can tell what the kernel
-// lets it do, so it is the one to settle SocketsBest.
+// lets it do, so it resolves SocketsBest.
 const (
 	SocketsBest     SocketMode = ""
 	SocketsPrivate  SocketMode = "private"
@@ -92,7 +92,9 @@ type Ready struct {
 	UnixSockets SocketMode
 	LandlockABI int // zero when Landlock is not in force
 	Watching    bool
-	Warnings    []string
+	// Warnings say what fell back. If Setup.Explain was set and Watching is
+	// false, the last of them says why.
+	Warnings []string
 }
 
 // Attach comes with one end of a new job connection.

@@ -1,7 +1,7 @@
-// Package denylist defines the handoff that names the masked runtime sockets.
+// Package denylist defines the variable that names the masked runtime sockets.
 //
 // The outer stage masks the sockets and writes the list; the inner stage reads
-// it and checks each mask. A list that is in any way doubtful is refused.
+// it and checks each mask. A list with any malformed or unknown entry is refused.
 package denylist
 
 import (

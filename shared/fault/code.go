@@ -94,7 +94,7 @@ func (c Code) remedy() string {
 // askDoctor is the remedy where the cause is not known.
 const askDoctor = "run `airlock doctor` to check this host"
 
-// remedyFor knows the system errors whose remedy is the same wherever they strike.
+// remedyFor knows the system errors whose remedy is the same wherever they occur.
 func remedyFor(err error) string {
 	switch {
 	case errors.Is(err, syscall.EMFILE):

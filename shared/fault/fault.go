@@ -51,7 +51,7 @@ func From(err error) *Error {
 	return &complete
 }
 
-// Print writes err and its hint in Airlock's one voice, and returns the exit
+// Print writes err and its hint as two lines, and returns the exit
 // status that goes with it.
 func Print(w io.Writer, err error) int {
 	e := From(err)

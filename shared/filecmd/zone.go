@@ -23,7 +23,8 @@ const (
 // Inside reports whether the zone lies within the writable mounts.
 func (a Access) Inside() bool { return a >= Hidden }
 
-// Zone is a mount, down to the next zones beneath it.
+// Zone is the part of the tree that one mount shows: its path and all beneath,
+// less what deeper zones cover.
 type Zone struct {
 	Path   string
 	Access Access

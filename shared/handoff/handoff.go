@@ -2,6 +2,12 @@
 // writes and the inner stage reads.
 package handoff
 
+import (
+	"strconv"
+
+	"github.com/airlock/airlock/shared/fault"
+)
+
 // The flags that a hand-written bubblewrap line may use.
 const (
 	// VerifyMount takes FD:DEST.
@@ -30,7 +36,39 @@ const (
 	File = "--file"
 )
 
+// HoldLinks, as the first argument, makes the inner binary the mounter. It
+// takes LINK... -- PROGRAM ARGV..., and makes each symlink impossible to replace.
+const HoldLinks = "--hold-links"
+
 // InnerPath is where the outer stage mounts the inner binary. /dev is the one
 // place that is bubblewrap's own under every profile, and a mount point right
 // in it has no parent that a command could rename.
 const InnerPath = "/dev/airlock-inner"
+
+// CannotHold is the refusal of a symlink that a command could swap for its own.
+func CannotHold(link string, cause error) error {
+	return fault.New(fault.FeatureUnavailable, "git reads through the symlink %s, and this host cannot hold it in place: %v", link, cause).
+		WithHint("put what it leads to in its place (for .git, a file with the line `gitdir: TARGET`), or give the git folder away with --write; under AppArmor, load Airlock's profile")
+}
+
+// ParseFD parses the number of a descriptor that is not a standard stream and
+// is not in used, and adds it to used.
+func ParseFD(text string, used map[int]bool) (int, error) {
+	number, err := strconv.ParseUint(text, 10, 31)
+	fd := int(number)
+	switch {
+	case err != nil:
+		return 0, InvalidMount("%q is not a descriptor number", text)
+	case fd <= 2:
+		return 0, InvalidMount("descriptor %d is a standard stream", fd)
+	case used[fd]:
+		return 0, InvalidMount("descriptor %d is used more than once", fd)
+	}
+	used[fd] = true
+	return fd, nil
+}
+
+// InvalidMount is the refusal of a mount by descriptor for the given cause.
+func InvalidMount(format string, args ...any) *fault.Error {
+	return fault.New(fault.FDMountInvalid, "invalid legacy bubblewrap fd mount: "+format, args...)
+}

@@ -1,6 +1,6 @@
 //go:build linux
 
-// Package sigaction changes signal dispositions behind the Go runtime's back.
+// Package sigaction changes signal dispositions without the Go runtime's knowledge.
 // os/signal can catch or ignore a signal, but cannot restore its default.
 package sigaction
 

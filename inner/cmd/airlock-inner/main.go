@@ -6,16 +6,23 @@
 
 // Command airlock-inner is the stage of Airlock that runs inside the sandbox.
 // It verifies the mounts, confines itself and runs the command.
+//
+// Its packages are grouped by trust:
+//
+//	confine    runs before any command, and puts the restrictions in force
+//	supervise  runs as PID 1 beside hostile processes, and acts on their calls
+//	helper     runs as an ordinary command, with no more rights than one
+//	mounter    runs outside the sandbox, and alone holds a capability
+//	process    starts and waits for processes, for all but the mounter
 package main
 
 import (
 	"os"
 
-	"github.com/airlock/airlock/inner/internal/fileop"
-	"github.com/airlock/airlock/inner/internal/leader"
+	"github.com/airlock/airlock/inner/internal/helper/fileop"
+	"github.com/airlock/airlock/inner/internal/helper/leader"
+	"github.com/airlock/airlock/inner/internal/helper/tunnel"
 	"github.com/airlock/airlock/inner/internal/mounter"
-	"github.com/airlock/airlock/inner/internal/stage"
-	"github.com/airlock/airlock/inner/internal/tunnel"
 	"github.com/airlock/airlock/shared/fault"
 	"github.com/airlock/airlock/shared/handoff"
 )
@@ -43,5 +50,5 @@ func run(args []string) (int, error) {
 			return 0, tunnel.Run(args[1:])
 		}
 	}
-	return stage.Run(args)
+	return runSandbox(args)
 }

@@ -21,7 +21,7 @@ import (
 )
 
 // Run takes LINK... -- PROGRAM ARGV... It returns only on failure, which it
-// tells the outer stage in place of the inner stage's answer.
+// sends to the outer stage in place of the inner stage's answer.
 func Run(args []string) error {
 	end := slices.Index(args, "--")
 	if end < 0 || end+2 >= len(args) {

@@ -3,6 +3,7 @@
 package process
 
 import (
+	"fmt"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -41,6 +42,25 @@ func Start(cmd *control.Spawn, fds []int, sys *syscall.SysProcAttr) (pid int, er
 		return err
 	})
 	return pid, err
+}
+
+// fileTable lays fds out by their target numbers, for ForkExec.
+func fileTable(fds, targets []int) ([]uintptr, error) {
+	if len(fds) != len(targets) {
+		return nil, fmt.Errorf("received %d descriptors for %d numbers", len(fds), len(targets))
+	}
+	const closed = ^uintptr(0)
+	table := []uintptr{closed, closed, closed}
+	for i, target := range targets {
+		if target < 0 || target >= 1<<20 {
+			return nil, fmt.Errorf("descriptor %d is out of range", target)
+		}
+		for len(table) <= target {
+			table = append(table, closed)
+		}
+		table[target] = uintptr(fds[i])
+	}
+	return table, nil
 }
 
 // run finds the program as execvp does, and hands it to exec.
@@ -94,22 +114,4 @@ func lookPath(name string, env []string, dir string) (string, error) {
 		failure = unix.EACCES
 	}
 	return "", failure
-}
-
-// Wait waits for a change in the child pid, or in any child for -1.
-func Wait(pid, options int) (int, unix.WaitStatus, error) {
-	for {
-		var status unix.WaitStatus
-		if child, err := unix.Wait4(pid, &status, options|unix.WALL, nil); err != unix.EINTR {
-			return child, status, err
-		}
-	}
-}
-
-// Exited describes how a process ended.
-func Exited(status unix.WaitStatus) control.Exited {
-	if status.Signaled() {
-		return control.Exited{Signal: status.Signal()}
-	}
-	return control.Exited{Code: uint8(status.ExitStatus())}
 }

@@ -1,0 +1,102 @@
+//go:build linux
+
+// Package filter builds and installs the seccomp filters.
+//
+// The main filter refuses calls, and binds every thread. The listener's filter
+// passes calls to PID 1, and binds only the thread that starts commands.
+package filter
+
+import (
+	seccomp "github.com/elastic/go-seccomp-bpf"
+	"golang.org/x/sys/unix"
+)
+
+const (
+	refuse  = seccomp.ActionErrno | seccomp.Action(unix.EPERM)
+	missing = seccomp.ActionErrno | seccomp.Action(unix.ENOSYS)
+	busy    = seccomp.ActionErrno | seccomp.Action(unix.EBUSY)
+	succeed = seccomp.ActionErrno // errno zero: the call is skipped and reports success
+	notify  = seccomp.ActionUserNotify
+
+	newNamespace = unix.CLONE_NEWNS | unix.CLONE_NEWCGROUP | unix.CLONE_NEWUTS | unix.CLONE_NEWIPC |
+		unix.CLONE_NEWUSER | unix.CLONE_NEWPID | unix.CLONE_NEWNET
+
+	socketFlags = unix.SOCK_CLOEXEC | unix.SOCK_NONBLOCK
+)
+
+// UnixSockets says which Unix sockets may be made.
+type UnixSockets int
+
+// From the strictest. A datagram socket, even one of a pair, can send to any
+// socket on the filesystem without a connect that anyone could check.
+const (
+	PairsOnly      UnixSockets = iota // stream and seqpacket socketpair
+	ConnectionOnly                    // stream and seqpacket sockets
+	AllUnixSockets
+)
+
+// mainRules lists what is refused. All else is allowed.
+func mainRules(sockets UnixSockets) []rule {
+	rules := []rule{
+		// io_uring makes sockets and connections that no filter sees.
+		always(refuse, "io_uring_setup", "io_uring_enter", "io_uring_register"),
+
+		// clone3 keeps its flags in memory; without it, libc falls back to clone.
+		always(missing, "clone3"),
+		when(refuse, "clone", anyBit(0, newNamespace)),
+		when(refuse, "unshare", anyBit(0, newNamespace|unix.CLONE_NEWTIME)),
+		always(refuse, "setns", "mount", "umount2", "pivot_root", "mount_setattr", "move_mount",
+			"open_tree", "open_tree_attr", "fsopen", "fsconfig", "fsmount", "fspick", "open_by_handle_at"),
+
+		// Kernel facilities that are not namespaced.
+		always(refuse, "add_key", "request_key", "keyctl", "bpf", "perf_event_open", "userfaultfd", "syslog",
+			"init_module", "finit_module", "delete_module", "kexec_load", "kexec_file_load", "iopl", "ioperm"),
+
+		// These inject input into a terminal.
+		when(refuse, "ioctl", is(1, unix.TIOCSTI, unix.TIOCLINUX)),
+
+		when(refuse, "socket", isNot(0, unix.AF_INET, unix.AF_INET6, unix.AF_NETLINK, unix.AF_UNIX)),
+		when(refuse, "socket", is(0, unix.AF_NETLINK), isNot(2, unix.NETLINK_ROUTE)),
+		when(refuse, "socketpair", isNot(0, unix.AF_UNIX)),
+	}
+	rules = append(rules, subvolumeRules()...)
+
+	// Listing the good types also catches SOCK_RAW, which means datagram here.
+	connectionless := isNot(1, unix.SOCK_STREAM, unix.SOCK_SEQPACKET).ignoring(socketFlags)
+	pairs := when(refuse, "socketpair", connectionless)
+	switch sockets {
+	case AllUnixSockets:
+		return rules
+	case ConnectionOnly:
+		return append(rules, pairs, when(refuse, "socket", is(0, unix.AF_UNIX), connectionless))
+	default:
+		return append(rules, pairs, when(refuse, "socket", is(0, unix.AF_UNIX)))
+	}
+}
+
+// Intercept says which calls PID 1 is to answer.
+type Intercept struct {
+	Broker      bool     // connect and listen
+	UnixSockets bool     // socket, when it would make a Unix socket
+	Calls       []string // any others, by name
+}
+
+func (i Intercept) rules() []rule {
+	rules := []rule{
+		always(notify, i.Calls...),
+		// A newer listener would get the calls first. The kernel forbids one only
+		// while PID 1's is open, and that closes a moment before the commands die.
+		when(busy, "seccomp", anyBit(1, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER)),
+		// Until it executes, a child of PID 1 has a copy of the listener to take.
+		always(refuse, "pidfd_getfd"),
+	}
+	if i.UnixSockets {
+		rules = append(rules, when(notify, "socket", is(0, unix.AF_UNIX)))
+	}
+	if i.Broker {
+		rules = append(rules, always(notify, "connect", "listen"),
+			// PID 1 has no capability with which to serve an undumpable process.
+			when(succeed, "prctl", is(0, unix.PR_SET_DUMPABLE), is(1, 0)))
+	}
+	return rules
+}

@@ -1,0 +1,112 @@
+//go:build linux
+
+package confine
+
+import (
+	"os"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/airlock/airlock/shared/control"
+	"github.com/airlock/airlock/shared/denylist"
+	"github.com/airlock/airlock/shared/fault"
+	"github.com/airlock/airlock/shared/mountinfo"
+)
+
+// verifyMounts checks that bubblewrap built what it was told to.
+func verifyMounts(setup control.Setup) error {
+	for _, bind := range setup.Binds {
+		if err := verifyBind(bind); err != nil {
+			return err
+		}
+	}
+	for _, dest := range setup.ReadOnly {
+		if !isReadOnly(dest) {
+			return mismatch(dest, notReadOnly)
+		}
+	}
+	for _, dir := range setup.Anchors {
+		if !isMountPoint(dir) {
+			return mismatch(dir, "the folder is not held in place")
+		}
+	}
+	for _, link := range setup.Links {
+		// Its folder is writable, so it can be read-only only as a mount of its own.
+		if !isReadOnly(link) {
+			return mismatch(link, "the symlink is not held in place")
+		}
+	}
+	return nil
+}
+
+// verifyBind checks that the destination is the object that the descriptor is
+// open on. Bubblewrap turns a descriptor back into a name before it mounts, and
+// never checks where the mount ended up.
+func verifyBind(bind control.Bind) error {
+	var pinned, mounted unix.Stat_t
+	if err := unix.Fstat(bind.FD, &pinned); err != nil {
+		return mismatch(bind.Dest, "its descriptor is unusable: "+err.Error())
+	}
+	if err := unix.Lstat(bind.Dest, &mounted); err != nil {
+		return mismatch(bind.Dest, err.Error())
+	}
+	if pinned.Dev != mounted.Dev || pinned.Ino != mounted.Ino {
+		return mismatch(bind.Dest, "it is not the pinned object")
+	}
+	if bind.ReadOnly && !isReadOnly(bind.Dest) {
+		return mismatch(bind.Dest, notReadOnly)
+	}
+	return nil
+}
+
+func isReadOnly(path string) bool {
+	readOnly, err := mountinfo.IsReadOnly(path)
+	return err == nil && readOnly
+}
+
+// isMountPoint also sees a mount that a later one covers, which stat cannot.
+// dir must not be empty: an anchor holds the protected path that it is for.
+func isMountPoint(dir string) bool {
+	switch unix.Rmdir(dir) {
+	case unix.EBUSY:
+		return true
+	case unix.EACCES, unix.EPERM: // The kernel checks the parent's mode first.
+		table, err := mountinfo.Read()
+		return err == nil && slices.ContainsFunc(table, func(m mountinfo.Mount) bool { return m.Point == dir })
+	default:
+		return false
+	}
+}
+
+const notReadOnly = "it is not read-only"
+
+func mismatch(dest, why string) error {
+	return fault.New(fault.MountMismatch, "the mount at %s cannot be trusted: %s", dest, why)
+}
+
+// verifyDenyList checks that no path on the deny list is still a socket, and
+// removes the list from the environment.
+func verifyDenyList(known []string, required bool) error {
+	value, set := os.LookupEnv(denylist.Variable)
+	if !set && required {
+		return denylist.Invalid("%s is not set", denylist.Variable).WithHint("look for a wrapper round bubblewrap that clears the environment")
+	} else if !set {
+		return nil
+	}
+	paths, err := denylist.Decode(value, known)
+	if err != nil {
+		return err
+	}
+	for _, path := range paths {
+		var st unix.Stat_t
+		switch err := unix.Stat(path, &st); {
+		case err == unix.ENOENT, err == unix.ENOTDIR, err == unix.EACCES:
+		case err != nil:
+			return denylist.Invalid("cannot check %s: %v", path, err)
+		case st.Mode&unix.S_IFMT == unix.S_IFSOCK:
+			return denylist.Invalid("%s is still a socket", path)
+		}
+	}
+	return os.Unsetenv(denylist.Variable)
+}

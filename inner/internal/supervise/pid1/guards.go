@@ -1,0 +1,100 @@
+//go:build linux
+
+package pid1
+
+import (
+	"os"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/airlock/airlock/shared/control"
+	"github.com/airlock/airlock/shared/mountinfo"
+)
+
+// silenceLimit is how long the outer stage may go without a check before it
+// counts as suspended.
+const silenceLimit = 5 * control.CheckInterval
+
+// guardMonitor checks the guards while the outer stage is suspended. A command
+// can bring that about by stopping itself, but it cannot stop PID 1.
+// Stopping the other processes would not do: a timer can send them SIGCONT.
+type guardMonitor struct {
+	guards  []guard
+	stores  []control.Store
+	inotify []int // at most one
+	checks  chan control.Packet
+}
+
+// guard is a protecting mount, and the object that it showed at the start.
+type guard struct {
+	control.Guard
+	shown unix.Stat_t
+}
+
+func newGuardMonitor(guards []control.Guard) *guardMonitor {
+	w := &guardMonitor{guards: make([]guard, len(guards)), checks: make(chan control.Packet, 1)}
+	for i, g := range guards {
+		w.guards[i].Guard = g
+		_ = unix.Lstat(g.Dest, &w.guards[i].shown) // After a failure, whatever is found there counts as a change.
+	}
+	return w
+}
+
+// run ends the sandbox on a change that the outer stage is not running to see.
+func (w *guardMonitor) run() {
+	overdue := time.NewTimer(silenceLimit)
+	for {
+		select {
+		case packet := <-w.checks:
+			var checked control.Checked
+			if packet.Decode(&checked) != nil {
+				os.Exit(control.ExitUnchecked)
+			}
+			if w.inotify = append(w.inotify, packet.FDs...); len(checked.Stores) > 0 {
+				w.stores = checked.Stores
+			}
+			overdue.Reset(silenceLimit)
+		case <-overdue.C:
+			if slices.ContainsFunc(w.guards, w.guardChanged) || slices.ContainsFunc(w.stores, storeChanged) {
+				os.Exit(control.ExitUnchecked)
+			}
+			overdue.Reset(control.CheckInterval)
+		}
+	}
+}
+
+func (w *guardMonitor) guardChanged(g guard) bool {
+	var now unix.Stat_t
+	switch err := unix.Lstat(g.Dest, &now); err {
+	case nil:
+		return now.Dev != g.shown.Dev || now.Ino != g.shown.Ino || mountinfo.IsWritable(g.Dest)
+	case unix.ENOENT, unix.ENOTDIR:
+		return !g.Hidden || g.InWritable && w.mayHaveNewEntries()
+	case unix.EACCES: // Then no command can reach it, unless a command changed a parent's mode.
+		return g.InWritable || g.shown.Ino != 0
+	default:
+		return true
+	}
+}
+
+func (w *guardMonitor) mayHaveNewEntries() bool {
+	if len(w.inotify) == 0 {
+		return true
+	}
+	unread, err := unix.IoctlGetUint32(w.inotify[0], unix.TIOCINQ)
+	return err != nil || unread > 0
+}
+
+func storeChanged(store control.Store) bool {
+	var now unix.Stat_t
+	switch err := unix.Stat(store.Dest, &now); err {
+	case nil:
+		return int64(now.Ino) != store.Inode || now.Ctim.Nano() != store.Changed
+	case unix.ENOENT, unix.ENOTDIR, unix.EACCES, unix.ELOOP: // No command can read it either.
+		return false
+	default:
+		return true
+	}
+}

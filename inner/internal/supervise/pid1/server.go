@@ -1,0 +1,201 @@
+//go:build linux
+
+// Package pid1 does the duties of the sandbox's first process: it starts
+// commands, signals and reaps them, and says how they ended. When it exits,
+// the kernel kills everything else inside.
+package pid1
+
+import (
+	"errors"
+	"io"
+	"os"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/airlock/airlock/inner/internal/supervise/broker"
+	"github.com/airlock/airlock/inner/internal/supervise/watch"
+	"github.com/airlock/airlock/shared/control"
+	"github.com/airlock/airlock/shared/sigaction"
+)
+
+// Server runs the commands that the outer stage sends.
+type Server struct {
+	// Syscalls and Ready are filled in by confinement, between NewServer and Serve.
+	Syscalls Syscalls
+	Ready    *control.Ready
+
+	outer    *control.Conn
+	setup    control.Setup
+	only     *request // the one command, unless the sandbox stays up
+	children *children
+	attempts attemptLog
+	jobs     sync.WaitGroup
+	confined chan func() // carries work to the one thread from which commands may start
+	done     chan error
+}
+
+// request is a command that the outer stage has sent.
+type request struct {
+	fds   []int
+	spawn control.Spawn
+	conn  *control.Conn
+}
+
+// NewServer starts nothing. Unless the sandbox stays up, it receives the one
+// command, since Landlock must know its descriptors.
+func NewServer(outer *control.Conn, setup control.Setup) (*Server, error) {
+	s := &Server{
+		outer: outer, setup: setup, confined: make(chan func()), done: make(chan error, 2),
+		attempts: attemptLog{tagged: setup.StayUp, counts: map[tag]map[control.Attempt]int{}},
+	}
+	if setup.StayUp {
+		return s, nil
+	}
+	fd, err := outer.ExpectFD(&control.Attach{})
+	if err == nil {
+		s.only, err = readRequest(fd)
+	}
+	return s, err
+}
+
+// CommandFDs returns the descriptors of the one command, if there is one.
+func (s *Server) CommandFDs() []int {
+	if s.only == nil {
+		return nil
+	}
+	return s.only.fds
+}
+
+func readRequest(fd int) (r *request, err error) {
+	r = &request{}
+	if r.conn, err = control.New(fd); err != nil {
+		return nil, err
+	}
+	if r.fds, err = r.conn.Expect(&r.spawn); err != nil {
+		r.conn.Close()
+		return nil, err
+	}
+	return r, nil
+}
+
+// Serve returns when the sandbox is to end. It must be called on the confined thread.
+func (s *Server) Serve() error {
+	ignoreSignals()
+	// If bubblewrap is dead already, the outer stage knows, and closes the connection.
+	if err := unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL), 0, 0, 0); err != nil {
+		return os.NewSyscallError("prctl", err)
+	}
+	s.children = newChildren()
+	if s.Ready.Watching {
+		s.Syscalls.watcher = watch.New(&s.setup, s.attempts.record)
+	}
+	if s.Syscalls.listener != nil {
+		s.Syscalls.listener.Serve(s.Syscalls.answer)
+	}
+	// Not on the confined thread, whose calls --explain would take for a command's.
+	go func() { s.done <- s.serveControl() }()
+	for {
+		select {
+		case work := <-s.confined:
+			work()
+		case err := <-s.done:
+			return err
+		}
+	}
+}
+
+// serveControl says that the sandbox is ready, and handles messages until
+// the outer stage closes it or dies.
+func (s *Server) serveControl() error {
+	guards := newGuardMonitor(s.setup.Guards)
+	if err := s.outer.Send(s.Ready); err != nil {
+		return err
+	}
+	go guards.run()
+	for {
+		packet, err := s.outer.Receive()
+		if err == io.EOF {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		switch kind := packet.Kind; {
+		case kind == control.KindChecked:
+			guards.checks <- packet
+		case kind == control.KindSocket:
+			err = s.sendSocket(packet)
+		case kind == control.KindGo && s.only != nil:
+			go func(r *request) { s.run(r); s.done <- nil }(s.only)
+			s.only = nil
+		case kind == control.KindAttach && len(packet.FDs) == 1 && s.setup.StayUp:
+			s.jobs.Go(func() {
+				if r, err := readRequest(packet.FDs[0]); err == nil {
+					s.run(r)
+				}
+			})
+		case kind == control.KindTerminate:
+			terminate(allProcesses{})
+			s.awaitJobs()
+			return nil
+		default:
+			err = errors.New("the outer stage sent a message out of turn")
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// awaitJobs waits until each client has been told how its command ended, or is stuck.
+func (s *Server) awaitJobs() {
+	told := make(chan struct{})
+	go func() { s.jobs.Wait(); close(told) }()
+	select {
+	case <-told:
+	case <-time.After(control.Grace / 2):
+	}
+}
+
+func (s *Server) sendSocket(packet control.Packet) error {
+	var want control.Socket
+	if err := packet.Decode(&want); err != nil {
+		return err
+	}
+	family := unix.AF_INET
+	if want.IPv6 {
+		family = unix.AF_INET6
+	}
+	fd, err := unix.Socket(family, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return s.outer.Fail(os.NewSyscallError("socket", err))
+	}
+	defer control.CloseFDs(fd)
+	return s.outer.Send(&want, fd)
+}
+
+// ignoreSignals protects PID 1 from `kill 1`, of which the Go runtime would die.
+// Commands do not inherit this: the runtime believes that it still catches these
+// signals, and resets them in each child. Those that were ignored at the start
+// stay ignored, as they would on the host.
+func ignoreSignals() {
+	for sig := unix.Signal(1); sig <= sigaction.Last; sig++ {
+		switch action := sigaction.Get(sig); {
+		case !action.Caught(), sig == unix.SIGURG: // The runtime preempts with SIGURG.
+		case sig == unix.SIGCHLD: // Ignoring it would throw the children's statuses away.
+			sigaction.Set(sig, sigaction.Action{})
+		case sig == broker.InterruptSignal:
+			sigaction.Set(sig, action.Interrupting())
+		default:
+			sigaction.Set(sig, sigaction.Ignore())
+		}
+	}
+}
+
+// onConfinedThread runs work there and waits for it.
+func (s *Server) onConfinedThread(work func()) {
+	finished := make(chan struct{})
+	s.confined <- func() { work(); close(finished) }
+	<-finished
+}
