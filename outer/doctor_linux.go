@@ -23,25 +23,25 @@ func examine(ctx context.Context, p Policy, c *Checkup) error {
 		c.Kernel = unix.ByteSliceToString(system.Release[:])
 	}
 	p.Timeout = max(p.Timeout, doctorLimit)
-	blueprint, err := draw(ctx, p, sandbox.Options{})
+	spec, err := prepare(ctx, p, sandbox.Options{})
 	if err != nil {
 		return err
 	}
-	c.Bwrap, c.BwrapLegacy, c.Inner = blueprint.Bwrap.Path, blueprint.Bwrap.Legacy, blueprint.Inner
-	c.Warnings = slices.Concat(c.Warnings, installWarnings(blueprint), gitWarnings(blueprint))
-	launched, err := blueprint.Launch(ctx)
+	c.Bwrap, c.BwrapLegacy, c.Inner = spec.Bwrap.Path, spec.Bwrap.Legacy, spec.Inner
+	c.Warnings = slices.Concat(c.Warnings, installWarnings(spec), gitWarnings(spec))
+	launched, err := spec.Launch(ctx)
 	if errors.Is(err, job.TimedOut) {
 		return tooSlow(p.Timeout)
 	} else if err != nil {
 		return err
 	}
 	// The inner binary is the one program that is sure to be there.
-	spec := job.Spec{Argv: []string{handoff.InnerPath, handoff.Succeed}}
-	ticket, err := launched.Admit(job.Request{})
+	command := job.Spec{Argv: []string{handoff.InnerPath, handoff.Succeed}}
+	ticket, err := launched.Admit(ctx, job.Request{})
 	if err != nil {
 		return err
 	}
-	started, err := job.Start(ctx, ticket, spec)
+	started, err := job.Start(ctx, ticket, command)
 	verdict, _ := started.Wait()
 	switch r := verdict.Report; {
 	case err != nil:

@@ -4,22 +4,21 @@ import (
 	"fmt"
 	"path"
 
-	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/outer/internal/sandbox"
-	"github.com/airlock/airlock/outer/internal/survey/git"
+	"github.com/airlock/airlock/outer/internal/trust"
 )
 
-func installWarnings(b *sandbox.Blueprint) []string {
+func installWarnings(b *sandbox.Spec) []string {
 	dir := path.Dir(b.Inner)
-	if repo, ok := git.Enclosing(dir); b.Hostile(b.Inner) || ok && !plan.Within(b.Home, repo.Top) {
+	if b.Survey.Trust.Is(trust.Granted|trust.InRepository, b.Inner) {
 		return []string{fmt.Sprintf("Airlock is installed inside a project (%s), where whatever builds the project can replace it; install it elsewhere", dir)}
 	}
 	return nil
 }
 
 // gitWarnings covers what no mount can: a new folder laid out as a bare repository.
-func gitWarnings(b *sandbox.Blueprint) []string {
-	switch value, err := b.UserGitSetting("safe.barerepository"); {
+func gitWarnings(b *sandbox.Spec) []string {
+	switch value, err := b.Survey.UserGitSetting("safe.barerepository"); {
 	case err != nil:
 		return []string{fmt.Sprintf("your git config could not be checked: %v", err)}
 	case value != "explicit":

@@ -11,12 +11,13 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/airlock/airlock/outer/internal/caller"
 	"github.com/airlock/airlock/outer/internal/command/job"
 	"github.com/airlock/airlock/outer/internal/command/terminal"
-	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/outer/internal/report/reportfile"
 	"github.com/airlock/airlock/outer/internal/sandbox"
 	"github.com/airlock/airlock/outer/internal/survey"
+	"github.com/airlock/airlock/outer/internal/trust"
 	"github.com/airlock/airlock/shared/fault"
 )
 
@@ -24,6 +25,7 @@ import (
 type run struct {
 	began   time.Time
 	cmd     *Cmd
+	caller  caller.Caller
 	file    *reportfile.File
 	job     *job.Job
 	said    []string // notices, which a second attempt does not repeat
@@ -37,7 +39,7 @@ type run struct {
 
 // start starts the command, and looks again if the host changes while its own sandbox starts.
 func (r *run) start(c *Cmd) error {
-	r.cmd = c
+	r.cmd, r.caller = c, caller.Current()
 	for attempt := 1; ; attempt++ {
 		err := r.startOnce()
 		if c.sandbox != nil || !sandbox.ShouldRetry(attempt, err) {
@@ -52,8 +54,8 @@ func (r *run) start(c *Cmd) error {
 
 func (r *run) startOnce() (err error) {
 	c := r.cmd
-	spec := job.Spec{Argv: c.Args, Stdin: c.Stdin, Stdout: c.Stdout, Stderr: c.Stderr}
-	var ticket *job.Ticket
+	spec := job.Spec{Caller: r.caller, Argv: c.Args, Stdin: c.Stdin, Stdout: c.Stdout, Stderr: c.Stderr}
+	var ticket *job.Session
 	if c.sandbox == nil {
 		ticket, r.refused = r.inOwnSandbox(&spec)
 	} else {
@@ -66,58 +68,55 @@ func (r *run) startOnce() (err error) {
 	return err
 }
 
-func (r *run) inOwnSandbox(spec *job.Spec) (*job.Ticket, error) {
+func (r *run) inOwnSandbox(command *job.Spec) (*job.Session, error) {
 	c, p := r.cmd, r.cmd.ownPolicy()
-	spec.KeepFDs = p.KeepFDs
-	unpassable := spec.Check() // Before anything is opened that could take a kept number.
-	territory, err := survey.NewTerritory(p)
-	if err = cmp.Or(r.openReport(territory.Hostile), unpassable, err, c.ctx.Err()); err != nil {
-		territory.Close()
+	command.KeepFDs = p.KeepFDs
+	unpassable := command.Check() // Before anything is opened that could take a kept number.
+	scope, err := survey.Resolve(r.caller, p)
+	if err = cmp.Or(r.openReport(scope.Trust), unpassable, err, c.ctx.Err()); err != nil {
+		scope.Pins.Close()
 		return nil, err
 	}
-	var blueprint *sandbox.Blueprint
+	var spec *sandbox.Spec
 	err = job.Prepare(c.ctx, p.Timeout, func(ctx context.Context) (err error) {
-		blueprint, err = sandbox.Draw(ctx, territory, sandbox.Options{Argv: c.Args, Report: r.file.Path(), Notice: r.notice})
+		spec, err = sandbox.Prepare(ctx, scope, sandbox.Options{Argv: c.Args, Report: r.file.Path(), Notice: r.notice})
 		return err
 	})
 	if err != nil {
-		if blueprint != nil {
-			blueprint.Close()
+		if spec != nil {
+			spec.Close()
 		}
 		return nil, err
 	}
-	for _, line := range territory.Notices {
+	for _, line := range spec.Survey.Notices {
 		if !slices.Contains(r.said, line) {
 			r.said = append(r.said, line)
 			r.notice(line)
 		}
 	}
-	own, err := blueprint.Launch(c.ctx)
+	own, err := spec.Launch(c.ctx)
 	if err != nil {
 		return nil, err
 	}
-	return own.Admit(job.Request{Argv: c.Args})
+	return own.Admit(c.ctx, job.Request{Argv: c.Args})
 }
 
-func (r *run) inSandbox(k keeper, spec *job.Spec) (*job.Ticket, error) {
+func (r *run) inSandbox(k keeper, command *job.Spec) (*job.Session, error) {
 	c, p := r.cmd, r.cmd.ownPolicy()
-	spec.Env, spec.Timeout, spec.KeepFDs = p.Env, p.Timeout, p.KeepFDs
-	unpassable := spec.Check()
-	hostile := func(canonical string) bool {
-		return slices.ContainsFunc(k.Roots(), func(root string) bool { return plan.Within(canonical, root) })
-	}
-	if err := cmp.Or(r.openReport(hostile), p.Validate(), unpassable, c.ctx.Err()); err != nil {
+	command.Env, command.Timeout, command.KeepFDs = p.Env, p.Timeout, p.KeepFDs
+	unpassable := command.Check()
+	if err := cmp.Or(r.openReport(trust.Model{Caller: r.caller, WritableRoots: k.Roots()}), p.Validate(), unpassable, c.ctx.Err()); err != nil {
 		return nil, err
 	}
 	if file, ok := c.Notices.(*os.File); ok && terminal.Is(int(file.Fd())) {
 		defer time.AfterFunc(time.Second, func() { r.notice("waiting for the sandbox to prepare the private caches") }).Stop()
 	}
-	return k.AdmitContext(c.ctx, job.Request{Chdir: c.Dir, Argv: c.Args, Timeout: p.Timeout})
+	return k.Admit(c.ctx, job.Request{Chdir: c.Dir, Argv: c.Args, Timeout: p.Timeout})
 }
 
-func (r *run) openReport(hostile func(string) bool) (err error) {
+func (r *run) openReport(model trust.Model) (err error) {
 	if r.file == nil {
-		r.file, err = reportfile.Open(r.cmd.ReportFile, hostile)
+		r.file, err = reportfile.Open(r.cmd.ReportFile, model)
 	}
 	return err
 }
@@ -148,7 +147,7 @@ func (r *run) wait() (*Result, error) {
 			}
 			r.result.PolicySources = r.cmd.policy.SourceNames()
 		} else {
-			var verdict *job.Verdict
+			var verdict *job.Outcome
 			verdict, r.failure = r.job.Wait()
 			r.result = verdict.Report
 			for _, line := range verdict.Notices {
@@ -171,10 +170,10 @@ func dryRun(c *Cmd, w io.Writer) error {
 		}
 		return err
 	}
-	blueprint, err := draw(c.ctx, c.ownPolicy(), sandbox.Options{DryRun: true})
+	spec, err := prepare(c.ctx, c.ownPolicy(), sandbox.Options{DryRun: true})
 	if err != nil {
 		return err
 	}
-	defer blueprint.Close()
-	return blueprint.Describe(w, c.Args)
+	defer spec.Close()
+	return spec.Describe(w, c.Args)
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/airlock/airlock/outer/internal/bwrap/install"
+	"github.com/airlock/airlock/outer/internal/caller"
 	"github.com/airlock/airlock/outer/internal/command/job"
 	"github.com/airlock/airlock/outer/internal/sandbox"
 	"github.com/airlock/airlock/outer/internal/sandbox/named"
@@ -18,7 +19,7 @@ import (
 
 // keeper is whoever keeps a sandbox: this process, or another behind a name.
 type keeper interface {
-	AdmitContext(context.Context, job.Request) (*job.Ticket, error)
+	Admit(context.Context, job.Request) (*job.Session, error)
 	DryRun(job.Request) (string, error)
 	Allow(Policy) error
 	Stop() error
@@ -39,6 +40,8 @@ func (k ownKeeper) Allow(p Policy) error {
 	return k.Sandbox.Allow(p)
 }
 
+func (k ownKeeper) Roots() []string { return k.Survey().Trust.Roots() }
+
 func (k ownKeeper) Stop() error {
 	k.Sandbox.Stop()
 	if k.server != nil {
@@ -47,14 +50,14 @@ func (k ownKeeper) Stop() error {
 	return nil
 }
 
-func draw(ctx context.Context, p Policy, options sandbox.Options) (*sandbox.Blueprint, error) {
-	territory, err := survey.NewTerritory(p)
+func prepare(ctx context.Context, p Policy, options sandbox.Options) (*sandbox.Spec, error) {
+	scope, err := survey.Resolve(caller.Current(), p)
 	if err != nil {
-		territory.Close()
+		scope.Pins.Close()
 		return nil, err
 	}
 	options.Notice = func(string) {} // Each command is told what concerns it.
-	return sandbox.Draw(ctx, territory, options)
+	return sandbox.Prepare(ctx, scope, options)
 }
 
 func start(ctx context.Context, name string, p Policy) (_ keeper, notice string, err error) {
@@ -64,13 +67,13 @@ func start(ctx context.Context, name string, p Policy) (_ keeper, notice string,
 	var k ownKeeper
 	if name == "" {
 		k.Sandbox, err = launch(ctx, p)
-	} else if k.server, err = named.Claim(name); err == nil {
+	} else if k.server, err = named.Claim(caller.Current(), name); err == nil {
 		k.Sandbox, err = k.server.Keep(func() (*sandbox.Sandbox, error) { return launch(ctx, p) })
 	}
 	if err != nil {
 		return nil, "", err
 	}
-	return k, strings.Join(k.Notices, "; "), nil
+	return k, strings.Join(k.Survey().Notices, "; "), nil
 }
 
 // launch starts a sandbox that stays up, and looks again if the host changes meanwhile.
@@ -83,11 +86,11 @@ func launch(ctx context.Context, p Policy) (*sandbox.Sandbox, error) {
 }
 
 func launchOnce(ctx context.Context, p Policy) (*sandbox.Sandbox, error) {
-	blueprint, err := draw(ctx, p, sandbox.Options{StayUp: true})
+	spec, err := prepare(ctx, p, sandbox.Options{StayUp: true})
 	if err != nil {
 		return nil, err
 	}
-	launched, err := blueprint.Launch(ctx)
+	launched, err := spec.Launch(ctx)
 	if err == nil {
 		if err = launched.Await(); err != nil {
 			launched.Close()
@@ -96,7 +99,7 @@ func launchOnce(ctx context.Context, p Policy) (*sandbox.Sandbox, error) {
 	return launched, err
 }
 
-func attach(name string) (keeper, error) { return named.NewClient(name) }
+func attach(name string) (keeper, error) { return named.NewClient(caller.Current(), name) }
 
 func wait(k keeper) error {
 	own, ok := k.(ownKeeper)
@@ -109,30 +112,32 @@ func wait(k keeper) error {
 	return own.Failure()
 }
 
-func list() ([]Listing, error) { return named.List() }
+func list() ([]Listing, error) { return named.List(caller.Current()) }
 
 func clean() (int, error) {
-	dir, err := state.Find(false)
+	c := caller.Current()
+	dir, err := state.Find(c, false)
 	if err != nil {
 		return 0, err
 	}
 	placeholder.Reclaim(dir.Placeholders())
 	inUse, err := dir.Clean()
-	return inUse, errors.Join(err, named.Clean())
+	return inUse, errors.Join(err, named.Clean(c))
 }
 
 func pin(p Policy) (Policy, error) {
 	if err := cmp.Or(install.CheckPlatform(), sandbox.CheckPolicy(p)); err != nil {
 		return p, err
 	}
-	territory, err := survey.NewTerritory(p)
-	dir, stateErr := state.Find(false)
-	defer territory.Close()
-	if err = cmp.Or(err, stateErr); err == nil {
-		_, err = survey.Take(territory, survey.Setting{State: dir})
+	scope, err := survey.Resolve(caller.Current(), p)
+	defer scope.Pins.Close()
+	dir, stateErr := state.Find(scope.Trust.Caller, false)
+	if err = cmp.Or(err, stateErr); err != nil {
+		return p, err
 	}
+	surveyed, err := survey.Take(context.Background(), scope, survey.Options{State: dir})
 	if err != nil {
 		return p, err
 	}
-	return territory.Pinned()
+	return scope.Pinned(surveyed)
 }

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/airlock/airlock/outer"
+	"github.com/airlock/airlock/outer/internal/caller"
 	"github.com/airlock/airlock/outer/internal/policy"
 	"github.com/airlock/airlock/shared/fault"
 )
@@ -21,8 +22,8 @@ const flagsVariable = "AIRLOCK_FLAGS"
 // the flags. It goes on after an error, so that a refusal's report is still
 // opened with the writable grants in mind.
 func (in *invocation) policy() (p outer.Policy, err error) {
-	if file := policy.UserFile(); file != "" && !in.enabled("no-config") {
-		err = p.MergeFile(policy.SourceUserFile, file)
+	if files := policy.UserFiles(caller.Current()); len(files) > 0 && !in.enabled("no-config") {
+		err = p.MergeFile(policy.SourceUserFile, files[0])
 	}
 	if value := os.Getenv(flagsVariable); value != "" && !in.enabled("no-config") {
 		err = cmp.Or(err, applyVariable(&p, value))

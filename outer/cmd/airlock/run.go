@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/airlock/airlock/outer"
+	"github.com/airlock/airlock/outer/internal/caller"
 	"github.com/airlock/airlock/outer/internal/report"
 	"github.com/airlock/airlock/outer/internal/report/reportfile"
 	"github.com/airlock/airlock/outer/internal/survey"
@@ -120,12 +121,12 @@ func (in *invocation) reportRefusal(p outer.Policy, refusal error) error {
 	if name == "" || in.enabled("dry-run") {
 		return refusal
 	}
-	territory, _ := survey.NewTerritory(p)
-	defer territory.Close()
+	scope, _ := survey.Resolve(caller.Current(), p)
+	defer scope.Pins.Close()
 	r := report.New()
 	r.Fail(refusal)
 	r.PolicySources = p.SourceNames()
-	file, err := reportfile.Open(name, territory.Hostile)
+	file, err := reportfile.Open(name, scope.Trust)
 	if err = cmp.Or(err, file.Write(r)); err != nil {
 		fault.Say(os.Stderr, err.Error())
 	}

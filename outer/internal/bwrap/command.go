@@ -30,9 +30,9 @@ type Command struct {
 	// Setup tells the inner stage what to verify and where writes belong.
 	Setup control.Setup
 
-	legacy bool
-	layout Layout
-	links  map[string]string // by the folder that each leads to
+	legacy, before050 bool
+	layout            Layout
+	links             map[string]string // by the folder that each leads to
 }
 
 // Layout is what Assemble words.
@@ -46,8 +46,6 @@ type Layout struct {
 	// LinkInner says that a read-only bind shows the inner binary already, so
 	// that a symlink can save a mount.
 	LinkInner bool
-	// Before050 says that bubblewrap has no --perms.
-	Before050 bool
 	// Listable reports whether bubblewrap can open a folder inside for reading,
 	// and Enterable whether it also could before anything was mounted there.
 	Listable, Enterable func(dest string) bool
@@ -55,7 +53,7 @@ type Layout struct {
 
 // Assemble returns the command line that builds the layout with b.
 func (b *Binary) Assemble(layout Layout) (*Command, error) {
-	c := &Command{Files: map[int]string{}, legacy: b.Legacy, layout: layout, links: map[string]string{}}
+	c := &Command{Files: map[int]string{}, legacy: b.Legacy, before050: b.Before050, layout: layout, links: map[string]string{}}
 	c.add("--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try")
 	if !layout.HostNetwork {
 		c.add("--unshare-net")
@@ -64,7 +62,7 @@ func (b *Binary) Assemble(layout Layout) (*Command, error) {
 
 	// The root and /dev come first, since the others may need links there.
 	mounts := slices.Clone(layout.Plan.Mounts)
-	if i := slices.IndexFunc(mounts, func(m *plan.Mount) bool { return m.Kind == plan.Devices }); i > 0 {
+	if i := slices.IndexFunc(mounts, func(m *plan.Mount) bool { return m.Kind == plan.Dev }); i > 0 {
 		mounts = slices.Concat(mounts[:1], mounts[i:i+1], mounts[1:i], mounts[i+1:])
 	}
 	for _, m := range mounts {
@@ -77,7 +75,7 @@ func (b *Binary) Assemble(layout Layout) (*Command, error) {
 	}
 	// Last, since the mounts above may have had to make their seats in these.
 	for _, m := range layout.Plan.Mounts {
-		if (m.Kind == plan.Fresh || m.Kind == plan.Proc) && m.Access != plan.Write {
+		if (m.Kind == plan.Tmpfs || m.Kind == plan.Proc) && m.Access != plan.Write {
 			c.add("--remount-ro", c.destination(m.Dest, true, m.Parent))
 			c.Setup.ReadOnly = append(c.Setup.ReadOnly, m.Dest)
 		}
@@ -100,7 +98,7 @@ func (b *Binary) Assemble(layout Layout) (*Command, error) {
 }
 
 func (c *Command) mount(m *plan.Mount) {
-	if m.Access == plan.Write && m.Kind != plan.Link {
+	if m.Access == plan.Write && m.Kind != plan.Symlink {
 		c.Setup.Writable = append(c.Setup.Writable, m.Dest)
 	}
 	if m.IsLink {
@@ -111,18 +109,18 @@ func (c *Command) mount(m *plan.Mount) {
 	}
 	dest := c.destination(m.Dest, m.IsDir, m.Parent)
 	switch m.Kind {
-	case plan.Fresh:
-		if m.OwnerOnly && !c.layout.Before050 {
+	case plan.Tmpfs:
+		if m.OwnerOnly && !c.before050 {
 			c.add("--perms", "0700")
 		}
 		c.add("--tmpfs", dest)
-	case plan.Devices:
+	case plan.Dev:
 		c.add("--dev", m.Dest)
 	case plan.Proc:
 		c.add("--proc", m.Dest)
-	case plan.Link:
+	case plan.Symlink:
 		c.add("--symlink", m.Source, dest)
-	case plan.Host:
+	case plan.Bind:
 		c.anchor(m, dest)
 		c.bind(m, dest)
 	}
@@ -135,7 +133,7 @@ func (c *Command) anchor(m *plan.Mount, dest string) {
 	if len(m.Anchors) == 0 {
 		return
 	}
-	if seat, ok := m.Seat(); !ok || seat != m.Source || m.Parent.Access != plan.Read {
+	if seat, ok := m.HostMountPoint(); !ok || seat != m.Source || m.Parent.Access != plan.Read {
 		// By name, which is safe: it ends up covered, and the anchors are verified.
 		c.add("--ro-bind", m.Source, dest)
 	}

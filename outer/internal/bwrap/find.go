@@ -1,25 +1,23 @@
 //go:build linux
 
-// Package bwrap finds a bubblewrap that can be trusted, words a plan as its
+// Package bwrap finds a bubblewrap that can be trusted, turns a plan into its
 // command line, starts it, and says why it failed.
 package bwrap
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
 	"io"
 	"os"
 	"path"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/airlock/airlock/outer/internal/bwrap/install"
 	"github.com/airlock/airlock/outer/internal/hostfs"
+	"github.com/airlock/airlock/outer/internal/trust"
 	"github.com/airlock/airlock/shared/fault"
 )
 
@@ -34,30 +32,30 @@ type Binary struct {
 	Path string
 	// Legacy says that it cannot bind by descriptor.
 	Legacy bool
+	// Before050 says that it is older than 0.5.0, which brought --perms and the means to mount on a socket or a FIFO.
+	Before050 bool
 	// bundled is the verified file, which is run by descriptor.
 	bundled *os.File
 	// memo is the file that remembers its features.
 	memo string
-	// usage is its answer to --help, once it has been asked.
-	usage string
 }
 
-// Search says where to look.
-type Search struct {
-	Chosen  string                  // --bwrap
-	Beside  []string                // the folders of Airlock's binaries
-	Tainted func(hostfs.Entry) bool // whether a sandbox may have written it
+// search says where to look.
+type search struct {
+	chosen string
+	trust  trust.Model
 }
 
 // Find returns the chosen bubblewrap, else the system's, else the bundled one.
-func Find(search Search) (*Binary, error) {
-	if search.Chosen != "" {
+func Find(name string, model trust.Model) (*Binary, error) {
+	search := search{name, model}
+	if name != "" {
 		return chosen(search)
 	}
 	var distrusted []string
-	for _, dir := range filepath.SplitList(cmp.Or(os.Getenv("PATH"), install.DefaultPath)) {
+	for _, dir := range model.Caller.SearchPath() {
 		name := dir + "/bwrap"
-		if !path.IsAbs(dir) || unix.Access(name, unix.X_OK) != nil {
+		if unix.Access(name, unix.X_OK) != nil {
 			continue
 		}
 		if found, err := search.trusted(name); found != nil || err != nil {
@@ -66,7 +64,7 @@ func Find(search Search) (*Binary, error) {
 		distrusted = append(distrusted, name)
 	}
 	if bundledSHA256 != "" {
-		for _, dir := range search.Beside {
+		for _, dir := range install.Folders() {
 			if entry, err := hostfs.Lookup(path.Join(dir, bundledName)); err != nil {
 				return nil, hostfs.Unreadable(entry.Path, err)
 			} else if entry.Exists {
@@ -78,46 +76,31 @@ func Find(search Search) (*Binary, error) {
 }
 
 // trusted returns the program at name, or nil if a sandbox could have written it.
-func (s Search) trusted(name string) (*Binary, error) {
+func (s search) trusted(name string) (*Binary, error) {
 	var look hostfs.Reader
 	entry := look.Lookup(name)
-	if !entry.IsRegular() || s.Tainted(entry) || changeable(&look, entry) || look.Err() != nil {
+	if !entry.IsRegular() || s.trust.Reaches(trust.Granted|trust.UserWritable, entry) {
 		return nil, look.Err()
 	}
 	return &Binary{Path: entry.Path}, nil
 }
 
-func chosen(search Search) (*Binary, error) {
-	entry, err := hostfs.Lookup(search.Chosen)
+func chosen(search search) (*Binary, error) {
+	entry, err := hostfs.Lookup(search.chosen)
 	if err == nil {
 		err = unix.Access(entry.Path, unix.X_OK)
 	}
 	const hint = "give --bwrap the path of an executable bubblewrap, or leave the flag out"
 	switch {
 	case err != nil:
-		return nil, Unusable(search.Chosen, err.Error()).WithHint(hint)
+		return nil, Unusable(search.chosen, err.Error()).WithHint(hint)
 	case !entry.IsRegular():
-		return nil, Unusable(search.Chosen, "it is not a file").WithHint(hint)
-	case search.Tainted(entry):
-		return nil, Unusable(search.Chosen, "it lies where a sandbox can write").WithHint("keep it outside the workspace and the writable grants")
+		return nil, Unusable(search.chosen, "it is not a file").WithHint(hint)
+	case search.trust.Reaches(trust.Granted, entry):
+		return nil, Unusable(search.chosen, "it lies where a sandbox can write").WithHint("keep it outside the workspace and the writable grants")
 	default:
 		return &Binary{Path: entry.Path}, nil
 	}
-}
-
-// changeable reports whether an ordinary caller could have changed the entry or
-// the way to it, as any earlier sandbox of theirs then could have.
-func changeable(look *hostfs.Reader, entry hostfs.Entry) bool {
-	return os.Geteuid() != 0 && slices.ContainsFunc(append(entry.Links, entry.Path), func(name string) bool {
-		for ; ; name = path.Dir(name) {
-			step := look.Lstat(name)
-			// In a sticky folder only its owner can replace an entry; a link's mode means nothing.
-			open := step.Mode&unix.S_ISVTX == 0 && step.Mode&unix.S_IFMT != unix.S_IFLNK && unix.Access(name, unix.W_OK) == nil
-			if step.Mine() || open || name == "/" {
-				return step.Mine() || open
-			}
-		}
-	})
 }
 
 func bundled(name string) (*Binary, error) {

@@ -11,14 +11,14 @@ import (
 	"github.com/kballard/go-shellquote"
 	"golang.org/x/sys/unix"
 
-	"github.com/airlock/airlock/outer/internal/bwrap/install"
+	"github.com/airlock/airlock/outer/internal/caller"
 	"github.com/airlock/airlock/outer/internal/report"
 	"github.com/airlock/airlock/shared/fault"
 )
 
 // missing explains a search that found nothing. It offers to install
 // bubblewrap only where the system has none.
-func missing(search Search, distrusted []string) error {
+func missing(search search, distrusted []string) error {
 	where := "there is none on PATH"
 	if len(distrusted) > 0 {
 		where = "a sandbox could have written " + strings.Join(distrusted, " and ")
@@ -26,7 +26,7 @@ func missing(search Search, distrusted []string) error {
 	refusal := fault.New(fault.BwrapMissing, "bubblewrap is unavailable: %s, and there is no bundled copy", where)
 	diagnosis := &report.Diagnosis{Err: refusal, Cause: report.Cause(fault.BwrapMissing)}
 
-	systemPath := filepath.SplitList(install.DefaultPath)
+	systemPath := filepath.SplitList(caller.DefaultPath)
 	installed := func(dir string) bool { return unix.Access(dir+"/bwrap", unix.X_OK) == nil }
 	i := slices.IndexFunc(systemPath, installed)
 	if i < 0 {

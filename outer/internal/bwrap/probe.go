@@ -20,7 +20,8 @@ const probeLimit = 20 * time.Second
 // What a memo can say. It is the target of a symlink: one atomic call to write or read.
 const (
 	memoModern = "binds-by-descriptor"
-	memoLegacy = "binds-by-name"
+	memoLegacy = "binds-by-name-only"
+	memoOldest = "before-0.5.0"
 )
 
 // Probe learns what b supports: from a memo in dir, or else from --help, since
@@ -31,8 +32,8 @@ func (b *Binary) Probe(ctx context.Context, dir string, remember bool) error {
 		return Unusable(b.Path, err.Error())
 	}
 	b.memo = path.Join(dir, fmt.Sprintf("%x-%x-%x-%x", st.Dev, st.Ino, st.Size, st.Ctim.Nano()))
-	if known, _ := os.Readlink(b.memo); known == memoModern || known == memoLegacy {
-		b.Legacy = known == memoLegacy
+	if known, _ := os.Readlink(b.memo); slices.Contains([]string{memoModern, memoLegacy, memoOldest}, known) {
+		b.Legacy, b.Before050 = known != memoModern, known == memoOldest
 		return nil
 	}
 
@@ -52,7 +53,11 @@ func (b *Binary) Probe(ctx context.Context, dir string, remember bool) error {
 	if b.Legacy = !slices.Contains(flags, "--ro-bind-fd") || !slices.Contains(flags, "--bind-fd"); b.Legacy {
 		known = memoLegacy
 	}
+	if b.Before050 = b.Legacy && !slices.Contains(flags, "--perms"); b.Before050 {
+		known = memoOldest
+	}
 	if remember && os.MkdirAll(dir, 0o700) == nil {
+		b.Forget()                    // An earlier release's says less.
 		_ = os.Symlink(known, b.memo) // Without it, the next run asks again.
 	}
 	return nil
@@ -62,9 +67,6 @@ func (b *Binary) Probe(ctx context.Context, dir string, remember bool) error {
 func (b *Binary) Forget() { _ = os.Remove(b.memo) }
 
 func (b *Binary) help(ctx context.Context) (string, error) {
-	if b.usage != "" {
-		return b.usage, nil
-	}
 	p, err := b.Start([]string{"--help"}, nil, nil)
 	if err != nil {
 		return "", err
@@ -72,8 +74,7 @@ func (b *Binary) help(ctx context.Context) (string, error) {
 	defer p.Close()
 	select {
 	case <-p.Done():
-		b.usage = p.Output()
-		return b.usage, nil
+		return p.Output(), nil
 	case <-ctx.Done():
 		err = ctx.Err()
 	case <-time.After(probeLimit):

@@ -157,10 +157,10 @@ func (p *Process) Output() string {
 }
 
 // Exec replaces this process with b, and returns only on failure.
-func (b *Binary) Exec(args []string) error {
+func (b *Binary) Exec(args, env []string) error {
 	program := b.Path
 	if b.bundled != nil {
 		program = hostfs.OfFD(int(b.bundled.Fd()))
 	}
-	return Unusable(b.Path, syscall.Exec(program, append([]string{"bwrap"}, args...), os.Environ()).Error())
+	return Unusable(b.Path, syscall.Exec(program, append([]string{"bwrap"}, args...), env).Error())
 }

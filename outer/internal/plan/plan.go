@@ -31,11 +31,11 @@ type Mount struct {
 // Build plans the rules, of which one must be for "/".
 func Build(rules []Rule) *Plan {
 	all := append(slices.Clone(rules), throughAliases(rules)...)
-	all = slices.DeleteFunc(all, func(r Rule) bool { return r.Force == Imply && hiddenOnHost(r.Source, rules) })
+	all = slices.DeleteFunc(all, func(r Rule) bool { return r.Effect == Imply && hiddenOnHost(r.Source, rules) })
 	slices.SortFunc(all, func(a, b Rule) int {
 		// A path sorts before all that it is a prefix of, so parents come first.
 		return cmp.Or(cmp.Compare(a.Dest, b.Dest), cmp.Compare(a.Rank, b.Rank), cmp.Compare(a.Access, b.Access),
-			cmp.Compare(b.Force, a.Force), cmp.Compare(a.Source, b.Source), cmp.Compare(a.Why.Name, b.Why.Name))
+			cmp.Compare(b.Effect, a.Effect), cmp.Compare(a.Source, b.Source), cmp.Compare(a.Origin.Name, b.Origin.Name))
 	})
 
 	p := &Plan{byDest: map[string]*Mount{}, rules: map[string]Rule{}}
@@ -67,10 +67,10 @@ func (p *Plan) decide(rules []Rule) {
 		return
 	}
 	p.rules[dest] = winner
-	if winner.Kind == Host && inherited.Shows(winner.Source) && inherited.Access == winner.Access {
+	if winner.Kind == Bind && inherited.Shows(winner.Source) && inherited.Access == winner.Access {
 		return // Every mount costs time, and splits the tree for rename and link.
 	}
-	m := &Mount{Rule: winner, Parent: p.Under(dest)}
+	m := &Mount{Rule: winner, Parent: p.MountAt(dest)}
 	if m.Parent != nil {
 		m.Parent.Children = append(m.Parent.Children, m)
 	}
@@ -78,12 +78,12 @@ func (p *Plan) decide(rules []Rule) {
 }
 
 func (r Rule) overrides(current Rule) bool {
-	switch shown := current.Shows(r.Source); r.Force {
+	switch shown := current.Shows(r.Source); r.Effect {
 	case Guard:
 		return shown && r.Access > current.Access
 	case Imply:
-		return current.Kind == Fresh || shown && current.Access == Read && r.Access == Write
-	case follow:
+		return current.Kind == Tmpfs || shown && current.Access == Read && r.Access == Write
+	case aliased:
 		return shown
 	default:
 		return true
@@ -95,18 +95,18 @@ func (r Rule) overrides(current Rule) bool {
 // out: git needs it under the host's name only, and it must override nothing.
 func throughAliases(rules []Rule) (repeated []Rule) {
 	for _, alias := range rules {
-		if alias.Kind != Host || alias.Source == alias.Dest {
+		if alias.Kind != Bind || alias.Source == alias.Dest {
 			continue
 		}
 		for _, r := range rules {
-			if r.Kind != Host || r.Source != r.Dest || !Within(r.Source, alias.Source) || r.Rank == Layout || r.Force == Imply {
+			if r.Kind != Bind || r.Source != r.Dest || !Within(r.Source, alias.Source) || r.Rank == Profile || r.Effect == Imply {
 				continue
 			}
-			if r.Force != Guard {
+			if r.Effect != Guard {
 				if r.Access == Write && r.Source == alias.Source {
 					continue
 				}
-				r.Force, r.Access = follow, max(r.Access, alias.Access)
+				r.Effect, r.Access = aliased, max(r.Access, alias.Access)
 			}
 			r.Dest = Rebase(r.Source, alias.Source, alias.Dest)
 			repeated = append(repeated, r)
@@ -119,7 +119,7 @@ func throughAliases(rules []Rule) (repeated []Rule) {
 func hiddenOnHost(hostPath string, rules []Rule) bool {
 	var best Rule
 	for _, r := range rules {
-		if r.Kind == Host && (r.Force == Grant || r.Access == Hide) && Within(hostPath, r.Source) &&
+		if r.Kind == Bind && (r.Effect == Grant || r.Access == Hide) && Within(hostPath, r.Source) &&
 			cmp.Or(cmp.Compare(len(r.Source), len(best.Source)), cmp.Compare(r.Rank, best.Rank), cmp.Compare(r.Access, best.Access)) > 0 {
 			best = r
 		}
@@ -128,7 +128,7 @@ func hiddenOnHost(hostPath string, rules []Rule) bool {
 }
 
 func (m *Mount) anchor() {
-	if m.Kind != Host || m.Access != Write {
+	if m.Kind != Bind || m.Access != Write {
 		return
 	}
 	for _, child := range m.Children {
@@ -139,8 +139,8 @@ func (m *Mount) anchor() {
 	slices.Reverse(m.Anchors)
 }
 
-// Under returns the mount that dest lies on.
-func (p *Plan) Under(dest string) *Mount {
+// MountAt returns the mount that dest lies on.
+func (p *Plan) MountAt(dest string) *Mount {
 	m, _ := nearest(p.byDest, dest)
 	return m
 }
@@ -150,7 +150,7 @@ func (p *Plan) At(dest string) Rule {
 	if r, ok := p.Governing(dest); ok {
 		return r.extend(dest)
 	}
-	return Rule{Kind: Link} // Nothing is planned yet, and this equals no rule.
+	return Rule{Kind: Symlink} // Nothing is planned yet, and this equals no rule.
 }
 
 // Governing returns the rule that governs dest, as it was given.
@@ -172,9 +172,9 @@ func (p *Plan) Size() (n int) {
 	return n
 }
 
-// Seat returns the host path that m is mounted on, unless that is in a tmpfs or a mask.
-func (m *Mount) Seat() (string, bool) {
-	if m.Parent == nil || m.Parent.Kind != Host || m.Parent.Access == Hide {
+// HostMountPoint returns the host path that m is mounted on, unless that is in a tmpfs or a mask.
+func (m *Mount) HostMountPoint() (string, bool) {
+	if m.Parent == nil || m.Parent.Kind != Bind || m.Parent.Access == Hide {
 		return "", false
 	}
 	return Rebase(m.Dest, m.Parent.Dest, m.Parent.Source), true
@@ -183,6 +183,20 @@ func (m *Mount) Seat() (string, bool) {
 // Protects reports whether m takes away something that its parent gives.
 // A tmpfs does where it stands for a read-only folder in a writable one.
 func (m *Mount) Protects() bool {
-	seat, ok := m.Seat()
-	return ok && (m.Shows(seat) || m.Kind == Fresh) && m.Access > m.Parent.Access && (!m.Unwatched || m.Parent.Access == Write)
+	seat, ok := m.HostMountPoint()
+	return ok && (m.Shows(seat) || m.Kind == Tmpfs) && m.Access > m.Parent.Access && (!m.Unwatched || m.Parent.Access == Write)
+}
+
+// ReadableAt returns the paths at which the sandbox can read a host path.
+func (p *Plan) ReadableAt(hostPath string) (dests []string) {
+	for _, m := range p.Mounts {
+		if m.Kind != Bind || !Within(hostPath, m.Source) {
+			continue
+		}
+		dest := Rebase(hostPath, m.Source, m.Dest)
+		if rule := p.At(dest); rule.Shows(hostPath) && rule.Access <= Read && !slices.Contains(dests, dest) {
+			dests = append(dests, dest)
+		}
+	}
+	return dests
 }

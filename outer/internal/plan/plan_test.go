@@ -17,7 +17,7 @@ var hostPaths = []string{"/a", "/a-b", "/a/a", "/a/b", "/a/a/a", "/a/a/b", "/a/a
 var root = Rule{Source: "/", Dest: "/", Access: Read}
 
 func drawRule(t *rapid.T) Rule {
-	r := rapid.SampledFrom([]Rule{{Access: Write}, {Access: Read}, {Access: Read, Force: Guard}, {Access: Redact, Force: Guard}, {Access: Hide, Force: Guard}}).Draw(t, "kind")
+	r := rapid.SampledFrom([]Rule{{Access: Write}, {Access: Read}, {Access: Read, Effect: Guard}, {Access: Redact, Effect: Guard}, {Access: Hide, Effect: Guard}}).Draw(t, "kind")
 	r.Source = rapid.SampledFrom(hostPaths).Draw(t, "path")
 	r.Dest, r.Rank = r.Source, rapid.SampledFrom([]Rank{BuiltIn, Caller}).Draw(t, "rank")
 	return r
@@ -40,12 +40,12 @@ func model(view Rule, rules []Rule, hostPath string) Access {
 			if view != root { // No rule makes a read-only alias writable.
 				r.Access = max(r.Access, view.Access)
 			}
-			if r.Source == step && r.Force == Grant && strength(r) > strongest {
+			if r.Source == step && r.Effect == Grant && strength(r) > strongest {
 				access, strongest = r.Access, strength(r)
 			}
 		}
 		for _, r := range rules {
-			if r.Source == step && r.Force == Guard && strength(r) > strongest {
+			if r.Source == step && r.Effect == Guard && strength(r) > strongest {
 				access = max(access, r.Access)
 			}
 		}
@@ -118,11 +118,11 @@ func TestBuildFollowsTheModel(t *testing.T) {
 }
 
 func TestImplyWidensButNeverUnhides(t *testing.T) {
-	rule := func(name string, access Access, force Force) Rule {
-		return Rule{Source: name, Dest: name, Access: access, Force: force, Rank: BuiltIn}
+	rule := func(name string, access Access, force Effect) Rule {
+		return Rule{Source: name, Dest: name, Access: access, Effect: force, Rank: BuiltIn}
 	}
 	p := Build([]Rule{
-		root, {Kind: Fresh, Dest: "/tmp", Rank: BuiltIn},
+		root, {Kind: Tmpfs, Dest: "/tmp", Rank: BuiltIn},
 		rule("/git", Write, Imply), rule("/tmp/git", Read, Imply),
 		rule("/tmp/hidden", Hide, Guard), rule("/tmp/hidden/git", Read, Imply),
 		rule("/work", Write, Grant), rule("/work/git", Read, Imply),
@@ -143,7 +143,7 @@ func TestImplyLeavesHiddenPathsAndAliasesAlone(t *testing.T) {
 		alias := Rule{Source: paths.Draw(t, "source"), Dest: "/m", Rank: Caller, Access: access.Draw(t, "alias")}
 		rules := append(rapid.SliceOfN(rapid.Custom(drawRule), 0, 6).Draw(t, "rules"), root, alias)
 		dir := paths.Draw(t, "implied")
-		without, with := Build(rules), Build(append(rules, Rule{Source: dir, Dest: dir, Access: access.Draw(t, "access"), Force: Imply, Rank: BuiltIn}))
+		without, with := Build(rules), Build(append(rules, Rule{Source: dir, Dest: dir, Access: access.Draw(t, "access"), Effect: Imply, Rank: BuiltIn}))
 		for _, name := range hostPaths {
 			if mounted(without, name).Access == Hide && mounted(with, name).Access != Hide {
 				t.Fatalf("%s is no longer hidden:\n%s", name, describe(with))

@@ -23,26 +23,26 @@ type Rank int
 
 // The ranks, from the weakest.
 const (
-	Layout    Rank = iota // what the profile starts from
+	Profile   Rank = iota // what the profile starts from
 	BuiltIn               // the workspace, and the protections that nobody asked for
 	Caller                // flags and policy files
 	Essential             // what only a flag made for the purpose can lift
 	Exception             // that flag
 )
 
-// Force says when a rule has an effect.
-type Force int
+// Effect says when a rule has an effect.
+type Effect int
 
 // The forces.
 const (
 	// Grant always shows Source at Dest.
-	Grant Force = iota
+	Grant Effect = iota
 	// Guard only narrows what is shown anyway, under whatever name.
 	Guard
 	// Imply only widens, and never into what is hidden.
 	Imply
-	// follow is a grant seen through an alias: it holds if the alias is still in view.
-	follow
+	// aliased is a grant seen through an alias: it holds if the alias is still in view.
+	aliased
 )
 
 // Kind is what a rule puts at its destination.
@@ -50,11 +50,11 @@ type Kind int
 
 // The kinds.
 const (
-	Host    Kind = iota // the host's Source
-	Fresh               // an empty tmpfs
-	Devices             // a minimal /dev
+	Bind    Kind = iota // the host's Source
+	Tmpfs               // an empty tmpfs
+	Dev                 // a minimal /dev
 	Proc                // the sandbox's own /proc
-	Link                // a symlink to Source
+	Symlink             // a symlink to Source
 )
 
 // Rule says what is at one path in the sandbox. Paths are canonical.
@@ -64,11 +64,11 @@ type Rule struct {
 	Dest   string
 	Access Access
 	Rank   Rank
-	Force  Force
+	Effect Effect
 	IsDir  bool
 	// IsLink says that Source is a symlink, which is to be held in place and not followed.
 	IsLink bool
-	Why    Why
+	Origin Origin
 	// Content is what a Redact rule shows.
 	Content string
 	// Unwatched says that, outside writable folders, the sandbox need not
@@ -90,19 +90,19 @@ const (
 	CommentFile                      // a file that holds one comment
 )
 
-// Why is where a rule comes from, for explanations.
-type Why struct {
+// Origin is where a rule comes from, for explanations.
+type Origin struct {
 	Name    string // such as "--hide .env"
 	Exposes string // for a credential store, such as "your SSH keys"
 	Git     bool   // --git commit would lift it
 }
 
 // Shows reports whether r has the host path at its destination, even if masked.
-func (r Rule) Shows(hostPath string) bool { return r.Kind == Host && r.Source == hostPath }
+func (r Rule) Shows(hostPath string) bool { return r.Kind == Bind && r.Source == hostPath }
 
 // extend returns what r means for dest, which lies within r.Dest.
 func (r Rule) extend(dest string) Rule {
-	if r.Kind == Host {
+	if r.Kind == Bind {
 		r.Source = Rebase(dest, r.Dest, r.Source)
 	}
 	r.Dest = dest

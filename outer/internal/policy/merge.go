@@ -34,7 +34,7 @@ func (p *Policy) Merge(name string, data []byte) error {
 			return err
 		}
 	}
-	next, settings := p.clone(), Settings()
+	next, settings := p.Clone(), Settings()
 	for _, m := range members {
 		if err := d.mergeMember(&next, settings, m); err != nil {
 			return err

@@ -19,7 +19,7 @@ func (p *Policy) Set(name, value string) error {
 		}
 		return err
 	}
-	next := p.clone()
+	next := p.Clone()
 	if err := setting.apply(&next, "--"+name, value); err != nil {
 		return err
 	}
@@ -69,9 +69,9 @@ func names(settings []Setting) []string {
 	return all
 }
 
-// clone returns a copy that shares no list with p. A Policy is passed by value,
+// Clone returns a copy that shares no list with p. A Policy is passed by value,
 // so appending in place could change what another copy grants.
-func (p *Policy) clone() Policy {
+func (p *Policy) Clone() Policy {
 	c := *p
 	for _, texts := range []*[]string{&c.Write, &c.Read, &c.Hide, &c.HideExcept, &c.Env, &c.AllowHosts, &c.DenyHosts, &c.AllowSockets} {
 		*texts = slices.Clone(*texts)

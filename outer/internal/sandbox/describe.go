@@ -8,12 +8,11 @@ import (
 
 	"github.com/airlock/airlock/outer/internal/command/job"
 	"github.com/airlock/airlock/outer/internal/policy"
-	"github.com/airlock/airlock/outer/internal/survey"
 )
 
 // currentPolicy returns the policy with all that Allow has added.
 func (s *Sandbox) currentPolicy() policy.Policy {
-	p, n := s.Policy, &s.network
+	p, n := s.spec.Survey.Policy, &s.network
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	p.AllowHosts, p.DenyHosts = slices.Clone(n.allowHosts), slices.Clone(n.denyHosts)
@@ -25,11 +24,11 @@ func (s *Sandbox) currentPolicy() policy.Policy {
 // Its Workspace is empty if that was too broad to grant, since naming it would grant it.
 func (s *Sandbox) RestartPolicy() policy.Policy {
 	p := s.currentPolicy()
-	if !slices.Contains(s.Roots(), s.Workspace) {
+	if s.spec.Survey.Trust.Workspace == "" {
 		p.Workspace = ""
 	}
 	for _, source := range p.Sources { // The files that it came from stay read-only.
-		if source.Path != "" && s.guarded(source.Path) && !slices.Contains(p.Read, source.Path) {
+		if source.Path != "" && s.guarded(source.Path) && len(s.spec.Survey.Plan.ReadableAt(source.Path)) > 0 && !slices.Contains(p.Read, source.Path) {
 			p.Read = append(slices.Clip(p.Read), source.Path)
 		}
 	}
@@ -41,13 +40,9 @@ func (s *Sandbox) DryRun(request job.Request) (string, error) {
 	if s.ended() {
 		return "", errEnded()
 	}
-	blueprint, territory := *s.Blueprint, *s.Territory
-	territory.Policy = s.currentPolicy()
-	blueprint.Survey = &survey.Survey{
-		Territory: &territory, Plan: s.Plan, Dir: s.terms(request.Chdir).Dir,
-		Placeholders: s.Placeholders, AllowedSockets: s.AllowedSockets, Warnings: s.Warnings, Host: s.Host,
-	}
+	spec, surveyed := *s.spec, *s.spec.Survey
+	spec.Survey, surveyed.Policy, surveyed.Dir = &surveyed, s.currentPolicy(), s.terms(request.Chdir).Dir
 	var text strings.Builder
-	err := blueprint.Describe(&text, request.Argv)
+	err := spec.Describe(&text, request.Argv)
 	return text.String(), err
 }

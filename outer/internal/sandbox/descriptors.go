@@ -21,18 +21,18 @@ func (s *Sandbox) fitDescriptorLimit() error {
 	if err := unix.Getrlimit(unix.RLIMIT_NOFILE, &limit); err != nil {
 		return os.NewSyscallError("getrlimit", err)
 	}
-	passed := len(s.command.Files) + spareDescriptors
+	passed := len(s.spec.command.Files) + spareDescriptors
 	if uint64(2*passed) <= limit.Cur {
 		return nil
 	}
-	for _, name := range s.command.Files {
-		if _, err := s.Pins.Open(name, s.Writable(name)); err != nil {
+	for _, name := range s.spec.command.Files {
+		if _, err := s.spec.pins.Open(name, s.spec.Survey.Trust.Writable(name)); err != nil {
 			return err
 		}
 	}
-	if needed := passed + len(s.Pins) + spareDescriptors; uint64(needed) > limit.Cur {
-		return fault.New(fault.LimitExceeded, "the sandbox's %d mounts need about %d open files, past the limit of %d", s.Plan.Size(), needed, limit.Max).
+	if needed := passed + len(s.spec.pins) + spareDescriptors; uint64(needed) > limit.Cur {
+		return fault.New(fault.LimitExceeded, "the sandbox's %d mounts need about %d open files, past the limit of %d", s.spec.Survey.Plan.Size(), needed, limit.Max).
 			WithCause(unix.EMFILE)
 	}
-	return os.NewSyscallError("fcntl", s.Pins.Renumber(passed))
+	return os.NewSyscallError("fcntl", s.spec.pins.Renumber(passed))
 }

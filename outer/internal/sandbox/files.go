@@ -14,21 +14,21 @@ import (
 // zones tells a file command which of the mounts are its to use.
 func (s *Sandbox) zones() filecmd.Map {
 	var rules []plan.Rule
-	for _, m := range s.Plan.Mounts {
+	for _, m := range s.spec.Survey.Plan.Mounts {
 		rules = append(rules, m.Rule)
 	}
 	// A read-only workspace may need no mount of its own.
-	granted := slices.Contains(s.Roots(), s.Workspace)
-	if rule := s.Plan.At(s.Workspace); granted && rule.Shows(s.Workspace) && rule.Access != plan.Write {
+	granted := s.spec.Survey.Trust.Workspace != ""
+	if rule := s.spec.Survey.Plan.At(s.spec.Survey.Workspace); granted && rule.Shows(s.spec.Survey.Workspace) && rule.Access != plan.Write {
 		rules = append(rules, rule)
 		slices.SortStableFunc(rules, func(a, b plan.Rule) int { return cmp.Compare(a.Dest, b.Dest) }) // Parents first.
 	}
 
 	zones := filecmd.Map{}
 	for _, rule := range rules {
-		inside := zones.At(rule.Dest).Access.Inside() || granted && rule.Shows(s.Workspace)
+		inside := zones.At(rule.Dest).Access.Inside() || granted && rule.Shows(s.spec.Survey.Workspace)
 		if access := s.fileAccess(rule, inside); access != filecmd.Outside || zones.At(rule.Dest).Access != filecmd.Outside {
-			zones[rule.Dest] = filecmd.Zone{Path: rule.Dest, Access: access, Rule: rule.Why.Name}
+			zones[rule.Dest] = filecmd.Zone{Path: rule.Dest, Access: access, Rule: rule.Origin.Name}
 		}
 	}
 	return zones
@@ -36,12 +36,12 @@ func (s *Sandbox) zones() filecmd.Map {
 
 // fileAccess judges one mount, which may lie inside the workspace or a writable grant.
 func (s *Sandbox) fileAccess(rule plan.Rule, inside bool) filecmd.Access {
-	switch writable := rule.Access == plan.Write && rule.Kind != plan.Link; {
+	switch writable := rule.Access == plan.Write && rule.Kind != plan.Symlink; {
 	case rule.Dest == "/dev", rule.Dest == "/proc", rule.Dest == survey.CachePath:
 		return filecmd.Outside
-	case writable && rule.Kind == plan.Fresh && !s.options.StayUp:
+	case writable && rule.Kind == plan.Tmpfs && !s.spec.options.StayUp:
 		return filecmd.Fleeting
-	case writable && (inside || rule.Force != plan.Imply): // What is implied is for git alone.
+	case writable && (inside || rule.Effect != plan.Imply): // What is implied is for git alone.
 		return filecmd.Writable
 	case !inside && rule.Access == plan.Hide:
 		return filecmd.HiddenOutside

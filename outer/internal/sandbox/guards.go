@@ -24,11 +24,11 @@ type guard struct {
 
 // noteGuards remembers what each protecting mount is about to sit on.
 func (s *Sandbox) noteGuards() error {
-	for _, m := range s.Plan.Mounts {
+	for _, m := range s.spec.Survey.Plan.Mounts {
 		if !m.Protects() {
 			continue
 		}
-		seat, _ := m.Seat()
+		seat, _ := m.HostMountPoint()
 		entry, err := hostfs.Lstat(seat)
 		if err != nil {
 			return fault.New(fault.SetupFailed, "cannot look at %s, which is to be protected: %v", seat, err).WithHint("check the permissions of its parents")
@@ -37,14 +37,14 @@ func (s *Sandbox) noteGuards() error {
 		}
 		// A socket has walls of its own, and its server may well restart.
 		// The loss of a volatile store's mask is only told.
-		if s.mountpoints = append(s.mountpoints, entry); entry.IsSocket() || m.Access == plan.Hide && s.IsVolatile(seat) {
+		if s.mountpoints = append(s.mountpoints, entry); entry.IsSocket() || m.Access == plan.Hide && s.spec.Survey.Stores.IsVolatile(seat) {
 			continue
 		}
 		g := guard{entry, control.Guard{Dest: m.Dest, Hidden: m.Access != plan.Read, InWritable: m.Parent.Access == plan.Write}}
 		if g.Hidden && g.InWritable {
 			s.created.watch(seat, m.Parent.Source)
 		}
-		s.guards, s.command.Setup.Guards = append(s.guards, g), append(s.command.Setup.Guards, g.Guard)
+		s.guards, s.spec.command.Setup.Guards = append(s.guards, g), append(s.spec.command.Setup.Guards, g.Guard)
 	}
 	return nil
 }
@@ -66,7 +66,7 @@ func (s *Sandbox) intact(g guard) bool {
 	case same, err == unix.EACCES:
 		// The descriptor shows through a folder that a command has closed. It also tells
 		// a file that was removed and linked back: the mount went with the old entry.
-		fd, pinned := s.Pins[g.Path]
+		fd, pinned := s.spec.pins[g.Path]
 		if !pinned {
 			return same
 		}
@@ -94,9 +94,9 @@ func (s *Sandbox) findLoss() error {
 
 // checkGrants refuses once a granted path no longer leads to what was mounted.
 func (s *Sandbox) checkGrants() error {
-	for _, m := range s.Plan.Mounts {
+	for _, m := range s.spec.Survey.Plan.Mounts {
 		if isGrant(m) {
-			if err := s.Pins.Recheck(m.Source, m.Access == plan.Write); err != nil {
+			if err := s.spec.pins.Recheck(m.Source, m.Access == plan.Write); err != nil {
 				return err
 			}
 		}
@@ -105,5 +105,5 @@ func (s *Sandbox) checkGrants() error {
 }
 
 func isGrant(m *plan.Mount) bool {
-	return m.Kind == plan.Host && m.Access <= plan.Read && m.Rank != plan.Layout && m.Rank != plan.Exception && !m.Protects()
+	return m.Kind == plan.Bind && m.Access <= plan.Read && m.Rank != plan.Profile && m.Rank != plan.Exception && !m.Protects()
 }

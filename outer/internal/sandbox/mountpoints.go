@@ -25,7 +25,7 @@ func noteFileMountPoints(p *plan.Plan, before050 bool) (fileMountPoints, error) 
 		points.mode = 0o666
 	}
 	for _, m := range p.Mounts {
-		if point, onHost := m.Seat(); onHost && !m.IsDir && m.Parent.Access == plan.Write {
+		if point, onHost := m.HostMountPoint(); onHost && !m.IsDir && m.Parent.Access == plan.Write {
 			entry, err := hostfs.Lstat(point)
 			if err != nil {
 				return points, hostfs.Unreadable(point, err)

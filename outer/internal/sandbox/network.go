@@ -71,7 +71,7 @@ func checkHosts(p policy.Policy) error {
 
 // claimHostPorts comes before anything starts, so that a taken port costs nothing.
 func (n *network) claimHostPorts() error {
-	p := n.sandbox.Policy
+	p := n.sandbox.spec.Survey.Policy
 	n.choosePort(p)
 	return n.claim(p.Publish)
 }
@@ -107,15 +107,15 @@ func (n *network) claim(ports []policy.PortMap) error {
 func (n *network) open() error {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if !needsSetup(n.sandbox.Policy) {
+	if !needsSetup(n.sandbox.spec.Survey.Policy) {
 		return nil
 	}
-	return n.serve(n.sandbox.Policy)
+	return n.serve(n.sandbox.spec.Survey.Policy)
 }
 
 // Allow adds the hosts and ports of p to a running sandbox: all of them, or none.
 func (s *Sandbox) Allow(p policy.Policy) error {
-	p.Net = s.Policy.Net
+	p.Net = s.spec.Survey.Policy.Net
 	if err := CheckPolicy(p); err != nil {
 		return err
 	}
@@ -164,8 +164,8 @@ func (n *network) serve(p policy.Policy) (err error) {
 	}
 	if n.proxy == nil {
 		s := n.sandbox
-		onLimit := func(limit *fault.Error) { s.options.Notice(limit.Message) }
-		if n.proxy, err = proxy.New(proxy.Config{Environ: s.Host, OnDenial: s.proxyRefused, OnLimit: onLimit}); err != nil {
+		onLimit := func(limit *fault.Error) { s.spec.options.Notice(limit.Message) }
+		if n.proxy, err = proxy.New(proxy.Config{Environ: s.spec.Survey.Caller.Env, OnDenial: s.proxyRefused, OnLimit: onLimit}); err != nil {
 			return err
 		}
 	}

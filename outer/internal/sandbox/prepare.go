@@ -34,46 +34,42 @@ func (s *Sandbox) prepareHost(ctx context.Context) error {
 }
 
 func (s *Sandbox) prepareCaches(ctx context.Context) error {
-	if s.Cache == nil {
+	if s.spec.Survey.Cache == nil {
 		return nil
 	}
 	var progress toolcache.Progress
 	defer s.showProgress(&progress)()
-	fd, err := state.Hold(ctx, s.Cache.Dir)
+	fd, err := state.Hold(ctx, s.spec.Survey.Cache.Dir)
 	if fault.IsDiskFull(err) { // The command may be the one that makes room.
 		return s.dropCaches(ctx, err)
 	} else if err != nil {
 		return err
 	}
 	s.held = append(s.held, fd)
-	if !s.options.StayUp { // Now, since it must not use up bubblewrap's time.
-		s.Warnings = append(s.Warnings, s.seedWith(ctx, &progress, s.Dir, s.options.Argv)...)
+	if !s.spec.options.StayUp { // Now, since it must not use up bubblewrap's time.
+		s.spec.Survey.Warnings = append(s.spec.Survey.Warnings, s.seedWith(ctx, &progress, s.spec.Survey.Dir, s.spec.options.Argv)...)
 	}
 	return nil
 }
 
 func (s *Sandbox) dropCaches(ctx context.Context, cause error) error {
 	warning := fmt.Sprintf("there are no private tool caches in this sandbox: %v", cause)
-	s.Notices = append(s.Notices, warning)
 	s.notice(warning)
-	if err := s.DropCaches(); err != nil {
+	if err := s.spec.plan(ctx, true); err != nil {
 		return err
 	}
-	before050, err := s.Bwrap.Before050(ctx, false)
-	if err != nil {
-		return err
-	}
-	return s.assemble(before050)
+	s.spec.Survey.Notices = append(s.spec.Survey.Notices, warning)
+	return nil
 }
 
 func (s *Sandbox) makeMasks(ctx context.Context) error {
-	fd, err := s.state.HoldMasks(ctx)
+	fd, err := s.spec.state.HoldMasks(ctx)
 	if err != nil {
 		return err
 	}
 	s.held = append(s.held, fd)
-	for _, mask := range s.masks {
-		if err := s.state.MakeMask(mask); err != nil {
+	for _, mask := range s.spec.masks {
+		if err := s.spec.state.MakeMask(mask); err != nil {
 			return err
 		}
 	}
@@ -81,7 +77,7 @@ func (s *Sandbox) makeMasks(ctx context.Context) error {
 }
 
 func (s *Sandbox) holdPlaceholders() (err error) {
-	s.placeholders, err = placeholder.Hold(s.state.Placeholders(), s.Placeholders)
+	s.placeholders, err = placeholder.Hold(s.spec.state.Placeholders(), s.spec.Survey.Placeholders)
 	return err
 }
 
@@ -91,8 +87,8 @@ func (s *Sandbox) seed(ctx context.Context, dir string, argv []string) (warnings
 }
 
 func (s *Sandbox) seedWith(ctx context.Context, progress *toolcache.Progress, dir string, argv []string) (warnings []string) {
-	if s.Cache == nil || filecmd.Is(argv) {
+	if s.spec.Survey.Cache == nil || filecmd.Is(argv) {
 		return nil
 	}
-	return s.Cache.Seed(ctx, progress, []string{s.Workspace, s.Plan.At(dir).Source}, argv)
+	return s.spec.Survey.Cache.Seed(ctx, progress, []string{s.spec.Survey.Workspace, s.spec.Survey.Plan.At(dir).Source}, argv)
 }

@@ -38,7 +38,7 @@ func (s *Sandbox) showProgress(work fmt.Stringer) (stop func()) {
 }
 
 func (s *Sandbox) notice(line string) {
-	if s.options.Notice != nil {
-		s.options.Notice(line)
+	if s.spec.options.Notice != nil {
+		s.spec.options.Notice(line)
 	}
 }

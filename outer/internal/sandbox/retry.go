@@ -46,9 +46,9 @@ func (s *Sandbox) movedMountpoint(withSockets bool) error {
 
 // hostChange looks for a change on the host that would explain a failed start.
 func (s *Sandbox) hostChange() error {
-	for _, m := range s.Plan.Mounts {
-		if isGrant(m) && (m.Rank == plan.Caller || m.Source == s.Workspace) {
-			if err := s.Pins.Recheck(m.Source, m.Access == plan.Write); err != nil {
+	for _, m := range s.spec.Survey.Plan.Mounts {
+		if isGrant(m) && (m.Rank == plan.Caller || m.Source == s.spec.Survey.Workspace) {
+			if err := s.spec.pins.Recheck(m.Source, m.Access == plan.Write); err != nil {
 				return grantChanged{err}
 			}
 		}
@@ -56,8 +56,8 @@ func (s *Sandbox) hostChange() error {
 	if err := s.movedMountpoint(true); err != nil {
 		return err
 	}
-	for name := range s.Pins {
-		if err := s.Pins.Recheck(name, s.Writable(name)); err != nil {
+	for name := range s.spec.pins {
+		if err := s.spec.pins.Recheck(name, s.spec.Survey.Trust.Writable(name)); err != nil {
 			return err
 		}
 	}

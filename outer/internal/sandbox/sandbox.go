@@ -11,11 +11,11 @@ import (
 	"time"
 
 	"github.com/airlock/airlock/outer/internal/bwrap"
-	"github.com/airlock/airlock/outer/internal/caller/environ"
 	"github.com/airlock/airlock/outer/internal/command/job"
 	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/outer/internal/sandbox/placeholder"
+	"github.com/airlock/airlock/outer/internal/survey"
 	"github.com/airlock/airlock/shared/control"
 	"github.com/airlock/airlock/shared/denylist"
 	"github.com/airlock/airlock/shared/fault"
@@ -29,7 +29,7 @@ const perMount = startLimit / plan.MaxMounts
 
 // Sandbox is a sandbox that has been launched. It must be closed.
 type Sandbox struct {
-	*Blueprint
+	spec         *Spec
 	process      *bwrap.Process
 	conn         *control.Conn
 	ready        *control.Ready
@@ -38,8 +38,6 @@ type Sandbox struct {
 	guards       []guard
 	mountpoints  []hostfs.Entry // under the guards, and under the masks on sockets
 	network      network
-	env          environ.List
-	dropped      []string
 	endStart     func() error // ends the watch over the start, and says if it struck
 	usual        atomic.Pointer[usualTerms]
 	stopping     atomic.Bool
@@ -60,9 +58,9 @@ type Sandbox struct {
 }
 
 // Launch starts bubblewrap and does not wait for it. ctx bounds the start only.
-// The Sandbox takes over the Blueprint, even on an error.
-func (b *Blueprint) Launch(ctx context.Context) (*Sandbox, error) {
-	s := &Sandbox{Blueprint: b, closed: make(chan struct{}), visits: map[*visit]bool{}}
+// The Sandbox takes over the Spec, even on an error.
+func (b *Spec) Launch(ctx context.Context) (*Sandbox, error) {
+	s := &Sandbox{spec: b, closed: make(chan struct{}), visits: map[*visit]bool{}}
 	s.network.sandbox = s
 	prepare := func() error { return job.Prepare(ctx, b.commandTimeout(), s.prepareHost) }
 	for _, step := range []func() error{s.network.claimHostPorts, prepare, s.startBubblewrap} {
@@ -75,7 +73,7 @@ func (b *Blueprint) Launch(ctx context.Context) (*Sandbox, error) {
 	limit := startLimit
 	if timeout := b.commandTimeout(); timeout > 0 {
 		// A short timeout is no reason to wait for a hung bubblewrap, nor to kill a slow one.
-		limit = min(limit, max(timeout, 5*time.Second)+time.Duration(b.Plan.Size())*perMount)
+		limit = min(limit, max(timeout, 5*time.Second)+time.Duration(b.Survey.Plan.Size())*perMount)
 	}
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	stop := context.AfterFunc(ctx, func() {
@@ -94,23 +92,22 @@ func (b *Blueprint) Launch(ctx context.Context) (*Sandbox, error) {
 			return nil, err
 		}
 	}
-	s.env, s.dropped = b.Environ()
 	return s, nil
 }
 
 // commandTimeout is the timeout that applies to the start too, if there is one.
-func (b *Blueprint) commandTimeout() time.Duration {
+func (b *Spec) commandTimeout() time.Duration {
 	if b.options.StayUp {
 		return 0
 	}
-	return b.Policy.Timeout
+	return b.Survey.Policy.Timeout
 }
 
 func (s *Sandbox) startBubblewrap() (err error) {
-	s.RecordRoots()
+	s.spec.Survey.Warnings = append(s.spec.Survey.Warnings, s.spec.Survey.RecordWritable(s.spec.state)...)
 	files := map[int]int{}
-	for number, name := range s.command.Files {
-		if files[number], err = s.Pins.Open(name, s.Writable(name)); err != nil {
+	for number, name := range s.spec.command.Files {
+		if files[number], err = s.spec.pins.Open(name, s.spec.Survey.Trust.Writable(name)); err != nil {
 			return err
 		}
 	}
@@ -119,7 +116,7 @@ func (s *Sandbox) startBubblewrap() (err error) {
 	}
 	defer hostfs.Close(files[handoff.ControlFD])
 	// No variable of the command's, such as LD_PRELOAD, reaches either program.
-	s.process, err = s.Bwrap.StartBehind(bwrap.Mounter{Inner: s.Inner, Links: s.command.Links}, s.command.Args, []string{denylist.Variable + "=" + s.denyList}, files)
+	s.process, err = s.spec.Bwrap.StartBehind(bwrap.Mounter{Inner: s.spec.Inner, Links: s.spec.command.Links}, s.spec.command.Args, []string{denylist.Variable + "=" + s.spec.denyList}, files)
 	return err
 }
 
@@ -140,7 +137,7 @@ func (s *Sandbox) Await() error {
 	}
 	// If it has died since, the command's connection says so.
 	_ = s.conn.Send(&control.Checked{}, s.created.inotify...)
-	if !s.options.StayUp {
+	if !s.spec.options.StayUp {
 		_ = s.conn.Send(&control.Go{})
 	}
 	s.watch()
@@ -158,16 +155,16 @@ func (s *Sandbox) diagnose(err, late error) error {
 	switch late {
 	case nil:
 	case context.DeadlineExceeded:
-		s.Bwrap.Forget()
-		return bwrap.Unusable(s.Bwrap.Path, "it did not start the sandbox in time")
+		s.spec.Bwrap.Forget()
+		return bwrap.Unusable(s.spec.Bwrap.Path, "it did not start the sandbox in time")
 	default:
 		return late
 	}
 	if err := s.hostChange(); err != nil {
 		return err
 	}
-	s.Bwrap.Forget()
-	return s.Bwrap.Diagnose(s.process.Output())
+	s.spec.Bwrap.Forget()
+	return s.spec.Bwrap.Diagnose(s.process.Output())
 }
 
 // endProcess ends all that is inside. PID 1 exits when its connection closes,
@@ -207,7 +204,7 @@ func (s *Sandbox) Close() {
 			_ = s.endStart()
 		}
 		s.placeholders.Release()
-		placeholder.Reclaim(s.state.Placeholders())
+		placeholder.Reclaim(s.spec.state.Placeholders())
 		control.CloseFDs(s.held...)
 
 		s.mu.Lock()
@@ -216,7 +213,7 @@ func (s *Sandbox) Close() {
 			s.idle.Stop()
 		}
 		s.created.close()
-		s.Blueprint.Close()
+		s.spec.Close()
 		close(s.closed)
 	})
 }
@@ -235,3 +232,9 @@ func (s *Sandbox) Failure() error {
 func errEnded() error {
 	return fault.New(fault.SandboxDead, "the sandbox has ended").WithHint("start it again")
 }
+
+// Survey returns what the sandbox was built from.
+func (s *Sandbox) Survey() *survey.Survey { return s.spec.Survey }
+
+// LandlockABI is the version of Landlock in force, or zero. It is known once a command has started.
+func (s *Sandbox) LandlockABI() int { return s.ready.LandlockABI }

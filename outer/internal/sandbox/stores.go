@@ -26,11 +26,11 @@ func (s *Sandbox) listStores() {
 		return
 	}
 	s.stores = []store{}
-	for _, unmasked := range s.ExposedStores() {
+	for _, unmasked := range s.spec.Survey.Stores.Exposed() {
 		next, canonical := store{UnmaskedStore: unmasked}, unmasked.Canonical()
-		for _, m := range s.Plan.Mounts {
-			if m.Kind == plan.Host && plan.Within(canonical, m.Source) {
-				if dest := plan.Rebase(canonical, m.Source, m.Dest); s.Plan.Under(dest) == m {
+		for _, m := range s.spec.Survey.Plan.Mounts {
+			if m.Kind == plan.Bind && plan.Within(canonical, m.Source) {
+				if dest := plan.Rebase(canonical, m.Source, m.Dest); s.spec.Survey.Plan.MountAt(dest) == m {
 					next.states = append(next.states, control.Store{Dest: dest})
 				}
 			}
@@ -46,7 +46,7 @@ func (s *Sandbox) filledStore() *store {
 	filled := func(u survey.UnmaskedStore) bool {
 		return u.Kind == credentials.Credentials && !check.StillAbsent(&u) && u.Filled()
 	}
-	if s.stores == nil && !slices.ContainsFunc(s.Unmasked, filled) {
+	if s.stores == nil && !slices.ContainsFunc(s.spec.Survey.Stores.Unmasked, filled) {
 		return nil
 	}
 	s.listStores()

@@ -33,26 +33,21 @@ type visit struct {
 	notices  []string
 }
 
-// Admit is AdmitContext for a sandbox that does not stay up, where there is nothing to wait for.
-func (s *Sandbox) Admit(request job.Request) (*job.Ticket, error) {
-	return s.AdmitContext(context.Background(), request)
-}
-
-// AdmitContext lets one more command in, unless the sandbox can no longer be
+// Admit lets one more command in, unless the sandbox can no longer be
 // trusted. ctx bounds the preparation of its caches.
-func (s *Sandbox) AdmitContext(ctx context.Context, request job.Request) (*job.Ticket, error) {
+func (s *Sandbox) Admit(ctx context.Context, request job.Request) (*job.Session, error) {
 	v := &visit{sandbox: s, reported: map[string]bool{}}
 	if err := s.enter(v); err != nil {
 		return nil, err
 	}
-	ticket := &job.Ticket{Terms: s.terms(request.Chdir), Settle: v.settle}
-	if !s.options.StayUp {
-		ticket.Begin = s.Await
+	ticket := &job.Session{Defaults: s.terms(request.Chdir), Finish: v.settle}
+	if !s.spec.options.StayUp {
+		ticket.AwaitReady = s.Await
 	}
 	ticket.MaySuspend = s.tellStores
 	if filecmd.Is(request.Argv) {
 		ticket.Env = s.zones().Environ() // No setting for commands, such as GODEBUG, may sway it.
-	} else if s.options.StayUp {
+	} else if s.spec.options.StayUp {
 		err := job.Prepare(ctx, cmp.Or(request.Timeout, ticket.Timeout), func(ctx context.Context) error {
 			v.warnings = s.seed(ctx, ticket.Dir, request.Argv)
 			return nil
@@ -62,7 +57,7 @@ func (s *Sandbox) AdmitContext(ctx context.Context, request job.Request) (*job.T
 			return nil, err
 		}
 	}
-	for _, repo := range s.Committable {
+	for _, repo := range s.spec.Survey.Committable {
 		v.audits = append(v.audits, git.NewAudit(repo))
 	}
 
@@ -80,7 +75,7 @@ func (s *Sandbox) AdmitContext(ctx context.Context, request job.Request) (*job.T
 func (s *Sandbox) enter(v *visit) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.options.StayUp {
+	if s.spec.options.StayUp {
 		if s.ended() && s.failure == nil {
 			return errEnded()
 		}
@@ -97,7 +92,7 @@ func (s *Sandbox) enter(v *visit) error {
 }
 
 // terms returns the usual terms again, unless the start folder or the network differs.
-func (s *Sandbox) terms(chdir string) job.Terms {
+func (s *Sandbox) terms(chdir string) job.Defaults {
 	ports, _ := s.network.served()
 	if last := s.usual.Load(); last != nil && chdir == "" && slices.Equal(last.ports, ports) {
 		return last.terms
@@ -111,37 +106,39 @@ func (s *Sandbox) terms(chdir string) job.Terms {
 
 // usualTerms are those of a command without --chdir, while these ports are served.
 type usualTerms struct {
-	terms job.Terms
+	terms job.Defaults
 	ports []uint16
 }
 
-func (s *Sandbox) newTerms(chdir string) job.Terms {
-	terms := job.Terms{Dir: s.Dir, Timeout: s.Policy.Timeout, StayUp: s.options.StayUp}
+func (s *Sandbox) newTerms(chdir string) job.Defaults {
+	terms := job.Defaults{Dir: s.spec.Survey.Dir, Timeout: s.spec.Survey.Policy.Timeout, StayUp: s.spec.options.StayUp}
 	if chdir != "" {
-		terms.Dir = s.StartDir(chdir)
+		terms.Dir = s.spec.Survey.StartDir(chdir)
 	}
-	settings := s.network.environ(s.env)
-	if s.Cache != nil {
-		cache := *s.Cache
+	settings := s.network.environ(s.spec.Survey.Env)
+	if s.spec.Survey.Cache != nil {
+		cache := *s.spec.Survey.Cache
 		_, served := s.network.served()
-		cache.Offline = s.Policy.Net != policy.NetHost && !needsSetup(s.Policy) && !served
+		cache.Offline = s.spec.Survey.Policy.Net != policy.NetHost && !needsSetup(s.spec.Survey.Policy) && !served
 		settings = append(settings, cache.Environ()...)
 	}
-	env := s.env.With(settings...)
+	env := s.spec.Survey.Env.With(settings...)
 	// A shell's own name for the folder is kept, where it is true inside.
 	if pwd, err := hostfs.Lookup(env.Get("PWD")); err != nil || pwd.Path != terms.Dir || slices.ContainsFunc(pwd.Links, s.unseen) {
 		env = env.With("PWD=" + terms.Dir)
 	}
-	terms.Env = env.Grant(s.Host, s.Policy.Env)
+	terms.Env = env.Grant(s.spec.Survey.Caller.Env, s.spec.Survey.Policy.Env)
 	for _, g := range s.guards {
-		if g.InWritable || s.Writable(g.Path) {
+		if g.InWritable || s.spec.Survey.Trust.Writable(g.Path) {
 			terms.Guarded = append(terms.Guarded, g.Path)
 		}
 	}
 	return terms
 }
 
-func (s *Sandbox) unseen(hostPath string) bool { return !s.Plan.At(hostPath).Shows(hostPath) }
+func (s *Sandbox) unseen(hostPath string) bool {
+	return !s.spec.Survey.Plan.At(hostPath).Shows(hostPath)
+}
 
 // proxyRefused charges a refusal to each command that is running: a connection
 // does not say whose it is.
@@ -154,20 +151,20 @@ func (s *Sandbox) proxyRefused(refusal proxy.Denial) {
 		if v.reported[refusal.Host] || len(v.reported) >= report.MaxDenials {
 			continue
 		}
-		if v.reported[refusal.Host], say = true, !s.options.StayUp; !say {
+		if v.reported[refusal.Host], say = true, !s.spec.options.StayUp; !say {
 			v.notices = append(v.notices, explain.Line(denial))
 		}
 	}
 	s.mu.Unlock()
 	if say {
-		s.options.Notice(explain.Line(denial))
+		s.spec.options.Notice(explain.Line(denial))
 	}
 }
 
 // settle ends the visit, and with it a sandbox that does not stay up.
-func (v *visit) settle(attempts []control.Attempt) *job.Verdict {
+func (v *visit) settle(attempts []control.Attempt) *job.Outcome {
 	s := v.sandbox
-	if !s.options.StayUp {
+	if !s.spec.options.StayUp {
 		s.endProcess()
 		defer s.Close() // After the judging, which looks at the placeholders.
 	}
@@ -181,7 +178,7 @@ func (v *visit) settle(attempts []control.Attempt) *job.Verdict {
 	s.mu.Unlock()
 
 	r := s.report()
-	verdict := &job.Verdict{Report: r, Notices: v.notices}
+	verdict := &job.Outcome{Report: r, Notices: v.notices}
 	if failure != nil {
 		r.Fail(failure)
 	}
@@ -195,7 +192,7 @@ func (v *visit) settle(attempts []control.Attempt) *job.Verdict {
 		audit.Close()
 	}
 	if s.ready != nil {
-		left = slices.Concat(left, s.Changes(), s.newVolatileWarnings())
+		left = slices.Concat(left, s.spec.Survey.Unguarded.Changes(), s.newVolatileWarnings())
 	}
 	for _, warning := range left {
 		r.Warnings, verdict.Notices = append(r.Warnings, warning), append(verdict.Notices, "warning: "+warning)
@@ -207,7 +204,7 @@ func (v *visit) settle(attempts []control.Attempt) *job.Verdict {
 func (s *Sandbox) newVolatileWarnings() []string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	fresh := slices.DeleteFunc(s.VolatileWarnings(), func(warning string) bool { return slices.Contains(s.warned, warning) })
+	fresh := slices.DeleteFunc(s.spec.Survey.Stores.VolatileWarnings(), func(warning string) bool { return slices.Contains(s.warned, warning) })
 	s.warned = append(s.warned, fresh...)
 	return fresh
 }
@@ -216,11 +213,11 @@ func (s *Sandbox) guarded(hostPath string) bool {
 	return slices.ContainsFunc(s.guards, func(g guard) bool { return plan.Within(hostPath, g.Path) })
 }
 
-func (v *visit) explain(attempts []control.Attempt, verdict *job.Verdict) {
+func (v *visit) explain(attempts []control.Attempt, verdict *job.Outcome) {
 	s, r, tally := v.sandbox, verdict.Report, &v.refused
 	known := len(tally.Denials)
 	judge := explain.Judge{
-		Plan: s.Plan, UnixSockets: s.ready.UnixSockets, AllowedSockets: s.AllowedSockets, HostNetwork: s.Policy.Net == policy.NetHost,
+		Caller: s.spec.Survey.Caller, Plan: s.spec.Survey.Plan, UnixSockets: s.ready.UnixSockets, AllowedSockets: s.spec.Survey.AllowedSockets, HostNetwork: s.spec.Survey.Policy.Net == policy.NetHost,
 	}
 	judge.ServedPorts, judge.Proxied = s.network.served()
 	judge.Record(attempts, tally)
@@ -246,17 +243,17 @@ func (v *visit) explain(attempts []control.Attempt, verdict *job.Verdict) {
 // report returns what is true of every command in the sandbox.
 func (s *Sandbox) report() *report.Report {
 	r := report.New()
-	r.PolicySources = s.Policy.SourceNames()
-	for _, name := range s.dropped {
-		if !slices.ContainsFunc(s.Policy.Env, func(setting string) bool { return strings.HasPrefix(setting+"=", name+"=") }) {
+	r.PolicySources = s.spec.Survey.Policy.SourceNames()
+	for _, name := range s.spec.Survey.EnvDropped {
+		if !slices.ContainsFunc(s.spec.Survey.Policy.Env, func(setting string) bool { return strings.HasPrefix(setting+"=", name+"=") }) {
 			r.EnvDropped = append(r.EnvDropped, name)
 		}
 	}
-	r.Warnings = append(append(r.Warnings, s.Warnings...), s.Notices...)
+	r.Warnings = append(append(r.Warnings, s.spec.Survey.Warnings...), s.spec.Survey.Notices...)
 	if s.ready != nil {
 		r.Warnings = append(r.Warnings, s.ready.Warnings...)
 		r.Protections = &report.Protections{
-			Network: networkName(s.Policy.Net, s.network.proxying()), UnixSockets: string(s.ready.UnixSockets),
+			Network: networkName(s.spec.Survey.Policy.Net, s.network.proxying()), UnixSockets: string(s.ready.UnixSockets),
 			Seccomp: true, Landlock: s.ready.LandlockABI > 0, // The inner stage is never ready without its filter.
 		}
 	}

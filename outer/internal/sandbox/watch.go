@@ -54,7 +54,7 @@ func (s *Sandbox) watch() {
 				s.mu.Unlock()
 			case <-s.process.Done():
 				s.conn.Close() // In case PID 1 has outlived a killed bubblewrap.
-				if s.options.StayUp {
+				if s.spec.options.StayUp {
 					s.bury()
 				}
 				return
@@ -116,7 +116,7 @@ func (s *Sandbox) noteActivity() {
 	if s.idle != nil {
 		s.idle.Stop()
 	}
-	if limit := s.Policy.IdleTimeout; limit > 0 && s.options.StayUp && len(s.visits) == 0 {
+	if limit := s.spec.Survey.Policy.IdleTimeout; limit > 0 && s.spec.options.StayUp && len(s.visits) == 0 {
 		s.idle = time.AfterFunc(limit, s.Stop)
 	}
 }

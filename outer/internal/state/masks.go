@@ -19,9 +19,9 @@ import (
 // Its mode makes every use an error: it never looks empty or swallows a write.
 type Mask struct {
 	IsDir bool
-	// Seats are the mount points that a folder must hold, for what is granted
+	// MountPoints are the mount points that a folder must hold, for what is granted
 	// inside it. Those that are folders end in a slash.
-	Seats []string
+	MountPoints []string
 	// Content makes a file readable, with this in it.
 	Content *string
 }
@@ -30,7 +30,7 @@ func (m Mask) mode() fs.FileMode {
 	switch {
 	case m.Content != nil:
 		return 0o400
-	case len(m.Seats) > 0:
+	case len(m.MountPoints) > 0:
 		return 0o100 // It can be passed through, and not listed.
 	default:
 		return 0
@@ -42,8 +42,8 @@ func (d Dir) MaskPath(m Mask) string {
 	switch {
 	case m.Content != nil:
 		return d.masks() + "/redacted-" + digest(*m.Content)
-	case len(m.Seats) > 0:
-		return d.masks() + "/passage-" + digest(strings.Join(m.Seats, "\x00"))
+	case len(m.MountPoints) > 0:
+		return d.masks() + "/passage-" + digest(strings.Join(m.MountPoints, "\x00"))
 	case m.IsDir:
 		return d.masks() + "/folder"
 	default:
@@ -96,13 +96,13 @@ func (m Mask) draft(in string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	for _, seat := range m.Seats {
+	for _, seat := range m.MountPoints {
 		folder, file := path.Split(seat)
 		if err = errors.Join(err, os.MkdirAll(path.Join(dir, folder), 0o700)); file != "" {
 			err = errors.Join(err, os.WriteFile(path.Join(dir, seat), nil, 0))
 		}
 	}
-	for _, seat := range m.Seats {
+	for _, seat := range m.MountPoints {
 		for folder := path.Dir(seat); folder != "."; folder = filepath.Dir(folder) {
 			err = errors.Join(err, os.Chmod(path.Join(dir, folder), m.mode()))
 		}

@@ -5,9 +5,11 @@
 //	bwrap/         what each bubblewrap binary supports
 //	caches/        one folder of tool caches for each workspace
 //	git/           what was derived from git's large files
+//	git/           what was derived from git's large files
 //	masks/         what is mounted over hidden and redacted paths
 //	placeholders/  which runs hold placeholders, in case they are killed
 //	sandboxes/     the sandboxes that stay up
+//	writable-*     one record for each folder that a sandbox could write
 //	writable-*     the folders in which a sandbox could write
 package state
 
@@ -21,6 +23,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/airlock/airlock/outer/internal/caller"
 	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/shared/fault"
 )
@@ -29,12 +32,12 @@ import (
 type Dir string
 
 // Places returns where the state may be, in order of preference.
-func Places() []string {
+func Places(c caller.Caller) []string {
 	var places []string
-	if cache := os.Getenv("XDG_CACHE_HOME"); path.IsAbs(cache) {
+	if cache := c.Path("XDG_CACHE_HOME"); cache != "" {
 		places = append(places, path.Join(cache, "airlock"))
 	}
-	if home := os.Getenv("HOME"); path.IsAbs(home) {
+	if home := c.Home(); home != "" {
 		places = append(places, path.Join(home, ".cache/airlock"))
 	}
 	return append(places, "/tmp/airlock-"+strconv.Itoa(os.Geteuid()))
@@ -42,9 +45,9 @@ func Places() []string {
 
 // Find returns the first place that is, or can become, this user's alone.
 // It creates the folder only if create is set.
-func Find(create bool) (Dir, error) {
+func Find(c caller.Caller, create bool) (Dir, error) {
 	var failure error
-	for _, place := range Places() {
+	for _, place := range Places(c) {
 		dir, err := claim(place, create)
 		if err == nil {
 			return dir, nil

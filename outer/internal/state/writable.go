@@ -52,12 +52,6 @@ func (d Dir) WritableAbove(canonical string) (dirs []string, _ error) {
 	return dirs, look.Err()
 }
 
-// MayBeSandboxWritten reports whether an earlier sandbox could have made or changed the path.
-func (d Dir) MayBeSandboxWritten(canonical string) (bool, error) {
-	dirs, err := d.WritableAbove(canonical)
-	return len(dirs) > 0, err
-}
-
 // ForgetRemoved drops the records of folders that are no longer where they were.
 func (d Dir) ForgetRemoved() error {
 	var look hostfs.Reader

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/airlock/airlock/outer/internal/hostfs"
+	"github.com/airlock/airlock/outer/internal/trust"
 )
 
 const (
@@ -23,9 +24,9 @@ const (
 	getentNotFound = 2
 )
 
-// nameCaller adds the caller to the sandbox's /etc/passwd and /etc/group if
+// addAccountNames adds the caller to the sandbox's /etc/passwd and /etc/group if
 // only a service such as SSSD knows them, since its socket is out of reach.
-func (s *Survey) nameCaller() {
+func (s *surveyor) addAccountNames() {
 	uid := strconv.Itoa(os.Geteuid())
 	passwd, users := s.readAccounts("/etc/passwd")
 	if !passwd.IsRegular() || hasID(users, uid) {
@@ -38,8 +39,8 @@ func (s *Survey) nameCaller() {
 	user := found[0]
 	s.showCopy(passwd, withEntries(users, found[:1]))
 	if path.IsAbs(user[5]) { // Its credential stores are to be hidden, whatever $HOME says.
-		if home := s.look.Lookup(user[5]); home.IsDir() && !slices.Contains(s.homes, home.Path) {
-			s.homes = append(s.homes, home.Path)
+		if home := s.look.Lookup(user[5]); home.IsDir() && !slices.Contains(s.scope.homes, home.Path) {
+			s.scope.homes = append(s.scope.homes, home.Path)
 		}
 	}
 
@@ -62,7 +63,7 @@ func (s *Survey) nameCaller() {
 }
 
 // readAccounts returns no entry for a file that cannot be read, and so cannot be added to.
-func (s *Survey) readAccounts(name string) (hostfs.Entry, string) {
+func (s *surveyor) readAccounts(name string) (hostfs.Entry, string) {
 	entry := s.look.Lookup(name)
 	text, err := hostfs.ReadSmall(entry.Path)
 	if err != nil {
@@ -90,9 +91,9 @@ func withEntries(accounts string, entries [][]string) string {
 
 // getent asks the host's C library, whose modules a static binary cannot load.
 // It returns the entries that have the given number of fields, without their passwords.
-func (s *Survey) getent(database string, width int, ids ...string) (entries [][]string) {
+func (s *surveyor) getent(database string, width int, ids ...string) (entries [][]string) {
 	for _, name := range []string{"/usr/bin/getent", "/bin/getent", "/run/current-system/sw/bin/getent", "/run/current-system/profile/bin/getent"} {
-		if program := s.look.Lookup(name); !program.IsRegular() || s.Tainted(program) {
+		if program := s.look.Lookup(name); !program.IsRegular() || s.scope.Trust.Reaches(trust.Granted, program) {
 			continue
 		}
 		ctx, cancel := context.WithTimeout(context.Background(), getentLimit)

@@ -13,11 +13,11 @@ import (
 	"github.com/airlock/airlock/outer/internal/survey/credentials"
 )
 
-func (s *Survey) guardCredentials() error {
+func (s *surveyor) guardCredentials() error {
 	listed := folderCache{}
-	for _, home := range s.homes {
-		stores := credentials.Stores(home, s.Host)
-		s.Unmasked = slices.Grow(s.Unmasked, len(stores))
+	for _, home := range s.scope.homes {
+		stores := credentials.Stores(home, s.scope.caller.Env)
+		s.out.Stores.Unmasked = slices.Grow(s.out.Stores.Unmasked, len(stores))
 		for _, store := range stores {
 			folder, name := listed.nearest(home, store)
 			switch {
@@ -25,8 +25,8 @@ func (s *Survey) guardCredentials() error {
 			case store.IsPattern():
 				s.guardMatches(store, folder, name)
 			case folder.lacks(name):
-				s.Unmasked = append(s.Unmasked, UnmaskedStore{Store: store, folder: folder, name: name})
-			case store.HoldsCheckout(s.Workspace):
+				s.out.Stores.Unmasked = append(s.out.Stores.Unmasked, UnmaskedStore{Store: store, folder: folder, name: name})
+			case store.HoldsCheckout(s.scope.workspace):
 				s.guardAroundWorkspace(store)
 			default:
 				s.guardStore(store)
@@ -38,17 +38,17 @@ func (s *Survey) guardCredentials() error {
 
 // toolOwns reports whether the caller made the folder of a store writable, as
 // with --write ~/.codex for an agent that runs inside.
-func (s *Survey) toolOwns(store credentials.Store) bool {
-	if len(s.Policy.Write) == 0 {
+func (s *surveyor) toolOwns(store credentials.Store) bool {
+	if len(s.policy.Write) == 0 {
 		return false
 	}
 	dir := s.look.Lookup(path.Dir(store.Path)).Path
-	return slices.Contains(s.Policy.Write, dir) && !s.holdsHome(dir)
+	return slices.Contains(s.scope.canonical.Write, dir) && !s.scope.holdsHome(dir)
 }
 
 // guardMatches guards what a pattern matches now, and notes it for what it may match later.
-func (s *Survey) guardMatches(pattern credentials.Store, folder *listedFolder, name string) {
-	s.Unmasked = append(s.Unmasked, UnmaskedStore{Store: pattern, folder: folder, name: name})
+func (s *surveyor) guardMatches(pattern credentials.Store, folder *listedFolder, name string) {
+	s.out.Stores.Unmasked = append(s.out.Stores.Unmasked, UnmaskedStore{Store: pattern, folder: folder, name: name})
 	if folder.err != nil {
 		// Where the folder cannot even be entered, this protects all of it.
 		if s.guard(pattern.Path, storeRule(pattern)).Path == path.Join(folder.canonical, name) {
@@ -62,20 +62,20 @@ func (s *Survey) guardMatches(pattern credentials.Store, folder *listedFolder, n
 
 // guardAroundWorkspace guards a store entry by entry, less the one that holds
 // the workspace, whose repository may begin anywhere in there.
-func (s *Survey) guardAroundWorkspace(store credentials.Store) {
+func (s *surveyor) guardAroundWorkspace(store credentials.Store) {
 	dir := s.look.Lookup(store.Path).Path
 	for _, child := range s.look.ReadDir(dir, -1) {
-		if store.Path = path.Join(dir, child.Name()); !plan.Within(s.Workspace, store.Path) {
+		if store.Path = path.Join(dir, child.Name()); !plan.Within(s.scope.workspace, store.Path) {
 			s.guardStore(store)
 		}
 	}
 }
 
 func storeRule(store credentials.Store) plan.Rule {
-	return plan.Rule{Access: plan.Hide, Why: plan.Why{Name: "credential store", Exposes: store.Exposes}}
+	return plan.Rule{Access: plan.Hide, Origin: plan.Origin{Name: "credential store", Exposes: store.Exposes}}
 }
 
-func (s *Survey) guardStore(store credentials.Store) {
+func (s *surveyor) guardStore(store credentials.Store) {
 	rule := storeRule(store)
 	var entry hostfs.Entry
 	var masked bool
@@ -89,17 +89,17 @@ func (s *Survey) guardStore(store credentials.Store) {
 	}
 	switch {
 	case !masked && entry.Path != "":
-		s.Unmasked = append(s.Unmasked, UnmaskedStore{Store: store, name: entry.Path})
+		s.out.Stores.Unmasked = append(s.out.Stores.Unmasked, UnmaskedStore{Store: store, name: entry.Path})
 	case masked && store.Kind != credentials.Credentials:
-		s.Unmasked = append(s.Unmasked, UnmaskedStore{Store: store, name: entry.Path, masked: entry.ID})
-	case masked && store.Public != nil && entry.IsDir() && !s.granted(entry.Path):
+		s.out.Stores.Unmasked = append(s.out.Stores.Unmasked, UnmaskedStore{Store: store, name: entry.Path, masked: entry.ID})
+	case masked && store.Public != nil && entry.IsDir() && !s.scope.granted(entry.Path):
 		s.guardLinkTargets(store, entry.Path, 1)
 	}
 }
 
 // guardLinkTargets hides what the symlinks in a store lead to, such as a key
 // that is kept among the user's dotfiles. It goes depth folders down.
-func (s *Survey) guardLinkTargets(store credentials.Store, dir string, depth int) {
+func (s *surveyor) guardLinkTargets(store credentials.Store, dir string, depth int) {
 	for _, child := range s.look.ReadDir(dir, -1) {
 		name := path.Join(dir, child.Name())
 		switch {
@@ -109,16 +109,11 @@ func (s *Survey) guardLinkTargets(store credentials.Store, dir string, depth int
 		case child.Type() == fs.ModeSymlink:
 			// A socket is an agent's, which --allow-socket must be able to reach.
 			target := s.look.Lookup(name)
-			if target.IsRegular() || target.IsDir() && !s.holdsHome(target.Path) && !plan.Within(s.Workspace, target.Path) {
+			if target.IsRegular() || target.IsDir() && !s.scope.holdsHome(target.Path) && !plan.Within(s.scope.workspace, target.Path) {
 				s.guard(target.Path, storeRule(store))
 			}
 		}
 	}
-}
-
-// granted reports whether the caller named this very path.
-func (s *Survey) granted(canonical string) bool {
-	return slices.Contains(s.Policy.Read, canonical) || slices.ContainsFunc(s.grants, func(g grant) bool { return g.Path == canonical })
 }
 
 // redact turns rule into one that shows the store without its secrets, if it

@@ -21,7 +21,7 @@ func BenchmarkGuardCredentials(b *testing.B) {
 	}
 	b.ReportAllocs()
 	for b.Loop() {
-		s := &Survey{Territory: &Territory{homes: []string{home}}}
+		s := newSurveyor(b.Context(), &Scope{homes: []string{home}}, Options{})
 		if err := s.guardCredentials(); err != nil {
 			b.Fatal(err)
 		}

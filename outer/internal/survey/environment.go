@@ -24,68 +24,69 @@ const runtimePath = "/dev/.airlock-run"
 
 // addRuntimeDir gives commands a writable XDG_RUNTIME_DIR in place of a
 // read-only one. What is granted in the host's is linked under the same name.
-func (s *Survey) addRuntimeDir() {
-	name := s.Host.Get("XDG_RUNTIME_DIR")
-	if !path.IsAbs(name) || s.Policy.ClearEnv || s.strict() {
-		return
+func (s *surveyor) addRuntimeDir() error {
+	name := s.scope.caller.Env.Get("XDG_RUNTIME_DIR")
+	if !path.IsAbs(name) || s.policy.ClearEnv || s.strict() {
+		return nil
 	}
 	host, err := hostfs.Lookup(name)
-	if err == nil && host.IsDir() && (s.Writable(host.Path) || slices.ContainsFunc(s.grants, func(g grant) bool { return g.Path == host.Path })) {
-		return // The caller has asked for the host's.
+	if err == nil && host.IsDir() && (s.scope.Trust.Writable(host.Path) || slices.ContainsFunc(s.scope.grants, func(g grant) bool { return g.Path == host.Path })) {
+		return nil // The caller has asked for the host's.
 	}
-	why := plan.Why{Name: "private XDG_RUNTIME_DIR"}
-	s.add(plan.Rule{Kind: plan.Fresh, Dest: runtimePath, IsDir: true, OwnerOnly: true, Rank: plan.Exception, Why: why})
+	why := plan.Origin{Name: "private XDG_RUNTIME_DIR"}
+	s.add(plan.Rule{Kind: plan.Tmpfs, Dest: runtimePath, IsDir: true, OwnerOnly: true, Rank: plan.Exception, Origin: why})
 	inside := func(g grant) bool { return host.IsDir() && g.Exists && plan.Within(g.Path, host.Path) }
-	for _, g := range s.grants {
+	for _, g := range s.scope.grants {
 		above := func(other grant) bool {
 			return inside(other) && other.Path != g.Path && plan.Within(g.Path, other.Path)
 		}
-		if inside(g) && !slices.ContainsFunc(s.grants, above) {
-			s.add(plan.Rule{Kind: plan.Link, Source: g.Path, Dest: plan.Rebase(g.Path, host.Path, runtimePath), Rank: plan.Exception, Why: why})
+		if inside(g) && !slices.ContainsFunc(s.scope.grants, above) {
+			s.add(plan.Rule{Kind: plan.Symlink, Source: g.Path, Dest: plan.Rebase(g.Path, host.Path, runtimePath), Rank: plan.Exception, Origin: why})
 		}
 	}
+	return nil
 }
 
-// tellProxyPassword explains in advance the 407 that the caller's proxy is going to give.
-func (s *Survey) tellProxyPassword() {
-	if s.Policy.Net != policy.NetHost || s.Policy.ClearEnv || s.strict() {
+// warnOfProxyPassword explains in advance the 407 that the caller's proxy is going to give.
+func (s *surveyor) warnOfProxyPassword() {
+	if s.policy.Net != policy.NetHost || s.policy.ClearEnv || s.strict() {
 		return
 	}
 	var flags []string
-	for _, entry := range s.Host.With() {
+	for _, entry := range s.scope.caller.Env.With() {
 		name, value, _ := strings.Cut(entry, "=")
-		passed := slices.ContainsFunc(s.Policy.Env, func(setting string) bool { return strings.HasPrefix(setting+"=", name+"=") })
+		passed := slices.ContainsFunc(s.policy.Env, func(setting string) bool { return strings.HasPrefix(setting+"=", name+"=") })
 		if strings.HasSuffix(strings.ToLower(name), "_proxy") && environ.StripSetting(name, value) != value && !passed {
 			flags = append(flags, "--env "+name)
 		}
 	}
 	if len(flags) > 0 {
-		s.notify("your proxy's password is withheld, so it may answer 407; pass it with %s, or keep it outside with --allow-host in place of --net host", strings.Join(flags, " "))
+		s.scope.notify("your proxy's password is withheld, so it may answer 407; pass it with %s, or keep it outside with --allow-host in place of --net host", strings.Join(flags, " "))
 	}
 }
 
-func (s *Survey) addCaches() error {
-	if s.strict() {
+func (s *surveyor) addCaches() error {
+	if s.strict() || s.options.NoCaches {
 		return nil
 	}
 	// Neither a later folder of the same name nor a read-only run shares it.
-	workspace := s.look.Lstat(s.Workspace)
-	key := fmt.Sprintln(workspace.ID.Inode, workspace.ID.Birth, s.Writable(s.Workspace), s.Workspace)
-	s.Cache = &toolcache.Cache{Dir: s.setting.State.Cache(key), Inside: CachePath, Home: s.Home, Host: s.Host}
+	workspace := s.look.Lstat(s.scope.workspace)
+	key := fmt.Sprintln(workspace.ID.Inode, workspace.ID.Birth, s.scope.Trust.Writable(s.scope.workspace), s.scope.workspace)
+	s.out.Cache = &toolcache.Cache{Dir: s.options.State.Cache(key), Inside: CachePath, Home: s.scope.home, Host: s.scope.caller.Env}
 	for _, rule := range s.rules {
 		if rule.Access == plan.Hide {
-			s.Cache.Hidden = append(s.Cache.Hidden, rule.Source)
+			s.out.Cache.Hidden = append(s.out.Cache.Hidden, rule.Source)
 		}
 	}
-	s.add(plan.Rule{Source: s.Cache.Dir, Dest: CachePath, IsDir: true, Rank: plan.Exception})
+	s.add(plan.Rule{Source: s.out.Cache.Dir, Dest: CachePath, IsDir: true, Rank: plan.Exception})
 	return nil
 }
 
-// Environ returns what commands inherit of the caller's environment, and the names that were dropped.
-func (s *Survey) Environ() (env environ.List, dropped []string) {
-	env, dropped = environ.Filter(s.Host, s.Policy.ClearEnv || s.strict())
+// environ returns what commands inherit of the caller's environment, and the names that were dropped.
+func (s *surveyor) environ() (env environ.List, dropped []string) {
+	env, dropped = environ.Filter(s.scope.caller.Env, s.policy.ClearEnv || s.strict())
 	dropped = slices.DeleteFunc(dropped, func(name string) bool {
-		value, granted := s.grantedSocket(s.Host.Get(name))
+		value, granted := s.grantedSocket(s.scope.caller.Env.Get(name))
 		if granted {
 			env = env.With(name + "=" + value)
 		}
@@ -94,7 +95,7 @@ func (s *Survey) Environ() (env environ.List, dropped []string) {
 	if s.strict() {
 		env = env.With("HOME="+strictHome, "PATH="+s.visiblePath(env.Get("PATH")))
 	}
-	if rule, _ := s.Plan.Governing(runtimePath); rule.Dest == runtimePath {
+	if rule, _ := s.out.Plan.Governing(runtimePath); rule.Dest == runtimePath {
 		env = env.With("XDG_RUNTIME_DIR=" + runtimePath)
 	}
 	for _, name := range []string{"TMPDIR", "TMP", "TEMP"} {
@@ -106,23 +107,23 @@ func (s *Survey) Environ() (env environ.List, dropped []string) {
 }
 
 // grantedSocket rewrites a value that names an allowed socket to its name inside.
-func (s *Survey) grantedSocket(value string) (string, bool) {
+func (s *surveyor) grantedSocket(value string) (string, bool) {
 	name := socketIn(value)
-	if name == "" || len(s.AllowedSockets) == 0 {
+	if name == "" || len(s.out.AllowedSockets) == 0 {
 		return "", false
 	}
 	entry, err := hostfs.Lookup(name)
-	return strings.Replace(value, name, entry.Path, 1), err == nil && slices.Contains(s.AllowedSockets, entry.Path)
+	return strings.Replace(value, name, entry.Path, 1), err == nil && slices.Contains(s.out.AllowedSockets, entry.Path)
 }
 
-func (s *Survey) writableInside(dir string) bool {
+func (s *surveyor) writableInside(dir string) bool {
 	entry, err := hostfs.Lookup(dir)
-	rule := s.Plan.At(entry.Path)
+	rule := s.out.Plan.At(entry.Path)
 	return err == nil && rule.Shows(entry.Path) && rule.Access == plan.Write
 }
 
 // visiblePath keeps the folders of a search path that exist inside.
-func (s *Survey) visiblePath(search string) string {
+func (s *surveyor) visiblePath(search string) string {
 	var kept []string
 	for dir := range strings.SplitSeq(search, ":") {
 		if !path.IsAbs(dir) {
@@ -132,7 +133,7 @@ func (s *Survey) visiblePath(search string) string {
 		if !isSystemPath(dir) {
 			dir = entry.Path
 		}
-		if err == nil && entry.Exists && s.Plan.At(entry.Path).Shows(entry.Path) {
+		if err == nil && entry.Exists && s.out.Plan.At(entry.Path).Shows(entry.Path) {
 			kept = append(kept, dir)
 		}
 	}

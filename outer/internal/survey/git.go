@@ -10,20 +10,21 @@ import (
 	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/outer/internal/policy"
 	"github.com/airlock/airlock/outer/internal/survey/git"
+	"github.com/airlock/airlock/outer/internal/trust"
 )
 
 var (
-	gitData    = plan.Rule{Access: plan.Read, Why: plan.Why{Name: "git's own data", Git: true}}
-	gitControl = plan.Rule{Access: plan.Read, Why: plan.Why{Name: "git's hooks and config"}, Placeholder: plan.EmptyFolder}
+	gitData    = plan.Rule{Access: plan.Read, Origin: plan.Origin{Name: "git's own data", Git: true}}
+	gitControl = plan.Rule{Access: plan.Read, Origin: plan.Origin{Name: "git's hooks and config"}, Placeholder: plan.EmptyFolder}
 )
 
-func (s *Survey) finder() *git.Finder {
+func (s *surveyor) finder() *git.Finder {
 	if s.git == nil {
 		s.git = &git.Finder{
 			Look: &hostfs.Reader{OutOfReach: s.coverClosed},
-			Env:  s.Host, Homes: s.homes, HomeOf: func(user string) string { return s.accountHome(nameField, user) },
-			Memo:     git.Memo{Dir: s.setting.State.Git(), ReadOnly: !s.setting.Remember},
-			Writable: s.Writable, Granted: s.opensGitFolder,
+			Env:  s.scope.caller.Env, Homes: s.scope.homes, HomeOf: func(user string) string { return s.scope.accountHome(nameField, user) },
+			Memo:     git.Memo{Dir: s.options.State.Git(), ReadOnly: !s.options.Remember},
+			Writable: s.scope.Trust.Writable, Granted: s.opensGitFolder,
 		}
 	}
 	return s.git
@@ -31,22 +32,22 @@ func (s *Survey) finder() *git.Finder {
 
 // opensGitFolder reports whether the caller has granted this very git folder.
 // That a bare repository is the workspace does not say so.
-func (s *Survey) opensGitFolder(canonical string) bool {
-	return slices.ContainsFunc(s.grants, func(g grant) bool { return g.writable && !g.isWorkspace && !g.implied && g.Path == canonical })
+func (s *surveyor) opensGitFolder(canonical string) bool {
+	return slices.ContainsFunc(s.scope.grants, func(g grant) bool { return g.writable && !g.isWorkspace && !g.implied && g.Path == canonical })
 }
 
 // coverClosed protects the whole of a folder that cannot be searched, which
 // leaves nothing in it to look for. A file that a sandbox has closed is a refusal.
-func (s *Survey) coverClosed(name string) (covered bool) {
-	if !s.canUnlock(name) {
+func (s *surveyor) coverClosed(name string) (covered bool) {
+	if !s.scope.canUnlock(name) {
 		return true
 	}
-	entry := s.narrow(name, gitControl)
+	entry := s.guardTarget(name, gitControl)
 	return entry.IsDir()
 }
 
 // guardRepositories finds the repositories at, directly under and above root.
-func (s *Survey) guardRepositories(root grant) error {
+func (s *surveyor) guardRepositories(root grant) error {
 	tops, err := reposIn(root.Path)
 	if err != nil {
 		return err
@@ -65,15 +66,15 @@ func (s *Survey) guardRepositories(root grant) error {
 	// Strict shows nothing above the workspace, and a /tmp/.git must not undo the private /tmp.
 	if own.Top == root.Path || !s.strict() && own.Top != "/tmp" && !own.Bare() {
 		if own.Top != root.Path && s.trusts(own) {
-			s.imply(own.Top, plan.Read)
+			s.addImplied(own.Top, plan.Read)
 		}
 		s.offerRepository(own)
 	}
 	for _, top := range tops {
 		s.offerRepository(f.Enter(top))
 	}
-	if s.Writable(root.Path) && !s.grantsWrite(root.Path+"/.git") {
-		s.watched.roots = append(s.watched.roots, root.Path)
+	if s.scope.Trust.Writable(root.Path) && !s.scope.grantsWrite(root.Path+"/.git") {
+		s.out.Unguarded.roots = append(s.out.Unguarded.roots, root.Path)
 	}
 	return f.Look.Err()
 }
@@ -81,75 +82,81 @@ func (s *Survey) guardRepositories(root grant) error {
 // keepFromShadowing keeps the workspace from getting a .git of its own, which
 // git would take in place of the repository's. A home that is a repository for
 // its dotfiles does not count: every new project starts below it.
-func (s *Survey) keepFromShadowing(repo git.Repo) error {
-	dotGit := s.Workspace + "/.git"
-	if s.holdsHome(repo.Top) || repo.Top == "/tmp" || s.grantsWrite(dotGit) {
+func (s *surveyor) keepFromShadowing(repo git.Repo) error {
+	dotGit := s.scope.workspace + "/.git"
+	if s.scope.holdsHome(repo.Top) || repo.Top == "/tmp" || s.scope.grantsWrite(dotGit) {
 		return nil
 	}
 	rule := gitControl
-	rule.Why.Name = "it would shadow the repository " + repo.Top
+	rule.Origin.Name = "it would shadow the repository " + repo.Top
 	return s.guardEvenIfAbsent(dotGit, rule)
 }
 
 // trusts reports whether a grant may follow from the repository's pointers.
 // What a sandbox could have made cannot vouch for a folder outside its reach.
-func (s *Survey) trusts(repo git.Repo) bool {
-	if !repo.Proven || slices.ContainsFunc(repo.Links, s.planted) || s.Hostile(repo.Dir) && !s.Hostile(repo.Common) {
+func (s *surveyor) trusts(repo git.Repo) bool {
+	if !repo.Proven || s.scope.Trust.FirstLink(trust.Granted|trust.Recorded, repo.Links) != "" || s.scope.Trust.Is(trust.Granted, repo.Dir) && !s.scope.Trust.Is(trust.Granted, repo.Common) {
 		return false
 	}
-	if repo.Back == "" || s.Hostile(repo.Common) {
+	if repo.Back == "" || s.scope.Trust.Is(trust.Granted, repo.Common) {
 		return true
 	}
 	// Two sandboxes could each have written one end, to join their folders.
-	roots := s.earlierRoots(repo.DotGit())
+	roots := s.scope.Trust.RecordedAbove(repo.DotGit())
 	return len(roots) == 0 || slices.ContainsFunc(roots, func(root string) bool { return plan.Within(repo.Common, root) }) ||
-		len(s.earlierRoots(repo.Back)) == 0
+		len(s.scope.Trust.RecordedAbove(repo.Back)) == 0
 }
 
 // offerRepository shows the git folder of a repository that the command is to
 // work in, and under --git commit lets it be written. These are the only grants
 // that follow from git's files.
-func (s *Survey) offerRepository(repo git.Repo) {
+func (s *surveyor) offerRepository(repo git.Repo) {
 	if repo.Dir == "" {
 		return
 	}
 	trusted := s.trusts(repo)
 	if trusted && repo.Dir != repo.DotGit() && !repo.Bare() {
-		s.imply(repo.Common, plan.Read)
+		s.addImplied(repo.Common, plan.Read)
 	}
 	switch {
-	case s.Policy.Git != policy.GitCommit, s.opensGitFolder(repo.Common):
+	case s.policy.Git != policy.GitCommit, s.opensGitFolder(repo.Common):
 		return
-	case s.Writable(repo.Common): // It needs no grant.
+	case s.scope.Trust.Writable(repo.Common): // It needs no grant.
 	case !trusted:
-		s.notify("%s leads to %s by a symlink or a pointer that a sandbox could have made, so --git commit does not cover it; check it, and grant it with --write", repo.DotGit(), repo.Common)
+		s.scope.notify("%s leads to %s by a symlink or a pointer that a sandbox could have made, so --git commit does not cover it; check it, and grant it with --write", repo.DotGit(), repo.Common)
 		return
 	case s.mayPassForGitFolder(repo.Common):
-		s.notify("%s points to a folder of the workspace that is in no .git, so --git commit does not cover it", repo.DotGit())
+		s.scope.notify("%s points to a folder of the workspace that is in no .git, so --git commit does not cover it", repo.DotGit())
 		return
 	default:
-		s.imply(repo.Common, plan.Write)
-		s.grants = append(s.grants, grant{Entry: s.look.Lstat(repo.Common), writable: true, implied: true})
+		s.addImplied(repo.Common, plan.Write)
+		s.scope.addGrant(grant{Entry: s.look.Lstat(repo.Common), writable: true, implied: true})
 	}
-	if !slices.ContainsFunc(s.Committable, func(other git.Repo) bool { return other.Dir == repo.Dir }) {
-		s.Committable = append(s.Committable, repo)
+	if !slices.ContainsFunc(s.out.Committable, func(other git.Repo) bool { return other.Dir == repo.Dir }) {
+		s.out.Committable = append(s.out.Committable, repo)
 	}
 }
 
 // mayPassForGitFolder reports whether dir could be any folder of the project,
 // which an earlier sandbox has furnished with a config.
-func (s *Survey) mayPassForGitFolder(dir string) bool {
-	for above := dir; above != "/" && s.Hostile(above); above = path.Dir(above) {
+func (s *surveyor) mayPassForGitFolder(dir string) bool {
+	for above := dir; above != "/" && s.scope.Trust.Is(trust.Granted, above); above = path.Dir(above) {
 		if path.Base(above) == ".git" {
 			return false
 		}
 	}
-	return s.Hostile(dir)
+	return s.scope.Trust.Is(trust.Granted, dir)
 }
 
-// imply shows a folder that git needs, where the profile would not.
-func (s *Survey) imply(dir string, access plan.Access) {
-	if s.shownAs == nil || !plan.Within(dir, s.Workspace) {
-		s.add(plan.Rule{Source: dir, Access: access, IsDir: true, Force: plan.Imply, Rank: plan.BuiltIn, Why: gitData.Why})
+// addImplied shows a folder that git needs, where the profile would not.
+func (s *surveyor) addImplied(dir string, access plan.Access) {
+	if s.scope.workspaceMount == nil || !plan.Within(dir, s.scope.workspace) {
+		s.add(plan.Rule{Source: dir, Access: access, IsDir: true, Effect: plan.Imply, Rank: plan.BuiltIn, Origin: gitData.Origin})
 	}
+}
+
+// UserGitSetting returns a value from the user's git config. The key is in lower case.
+func (s *Survey) UserGitSetting(key string) (string, error) {
+	finder := git.Finder{Look: new(hostfs.Reader), Env: s.Caller.Env, Homes: []string{s.Caller.Home()}}
+	return finder.UserSetting(key), finder.Look.Err()
 }

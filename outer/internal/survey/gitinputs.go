@@ -14,12 +14,12 @@ import (
 )
 
 // guardGitInputs protects all that git reads in the repositories that were found.
-func (s *Survey) guardGitInputs() error {
+func (s *surveyor) guardGitInputs() error {
 	f := s.finder()
 	f.FindUserConfig()
 	done := map[string]bool{}
 	for _, repo := range f.Repos {
-		if s.watched.known = append(s.watched.known, repo.Top); done[repo.Common] {
+		if s.out.Unguarded.known = append(s.out.Unguarded.known, repo.Top); done[repo.Common] {
 			continue
 		}
 		done[repo.Common] = true
@@ -40,37 +40,37 @@ func (s *Survey) guardGitInputs() error {
 	return f.Look.Err()
 }
 
-func (s *Survey) guardGitFolder(repo git.Repo) error {
+func (s *surveyor) guardGitFolder(repo git.Repo) error {
 	switch {
 	case s.opensGitFolder(repo.Common):
 		return nil // --write .git opens everything.
-	case s.Policy.Git != policy.GitCommit || !s.Writable(repo.Common):
-		s.narrow(repo.Common, gitData)
+	case s.policy.Git != policy.GitCommit || !s.scope.Trust.Writable(repo.Common):
+		s.guardTarget(repo.Common, gitData)
 		return s.offerLFS(repo.Common)
 	}
 	nested := s.git.Nested(repo.Common)
 	for _, dir := range nested.Closed {
 		s.warn("%s cannot be searched, so all of it is protected", dir)
-		s.narrow(dir, gitControl)
+		s.guardTarget(dir, gitControl)
 	}
 	withHooks := append([]string{repo.Common}, nested.Modules...)
 	for _, dir := range slices.Concat(withHooks, nested.Worktrees) {
 		for _, name := range git.Controls() {
-			s.narrow(dir+"/"+name, gitControl)
+			s.guardTarget(dir+"/"+name, gitControl)
 		}
 	}
 	for _, dir := range withHooks {
-		if err := s.reserve(s.narrow(dir+"/hooks", gitControl), gitControl); err != nil {
+		if err := s.reserve(s.guardTarget(dir+"/hooks", gitControl), gitControl); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *Survey) guardGitInput(input git.Input) error {
+func (s *surveyor) guardGitInput(input git.Input) error {
 	rule, reserve := gitControl, true
 	if input.Key != "" {
-		rule.Why.Name = "git's " + input.Key
+		rule.Origin.Name = "git's " + input.Key
 	}
 	switch input.Kind {
 	case git.Pointer:
@@ -84,26 +84,26 @@ func (s *Survey) guardGitInput(input git.Input) error {
 	case git.HookFolder:
 		rule.Placeholder = plan.IgnoredFolder
 	case git.Submodule:
-		rule.Why.Name = "a submodule that is not checked out"
+		rule.Origin.Name = "a submodule that is not checked out"
 	case git.Program, git.Alias:
 		return s.guardGitProgram(input, rule)
 	}
 
 	entry, err := hostfs.Lookup(input.Path)
-	if err == nil && !s.Writable(entry.Path) && len(entry.Links) == 0 {
+	if err == nil && !s.scope.Trust.Writable(entry.Path) && len(entry.Links) == 0 {
 		return nil
 	}
 	// Under --git commit, a git folder's own guards are narrower than these.
-	isOpen := s.Policy.Git == policy.GitCommit && (input.Kind == git.Data || input.Kind == git.Pointer && entry.IsDir() && !placeholder.Is(entry) && len(entry.Links) > 0)
+	isOpen := s.policy.Git == policy.GitCommit && (input.Kind == git.Data || input.Kind == git.Pointer && entry.IsDir() && !placeholder.Is(entry) && len(entry.Links) > 0)
 	if !isOpen {
 		if input.Kind == git.Pointer && entry.IsDir() && len(entry.Links) > 0 {
 			rule = gitData
 		}
-		entry = s.narrow(input.Path, rule)
+		entry = s.guardTarget(input.Path, rule)
 	}
 	for _, link := range entry.Links {
-		if s.Writable(link) {
-			s.add(plan.Rule{Source: link, IsLink: true, Access: plan.Read, Force: plan.Guard, Rank: plan.BuiltIn, Why: gitControl.Why})
+		if s.scope.Trust.Writable(link) {
+			s.add(plan.Rule{Source: link, IsLink: true, Access: plan.Read, Effect: plan.Guard, Rank: plan.BuiltIn, Origin: gitControl.Origin})
 		}
 	}
 	if isOpen || !reserve && len(entry.Links) == 0 {
@@ -114,16 +114,16 @@ func (s *Survey) guardGitInput(input git.Input) error {
 
 // guardGitProgram holds no symlink in place and reserves little, since a program
 // is often part of what a build removes and makes again, as in .venv/bin.
-func (s *Survey) guardGitProgram(input git.Input, rule plan.Rule) error {
+func (s *surveyor) guardGitProgram(input git.Input, rule plan.Rule) error {
 	entry, err := hostfs.Lookup(input.Path)
-	if err == nil && entry.IsDir() || !s.Writable(entry.Path) && !slices.ContainsFunc(entry.Links, s.Writable) {
+	if err == nil && entry.IsDir() || !s.scope.Trust.Writable(entry.Path) && !slices.ContainsFunc(entry.Links, s.scope.Trust.Writable) {
 		return nil
 	}
 	rule.Placeholder = plan.CommentFile
-	entry = s.narrow(input.Path, rule)
+	entry = s.guardTarget(input.Path, rule)
 	if len(entry.Links) == 0 && (entry.Exists || input.Kind == git.Program && s.look.Lstat(path.Dir(entry.Path)).IsDir()) {
 		return s.reserve(entry, rule)
 	}
-	s.watched.addName(input.Path, entry, "which git runs for "+input.Key)
+	s.out.Unguarded.addName(input.Path, entry, "which git runs for "+input.Key)
 	return nil
 }

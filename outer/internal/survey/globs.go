@@ -19,8 +19,8 @@ import (
 )
 
 // splitGlob divides a name before its first part that has a wildcard.
-func (s *Survey) splitGlob(name string) (base, pattern string) {
-	base, pattern = s.split(name)
+func (s *surveyor) splitGlob(name string) (base, pattern string) {
+	base, pattern = s.scope.split(name)
 	for pattern != "" {
 		part, rest, _ := strings.Cut(pattern, "/")
 		if glob.HasMeta(part) {
@@ -31,7 +31,7 @@ func (s *Survey) splitGlob(name string) (base, pattern string) {
 	return base, pattern
 }
 
-func (s *Survey) addMatches(matches []glob.Match, wishes []wish) error {
+func (s *surveyor) addMatches(matches []glob.Match, given []pathRule) error {
 	if len(matches) > plan.MaxMounts {
 		paths := make([]string, len(matches))
 		for i, match := range matches {
@@ -39,11 +39,11 @@ func (s *Survey) addMatches(matches []glob.Match, wishes []wish) error {
 		}
 		return tooManyMounts(len(matches), paths)
 	}
-	for _, w := range wishes {
-		if !slices.ContainsFunc(matches, func(m glob.Match) bool { return wishes[m.Pattern].flag == w.flag }) {
+	for _, w := range given {
+		if !slices.ContainsFunc(matches, func(m glob.Match) bool { return given[m.Pattern].flag == w.flag }) {
 			s.warn("%s: the pattern matches nothing", w.flag)
 			if !s.seemsToExist(w.name) {
-				s.tellMistake(w)
+				s.warnOfMistake(w)
 			}
 		}
 	}
@@ -53,7 +53,7 @@ func (s *Survey) addMatches(matches []glob.Match, wishes []wish) error {
 	}
 	var hidden []string
 	for _, match := range matches {
-		w := wishes[match.Pattern]
+		w := given[match.Pattern]
 		if w.access == plan.Hide && !match.Whole && exempt(match.Path) {
 			continue
 		}
@@ -64,22 +64,22 @@ func (s *Survey) addMatches(matches []glob.Match, wishes []wish) error {
 		if w.access == plan.Hide && entry.IsRegular() && len(entry.Links) == 0 {
 			hidden = append(hidden, entry.Path)
 		}
-		if err != nil || len(entry.Links) > 0 || !entry.Exists || plan.Within(entry.Path, string(s.setting.State)) {
+		if err != nil || len(entry.Links) > 0 || !entry.Exists || plan.Within(entry.Path, string(s.options.State)) {
 			// Anyone may have put a matching link there, so it grants nothing.
 			s.guard(match.Path, w.rule())
-		} else if err := s.addWish(w, entry); err != nil {
+		} else if err := s.addPathRule(w, entry); err != nil {
 			return err
 		}
 	}
-	s.tellTracked(slices.Compact(hidden))
+	s.warnOfTracked(slices.Compact(hidden))
 	return nil
 }
 
 // exemptions returns a test for the matches that --hide-except names. It goes by
 // their own names, so that a link called .env.example cannot exempt .env.
-func (s *Survey) exemptions() (func(match string) bool, error) {
+func (s *surveyor) exemptions() (func(match string) bool, error) {
 	var all []glob.Pattern
-	for _, name := range s.Policy.HideExcept {
+	for _, name := range s.policy.HideExcept {
 		flag := "--hide-except " + name
 		base, pattern := s.splitGlob(name)
 		if pattern == "" {
@@ -88,9 +88,9 @@ func (s *Survey) exemptions() (func(match string) bool, error) {
 		if !doublestar.ValidatePattern(pattern) {
 			return nil, fault.New(fault.PolicyInvalid, "%s: a [ or { has no partner, or it ends in \\", flag).WithHint("correct the pattern")
 		}
-		host, _ := s.onHost(base)
+		host, _ := s.scope.onHost(base)
 		dir, err := lookup("--hide-except", host)
-		if err = cmp.Or(err, s.refuseHostileLinks(dir, flag)); err != nil {
+		if err = cmp.Or(err, s.scope.refuseUntrustedLinks(dir, flag)); err != nil {
 			return nil, err
 		}
 		all = append(all, glob.Pattern{Base: dir.Path, Glob: path.Clean(pattern)})
@@ -103,8 +103,8 @@ func (s *Survey) exemptions() (func(match string) bool, error) {
 	}, nil
 }
 
-// tellTracked speaks up about hidden matches that git is going to fail on.
-func (s *Survey) tellTracked(hidden []string) {
+// warnOfTracked speaks up about hidden matches that git is going to fail on.
+func (s *surveyor) warnOfTracked(hidden []string) {
 	if len(hidden) == 0 {
 		return
 	}
@@ -113,16 +113,16 @@ func (s *Survey) tellTracked(hidden []string) {
 		s.warn("cannot tell whether git tracks a hidden file: %v", err)
 	}
 	if len(tracked) > 0 {
-		name := strings.TrimPrefix(tracked[0], s.Workspace+"/")
-		s.notify("git tracks the hidden file %s%s, so `git diff` and `git add` may fail; if it is no secret, add --hide-except %s",
+		name := strings.TrimPrefix(tracked[0], s.scope.workspace+"/")
+		s.scope.notify("git tracks the hidden file %s%s, so `git diff` and `git add` may fail; if it is no secret, add --hide-except %s",
 			name, andMore(len(tracked)-1), shellquote.Join(name))
 	}
 }
 
 // hideWhole keeps a grant inside dir from outranking the matches that dir stands for.
-func (s *Survey) hideWhole(w wish, dir string) {
+func (s *surveyor) hideWhole(w pathRule, dir string) {
 	s.warn("%s: the folder %s is hidden whole", w.flag, dir)
-	for _, g := range s.grants {
+	for _, g := range s.scope.grants {
 		if plan.Within(g.Path, dir) {
 			s.guard(g.Path, w.rule())
 		}

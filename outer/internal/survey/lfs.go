@@ -4,9 +4,11 @@ package survey
 
 import (
 	"fmt"
-	"os/exec"
 	"path"
+	"slices"
 	"strings"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/airlock/airlock/outer/internal/caller/environ"
 	"github.com/airlock/airlock/outer/internal/plan"
@@ -28,8 +30,8 @@ const lfsFilter = `[filter "lfs"]
 
 // offerLFS lets git compare files under Git LFS while the git folder is
 // read-only.
-func (s *Survey) offerLFS(commonDir string) error {
-	if !s.look.Lstat(commonDir+"/lfs").Exists || !installed("git-lfs") {
+func (s *surveyor) offerLFS(commonDir string) error {
+	if !s.look.Lstat(commonDir+"/lfs").Exists || !s.installed("git-lfs") {
 		return s.look.Err()
 	}
 	temp := CachePath // It is on disk, and these files are large.
@@ -38,27 +40,26 @@ func (s *Survey) offerLFS(commonDir string) error {
 	}
 	s.add(plan.Rule{
 		Source: lfsConfigs + commonDir + "/config", Access: plan.Redact, Content: fmt.Sprintf(lfsFilter, temp),
-		Rank: plan.Exception, Why: plan.Why{Name: "Git LFS's filter"},
+		Rank: plan.Exception, Origin: plan.Origin{Name: "Git LFS's filter"},
 	})
 	return nil
 }
 
-func installed(program string) bool {
-	_, err := exec.LookPath(program)
-	return err == nil
+func (s *surveyor) installed(program string) bool {
+	return slices.ContainsFunc(s.scope.caller.SearchPath(), func(dir string) bool { return unix.Access(dir+"/"+program, unix.X_OK) == nil })
 }
 
 // withLFS makes git include each file of offerLFS, in that repository and its
 // worktrees alone. Unlike GIT_CONFIG_COUNT, this variable works before git 2.31.
-func (s *Survey) withLFS(env environ.List) environ.List {
+func (s *surveyor) withLFS(env environ.List) environ.List {
 	const variable = "GIT_CONFIG_PARAMETERS"
 	// A name must not be read as a pattern, or end the key.
 	literal := strings.NewReplacer("*", "?", "[", "?", `\`, "?", "=", "?", "\n", "?")
-	for _, config := range s.Plan.Mounts {
+	for _, config := range s.out.Plan.Mounts {
 		if !plan.Within(config.Dest, lfsConfigs) {
 			continue
 		}
-		for _, dir := range s.namesInside(path.Dir(config.Dest[len(lfsConfigs):])) {
+		for _, dir := range s.out.Plan.ReadableAt(path.Dir(config.Dest[len(lfsConfigs):])) {
 			for _, pattern := range []string{literal.Replace(dir), literal.Replace(dir) + "/"} {
 				setting := strings.ReplaceAll("includeIf.gitdir:"+pattern+".path="+config.Dest, "'", `'\''`)
 				env = env.With(variable + "=" + strings.TrimSpace(env.Get(variable)+" '"+setting+"'"))

@@ -12,16 +12,16 @@ import (
 	"github.com/airlock/airlock/outer/internal/survey/glob"
 )
 
-// tellMistake speaks up about a --read or --hide that names nothing, if its
+// warnOfMistake speaks up about a --read or --hide that names nothing, if its
 // spelling suggests that the caller meant something else. A path that is merely
 // absent is common in a shared policy, and gets no line.
-func (s *Survey) tellMistake(w wish) {
+func (s *surveyor) warnOfMistake(w pathRule) {
 	if mistake := s.likelyMistake(w.name); mistake != "" {
-		s.notify("--%s %q names nothing that exists: %s", w.access, w.name, mistake)
+		s.scope.notify("--%s %q names nothing that exists: %s", w.access, w.name, mistake)
 	}
 }
 
-func (s *Survey) likelyMistake(name string) string {
+func (s *surveyor) likelyMistake(name string) string {
 	unseen := func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsGraphic(r) }
 	separator := func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(",;:|", r) }
 	parts := strings.FieldsFunc(name, separator)
@@ -50,7 +50,7 @@ func (s *Survey) likelyMistake(name string) string {
 }
 
 // seemsToExist serves only to word a message.
-func (s *Survey) seemsToExist(name string) bool {
-	entry, err := hostfs.Lstat(s.expand(name))
+func (s *surveyor) seemsToExist(name string) bool {
+	entry, err := hostfs.Lstat(s.scope.expand(name))
 	return err == nil && entry.Exists
 }

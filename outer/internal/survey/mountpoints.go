@@ -18,36 +18,33 @@ import (
 // MountPoints knows which places bubblewrap can mount on. Where it cannot, the
 // folder around the place is replaced by a tmpfs, in which it makes its own.
 type MountPoints struct {
-	survey *Survey
-	// onlyRegular says that a file can be mounted only on a regular file.
-	// Before 0.5.0, bubblewrap calls creat on anything else.
-	onlyRegular bool
-	listable    map[string]bool // by host path
+	survey   *surveyor
+	listable map[string]bool // by host path
 }
 
-// FitMountPoints changes the plan until bubblewrap can make each of its mounts.
-func (s *Survey) FitMountPoints(onlyRegular bool) (*MountPoints, error) {
-	p := &MountPoints{survey: s, onlyRegular: onlyRegular, listable: map[string]bool{}}
-	for i := 0; i < len(s.Plan.Mounts); i++ {
-		changed, err := p.fit(s.Plan.Mounts[i])
+// fitMountPoints changes the plan until bubblewrap can make each of its mounts.
+func (s *surveyor) fitMountPoints() error {
+	s.out.MountPoints = &MountPoints{survey: s, listable: map[string]bool{}}
+	for i := 0; i < len(s.out.Plan.Mounts); i++ {
+		changed, err := s.out.MountPoints.fit(s.out.Plan.Mounts[i])
 		if changed && err == nil {
 			i, err = -1, s.makePlan()
 		}
 		if err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return p, nil
+	return nil
 }
 
 // fit sees to one mount, and reports whether that has changed the rules.
 func (p *MountPoints) fit(m *plan.Mount) (changed bool, err error) {
-	point, onHost := m.Seat()
+	point, onHost := m.HostMountPoint()
 	if !onHost {
 		return false, nil
 	}
 	unreachable := !p.Listable(path.Dir(m.Dest)) && (!m.IsDir || !p.Enterable(m.Dest))
-	if !unreachable && (m.IsDir || !p.onlyRegular) {
+	if !unreachable && (m.IsDir || !p.survey.options.Before050) {
 		return false, nil
 	}
 	entry, err := hostfs.Lstat(point)
@@ -66,14 +63,14 @@ func (p *MountPoints) fit(m *plan.Mount) (changed bool, err error) {
 
 // Listable reports whether bubblewrap can open a folder of the finished sandbox for reading.
 func (p *MountPoints) Listable(dest string) bool {
-	rule := p.survey.Plan.At(dest)
-	return rule.Kind != plan.Host || rule.Access == plan.Hide || p.listableOnHost(rule.Source)
+	rule := p.survey.out.Plan.At(dest)
+	return rule.Kind != plan.Bind || rule.Access == plan.Hide || p.listableOnHost(rule.Source)
 }
 
 // Enterable reports whether bubblewrap can open the folder at dest, both before and after mounting on it.
 func (p *MountPoints) Enterable(dest string) bool {
-	above := p.survey.Plan.At(path.Dir(dest))
-	return p.Listable(dest) && (above.Kind != plan.Host || p.listableOnHost(path.Join(above.Source, path.Base(dest))))
+	above := p.survey.out.Plan.At(path.Dir(dest))
+	return p.Listable(dest) && (above.Kind != plan.Bind || p.listableOnHost(path.Join(above.Source, path.Base(dest))))
 }
 
 func (p *MountPoints) listableOnHost(dir string) bool {
@@ -106,15 +103,15 @@ func bubblewrapCanList(dir string) bool {
 
 // replaceUnlistable empties the folder around m's mount point, since what else
 // it holds cannot be learned. Grants in it, and the home, are still shown.
-func (s *Survey) replaceUnlistable(m *plan.Mount, point hostfs.Entry) {
+func (s *surveyor) replaceUnlistable(m *plan.Mount, point hostfs.Entry) {
 	dir, dest := path.Dir(point.Path), path.Dir(m.Dest)
-	empty := plan.Rule{Kind: plan.Fresh, Dest: dest, Access: plan.Read, IsDir: true, Rank: plan.Exception, Why: m.Why}
+	empty := plan.Rule{Kind: plan.Tmpfs, Dest: dest, Access: plan.Read, IsDir: true, Rank: plan.Exception, Origin: m.Origin}
 	if !point.IsSocket() { // A server may well make its folder again, and a socket has other protection.
 		empty.Access = max(plan.Read, m.Access)
-		s.warn("%s cannot be listed, and so shows only what is granted in it (%s)", dest, m.Why.Name)
+		s.warn("%s cannot be listed, and so shows only what is granted in it (%s)", dest, m.Origin.Name)
 	}
 	s.add(empty)
-	for _, home := range s.homes {
+	for _, home := range s.scope.homes {
 		if below, ok := strings.CutPrefix(home, dir+"/"); ok {
 			name, _, _ := strings.Cut(below, "/")
 			s.showAgain(m.Parent, path.Join(dir, name), path.Join(dest, name))
@@ -123,7 +120,7 @@ func (s *Survey) replaceUnlistable(m *plan.Mount, point hostfs.Entry) {
 }
 
 // avoidSpecialFile rebuilds the folder around a socket, FIFO or device from its entries.
-func (s *Survey) avoidSpecialFile(m *plan.Mount, point hostfs.Entry) error {
+func (s *surveyor) avoidSpecialFile(m *plan.Mount, point hostfs.Entry) error {
 	dir, dest := path.Dir(point.Path), path.Dir(m.Dest)
 	if m.Parent.Access == plan.Write {
 		allowed := slices.IndexFunc(s.rules, func(r plan.Rule) bool { return r == m.Rule && r.Rank == plan.Exception })
@@ -132,16 +129,16 @@ func (s *Survey) avoidSpecialFile(m *plan.Mount, point hostfs.Entry) error {
 			s.rules[allowed].Access = plan.Write
 			return nil
 		case dest == m.Parent.Dest:
-			return fault.New(fault.BwrapUnusable, "%s: bubblewrap before 0.5.0 cannot cover the socket or FIFO %s at the top of a writable folder", m.Why.Name, m.Dest).
+			return fault.New(fault.BwrapUnusable, "%s: bubblewrap before 0.5.0 cannot cover the socket or FIFO %s at the top of a writable folder", m.Origin.Name, m.Dest).
 				WithHint("move it into a subfolder, or install a newer bubblewrap")
 		}
-		s.notify("nothing can be created or removed directly in %s, since bubblewrap before 0.5.0 has no other way to cover %s", dest, m.Dest)
+		s.scope.notify("nothing can be created or removed directly in %s, since bubblewrap before 0.5.0 has no other way to cover %s", dest, m.Dest)
 	}
 	entries, err := hostfs.ReadDir(dir, plan.MaxMounts)
 	if err != nil {
 		return cannotMount(m, err)
 	}
-	s.add(plan.Rule{Kind: plan.Fresh, Dest: dest, Access: plan.Read, IsDir: true, Rank: plan.Exception, Why: m.Parent.Why})
+	s.add(plan.Rule{Kind: plan.Tmpfs, Dest: dest, Access: plan.Read, IsDir: true, Rank: plan.Exception, Origin: m.Parent.Origin})
 	for _, entry := range entries {
 		s.showAgain(m.Parent, path.Join(dir, entry.Name()), path.Join(dest, entry.Name()))
 	}
@@ -149,11 +146,11 @@ func (s *Survey) avoidSpecialFile(m *plan.Mount, point hostfs.Entry) error {
 }
 
 // showAgain shows one entry of a replaced folder as the mount parent did.
-func (s *Survey) showAgain(parent *plan.Mount, name, dest string) {
+func (s *surveyor) showAgain(parent *plan.Mount, name, dest string) {
 	if entry, err := hostfs.Lstat(name); err != nil {
 		s.warn("%s is not shown: %v", name, err)
 	} else if entry.Exists {
-		s.addAsItIs(entry, dest, parent.Why)
+		s.addEntry(entry, dest, parent.Origin)
 		s.rules[len(s.rules)-1].Access = parent.Access
 	}
 }

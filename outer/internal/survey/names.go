@@ -13,12 +13,13 @@ import (
 	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/outer/internal/policy"
+	"github.com/airlock/airlock/outer/internal/trust"
 )
 
-// homes returns $HOME and the account's home folder, where they differ:
+// findHomes returns $HOME and the account's home folder, where they differ:
 // ssh uses the latter, and its keys are no less secret for a changed variable.
-func (t *Territory) findHomes() (found []string) {
-	for _, home := range []string{os.Getenv("HOME"), t.accountHome(uidField, strconv.Itoa(os.Geteuid()))} {
+func (t *Scope) findHomes() (found []string) {
+	for _, home := range []string{t.caller.Home(), t.accountHome(uidField, strconv.Itoa(os.Geteuid()))} {
 		if !path.IsAbs(home) {
 			continue
 		}
@@ -35,7 +36,7 @@ const (
 	uidField  = 2
 )
 
-func (t *Territory) accountHome(field int, value string) string {
+func (t *Scope) accountHome(field int, value string) string {
 	accounts, err := os.ReadFile("/etc/passwd")
 	t.look.Fail("/etc/passwd", errors.Unwrap(err))
 	for line := range strings.Lines(string(accounts)) {
@@ -47,21 +48,21 @@ func (t *Territory) accountHome(field int, value string) string {
 }
 
 // split divides a name into the folder that it starts from and the rest.
-func (t *Territory) split(name string) (base, rest string) {
+func (t *Scope) split(name string) (base, rest string) {
 	switch {
-	case (name == "~" || strings.HasPrefix(name, "~/")) && t.Home != "":
-		return t.Home, strings.TrimPrefix(name[1:], "/")
+	case (name == "~" || strings.HasPrefix(name, "~/")) && t.home != "":
+		return t.home, strings.TrimPrefix(name[1:], "/")
 	case !path.IsAbs(name):
-		return t.Workspace, name
-	case strings.HasPrefix(name, t.Workspace+"/"): // So that brackets in its name are no glob.
-		return t.Workspace, name[len(t.Workspace)+1:]
+		return t.workspace, name
+	case strings.HasPrefix(name, t.workspace+"/"): // So that brackets in its name are no glob.
+		return t.workspace, name[len(t.workspace)+1:]
 	default:
 		return "/", name[1:]
 	}
 }
 
 // expand makes a name absolute. It leaves ".." alone, which may follow a symlink.
-func (t *Territory) expand(name string) string {
+func (t *Scope) expand(name string) string {
 	base, rest := t.split(name)
 	if rest == "" || base == "" {
 		return base
@@ -69,13 +70,16 @@ func (t *Territory) expand(name string) string {
 	return strings.TrimSuffix(base, "/") + "/" + rest
 }
 
-// Expand makes the name of an optional setting absolute.
-func (t *Territory) Expand(name string) string {
-	if name == "" {
+// Bwrap returns the absolute path of the policy's bubblewrap, or "".
+func (t *Scope) Bwrap() string {
+	if t.policy.Bwrap == "" {
 		return ""
 	}
-	return t.expand(name)
+	return t.expand(t.policy.Bwrap)
 }
+
+// Policy returns the policy as it was given.
+func (t *Scope) Policy() policy.Policy { return t.policy }
 
 func mountCovering(mounts []policy.Mount, name string) int {
 	best := -1
@@ -89,21 +93,21 @@ func mountCovering(mounts []policy.Mount, name string) int {
 
 // onHost turns a name under a mount's destination into the host's name for it.
 // It also returns the mount through which the sandbox sees it, if any.
-func (t *Territory) onHost(name string) (string, *grant) {
-	if i := mountCovering(t.Policy.Mounts, path.Clean(name)); i >= 0 && i < len(t.mounts) {
-		return plan.Rebase(path.Clean(name), path.Clean(t.Policy.Mounts[i].Dest), t.mounts[i].Path), &t.mounts[i]
+func (t *Scope) onHost(name string) (string, *grant) {
+	if i := mountCovering(t.policy.Mounts, path.Clean(name)); i >= 0 && i < len(t.mounts) {
+		return plan.Rebase(path.Clean(name), path.Clean(t.policy.Mounts[i].Dest), t.mounts[i].Path), &t.mounts[i]
 	}
-	return name, t.shownAs
+	return name, t.workspaceMount
 }
 
 // inTmp returns the host's name for what --tmp shows at name, and that grant.
 // Unlike a mount's destination, such a name may mean the host's own /tmp too.
-func (t *Territory) inTmp(name string) (host string, tmp *grant) {
-	if name = path.Clean(name); t.Policy.Tmp == "" || !plan.Within(name, "/tmp") {
+func (t *Scope) inTmp(name string) (host string, tmp *grant) {
+	if name = path.Clean(name); t.canonical.Tmp == "" || !plan.Within(name, "/tmp") {
 		return "", nil
 	}
 	for _, g := range t.grants {
-		if g.dest == "/tmp" && g.Path == t.Policy.Tmp {
+		if g.dest == "/tmp" && g.Path == t.canonical.Tmp {
 			host, tmp = plan.Rebase(name, g.dest, g.Path), &g
 		} else if plan.Within(g.dest, "/tmp") && plan.Within(name, g.dest) {
 			return "", nil // Another grant covers it.
@@ -122,31 +126,31 @@ func (g *grant) inside(canonical string) string {
 
 // canonicalDest follows the host's own symlinks in a destination, such as
 // /var/run, as they will be followed inside.
-func (t *Territory) canonicalDest(dest string) string {
+func (t *Scope) canonicalDest(dest string) string {
 	entry, err := hostfs.Lookup(dest)
-	if err != nil || len(entry.Links) == 0 || slices.ContainsFunc(entry.Links, t.Hostile) ||
-		t.Policy.Profile == policy.ProfileStrict && !isSystemPath(entry.Links[0]) || plan.Within(entry.Links[0], "/tmp") {
+	if err != nil || len(entry.Links) == 0 || t.Trust.FirstLink(trust.Granted, entry.Links) != "" ||
+		t.policy.Profile == policy.ProfileStrict && !isSystemPath(entry.Links[0]) || plan.Within(entry.Links[0], "/tmp") {
 		return path.Clean(dest)
 	}
 	return entry.Path
 }
 
-// StartDir returns where a command starts inside, given its --chdir.
-func (s *Survey) StartDir(chdir string) string {
-	switch {
+// startDir returns where a command starts inside, given its --chdir.
+func (t *Scope) startDir(p *plan.Plan, chdir string) string {
+	switch cwd := t.caller.Dir; {
 	case chdir != "":
-	case s.broad && s.strict():
+	case t.unfit != "" && t.policy.Profile == policy.ProfileStrict:
 		return strictHome
-	case s.cwd != "" && plan.Within(s.cwd, s.Workspace):
-		return s.shownAs.inside(s.cwd)
+	case cwd != "" && plan.Within(cwd, t.workspace):
+		return t.workspaceMount.inside(cwd)
 	}
-	name := s.expand(chdir)
-	if mountCovering(s.Policy.Mounts, path.Clean(name)) >= 0 {
+	name := t.expand(chdir)
+	if mountCovering(t.policy.Mounts, path.Clean(name)) >= 0 {
 		return path.Clean(name)
 	}
 	// The host's symlinks may not exist inside, but what they lead to may.
 	entry, err := hostfs.Lookup(name)
-	if dest := s.shownAs.inside(entry.Path); err == nil && s.Plan.At(dest).Shows(entry.Path) {
+	if dest := t.workspaceMount.inside(entry.Path); err == nil && p.At(dest).Shows(entry.Path) {
 		return dest
 	}
 	return path.Clean(name)

@@ -14,18 +14,18 @@ import (
 	"github.com/airlock/airlock/shared/fault"
 )
 
-var ownFile = plan.Rule{Access: plan.Read, Why: plan.Why{Name: "Airlock's own file"}}
+var ownFile = plan.Rule{Access: plan.Read, Origin: plan.Origin{Name: "Airlock's own file"}}
 
 // guardOwnFiles protects what decides how the next sandbox is built.
-func (s *Survey) guardOwnFiles() error {
+func (s *surveyor) guardOwnFiles() error {
 	self, err := os.Executable()
 	s.look.Fail("/proc/self/exe", errors.Unwrap(err))
-	for _, name := range append([]string{self, s.setting.Inner}, s.setting.Keep...) {
+	for _, name := range append([]string{self, s.options.Inner}, s.options.ReadOnly...) {
 		if name != "" {
 			s.guard(name, ownFile)
 		}
 	}
-	for _, source := range s.Policy.Sources {
+	for _, source := range s.policy.Sources {
 		if source.Path == "" {
 			continue
 		}
@@ -35,15 +35,15 @@ func (s *Survey) guardOwnFiles() error {
 		}
 	}
 
-	hidden := plan.Rule{Access: plan.Hide, Rank: plan.Essential, Why: plan.Why{Name: "Airlock's own state"}}
-	for _, place := range state.Places() {
+	hidden := plan.Rule{Access: plan.Hide, Rank: plan.Essential, Origin: plan.Origin{Name: "Airlock's own state"}}
+	for _, place := range state.Places(s.scope.caller) {
 		// A run with other variables would take whatever it finds there for its own.
 		if err := s.guardEvenIfAbsent(place, hidden); err != nil {
 			return err
 		}
 	}
 	// It may be yet to be made.
-	hidden.Source, hidden.IsDir, hidden.Force = string(s.setting.State), true, plan.Guard
+	hidden.Source, hidden.IsDir, hidden.Effect = string(s.options.State), true, plan.Guard
 	s.add(hidden)
 	return nil
 }
@@ -51,19 +51,19 @@ func (s *Survey) guardOwnFiles() error {
 // mayBePlanted judges the user's policy. The current folder counts whatever the
 // workspace is, since the file itself may have named another. A writable home
 // does not, since guardUserPolicy has always covered the file there.
-func (s *Survey) mayBePlanted(file string) bool {
+func (s *surveyor) mayBePlanted(file string) bool {
 	entry := s.look.Lookup(file)
 	names := append(entry.Links, entry.Path)
-	return slices.ContainsFunc(append(s.Roots(), s.cwd), func(root string) bool {
-		return root != "" && root != "/" && !s.holdsHome(root) &&
+	return slices.ContainsFunc(append(s.scope.Trust.Roots(), s.scope.caller.Dir), func(root string) bool {
+		return root != "" && root != "/" && !s.scope.holdsHome(root) &&
 			slices.ContainsFunc(names, func(name string) bool { return plan.Within(name, root) })
 	})
 }
 
 // guardUserPolicy keeps a sandbox from writing the file that later runs read
 // unasked, even when this run does not read it.
-func (s *Survey) guardUserPolicy() error {
-	for _, file := range policy.UserFiles() {
+func (s *surveyor) guardUserPolicy() error {
+	for _, file := range policy.UserFiles(s.scope.caller) {
 		s.guard(file, ownFile)
 		if err := s.guardEvenIfAbsent(path.Dir(file), ownFile); err != nil {
 			return err
@@ -72,8 +72,8 @@ func (s *Survey) guardUserPolicy() error {
 	return nil
 }
 
-func (s *Survey) refuseState(canonical, flag string) error {
-	if plan.Within(canonical, string(s.setting.State)) {
+func (s *surveyor) refuseState(canonical, flag string) error {
+	if plan.Within(canonical, string(s.options.State)) {
 		return fault.New(fault.PolicyInvalid, "%s: Airlock's own state cannot be granted", flag).WithHint("take it out of the policy")
 	}
 	return nil

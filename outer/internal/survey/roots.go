@@ -30,9 +30,9 @@ var (
 )
 
 // guardWritableRoots protects git's data and the settings at the top of each writable folder.
-func (s *Survey) guardWritableRoots() error {
+func (s *surveyor) guardWritableRoots() error {
 	var seen []string
-	for _, g := range s.grants {
+	for _, g := range s.scope.grants {
 		if !g.IsDir() || g.implied || !g.writable && !g.isWorkspace || slices.Contains(seen, g.Path) {
 			continue
 		}
@@ -44,13 +44,13 @@ func (s *Survey) guardWritableRoots() error {
 	return s.guardGitInputs()
 }
 
-func (s *Survey) guardSettings(root grant) error {
-	if !s.Writable(root.Path) {
+func (s *surveyor) guardSettings(root grant) error {
+	if !s.scope.Trust.Writable(root.Path) {
 		return nil
 	}
-	rule := plan.Rule{Access: plan.Read, Why: plan.Why{Name: "settings that run code"}}
+	rule := plan.Rule{Access: plan.Read, Origin: plan.Origin{Name: "settings that run code"}}
 	names := otherSettings
-	if slices.Contains(s.homes, root.Path) {
+	if slices.Contains(s.scope.homes, root.Path) {
 		names = slices.Concat(names, homeSettings)
 	}
 	for _, name := range names {
@@ -60,7 +60,7 @@ func (s *Survey) guardSettings(root grant) error {
 	takesPlaceholders := sync.OnceValue(func() bool { return root.dest != "/tmp" && placeholder.Filled(root.Path) })
 	for _, name := range settingsFolders {
 		dir := path.Join(root.Path, name)
-		if s.grantsWrite(dir) || !s.userHas(name) || !takesPlaceholders() {
+		if s.scope.grantsWrite(dir) || !s.userHas(name) || !takesPlaceholders() {
 			s.guardOrWatch(dir, rule)
 		} else if err := s.guardEvenIfAbsent(dir, rule); err != nil {
 			return err
@@ -71,23 +71,23 @@ func (s *Survey) guardSettings(root grant) error {
 
 // guardOrWatch guards a name that exists. That the command has made one, or has
 // swapped a symlink, is told afterwards.
-func (s *Survey) guardOrWatch(name string, rule plan.Rule) {
-	if entry := s.guard(name, rule); (!entry.Exists || len(entry.Links) > 0) && !s.grantsWrite(entry.Path) {
-		s.watched.addName(name, entry, "which tools on the host run code from")
+func (s *surveyor) guardOrWatch(name string, rule plan.Rule) {
+	if entry := s.guard(name, rule); (!entry.Exists || len(entry.Links) > 0) && !s.scope.grantsWrite(entry.Path) {
+		s.out.Unguarded.addName(name, entry, "which tools on the host run code from")
 	}
 }
 
 // grantsWrite reports whether the caller made this very path writable.
-func (t *Territory) grantsWrite(canonical string) bool {
+func (t *Scope) grantsWrite(canonical string) bool {
 	return slices.ContainsFunc(t.grants, func(g grant) bool { return g.writable && g.flag != "" && g.Path == canonical })
 }
 
-func (s *Survey) userHas(name string) bool {
-	return s.Home != "" && s.look.Lstat(path.Join(s.Home, name)).Exists
+func (s *surveyor) userHas(name string) bool {
+	return s.scope.home != "" && s.look.Lstat(path.Join(s.scope.home, name)).Exists
 }
 
 // isAbsentSettings reports whether entry is a name that is guarded while absent.
-func (t *Territory) isAbsentSettings(entry hostfs.Entry) bool {
+func (t *Scope) isAbsentSettings(entry hostfs.Entry) bool {
 	name := path.Base(entry.Path)
 	return (name == ".git" || slices.Contains(settingsFolders, name) || slices.Contains(otherSettings, name)) && t.grantsWrite(path.Dir(entry.Path))
 }

@@ -19,46 +19,43 @@ import (
 )
 
 // guardSockets masks the runtime sockets and shows those that were allowed.
-func (s *Survey) guardSockets() error {
-	for i, name := range s.Policy.AllowSockets {
+func (s *surveyor) guardSockets() error {
+	for i, name := range s.policy.AllowSockets {
 		flag := "--allow-socket " + name
-		entry, err := lookup("--allow-socket", s.expand(name))
+		entry, err := lookup("--allow-socket", s.scope.expand(name))
 		if err == nil && !entry.IsSocket() {
 			err = fault.New(fault.PolicyInvalid, "%s: there is no socket at %s", flag, entry.Path).WithHint("start its server first")
 		}
-		if err = cmp.Or(err, s.refuseHostileLinks(entry, flag), s.refuseState(entry.Path, flag)); err != nil {
+		if err = cmp.Or(err, s.scope.refuseUntrustedLinks(entry, flag), s.refuseState(entry.Path, flag)); err != nil {
 			return err
 		}
-		s.Policy.AllowSockets[i], s.AllowedSockets = entry.Path, append(s.AllowedSockets, entry.Path)
-		s.grants = append(s.grants, grant{Entry: entry})
-		s.add(plan.Rule{Source: entry.Path, Access: plan.Read, Rank: plan.Exception, Why: plan.Why{Name: flag}})
+		s.scope.canonical.AllowSockets[i], s.out.AllowedSockets = entry.Path, append(s.out.AllowedSockets, entry.Path)
+		s.scope.addGrant(grant{Entry: entry})
+		s.add(plan.Rule{Source: entry.Path, Access: plan.Read, Rank: plan.Exception, Origin: plan.Origin{Name: flag}})
 	}
 
 	for _, name := range s.runtimeSockets() {
 		entry, err := hostfs.Lookup(name)
-		if err != nil && (err != unix.EACCES || s.canUnlock(entry.Path)) {
+		if err != nil && (err != unix.EACCES || s.scope.canUnlock(entry.Path)) {
 			return fault.New(fault.SocketUnresolved, "could not resolve runtime-socket deny path %s: %v", name, err).
 				WithHint("repair or remove the path, or the variable that names it")
 		}
-		if entry.IsSocket() && !slices.Contains(s.AllowedSockets, entry.Path) && !slices.Contains(s.DeniedSockets, entry.Path) {
-			s.DeniedSockets = append(s.DeniedSockets, entry.Path)
+		if entry.IsSocket() && !slices.Contains(s.out.AllowedSockets, entry.Path) && !slices.Contains(s.out.DeniedSockets, entry.Path) {
+			s.out.DeniedSockets = append(s.out.DeniedSockets, entry.Path)
 			s.add(plan.Rule{
-				Source: entry.Path, Access: plan.Hide, Force: plan.Guard, Rank: plan.Essential,
-				Why: plan.Why{Name: "runtime socket", Exposes: "a service that can run anything outside the sandbox"},
+				Source: entry.Path, Access: plan.Hide, Effect: plan.Guard, Rank: plan.Essential,
+				Origin: plan.Origin{Name: "runtime socket", Exposes: "a service that can run anything outside the sandbox"},
 			})
 		}
 	}
-	s.addRuntimeDir()
-	s.showSSHSettings()
-	s.tellProxyPassword()
 	return nil
 }
 
-func (s *Survey) runtimeSockets() (names []string) {
+func (s *surveyor) runtimeSockets() (names []string) {
 	for _, place := range []struct{ dirs, sockets []string }{
 		{[]string{"/run", "/var/run"}, denylist.InRun},
-		{[]string{"/run/user/" + strconv.Itoa(os.Geteuid()), s.Host.Get("XDG_RUNTIME_DIR")}, denylist.InUserRun},
-		{s.homes, denylist.InHome},
+		{[]string{"/run/user/" + strconv.Itoa(os.Geteuid()), s.scope.caller.Env.Get("XDG_RUNTIME_DIR")}, denylist.InUserRun},
+		{s.scope.homes, denylist.InHome},
 	} {
 		previous := ""
 		for _, dir := range place.dirs {
@@ -77,7 +74,7 @@ func (s *Survey) runtimeSockets() (names []string) {
 		}
 	}
 	for _, variable := range []string{"DOCKER_HOST", "CONTAINER_HOST", "CONTAINERD_ADDRESS", "BUILDKIT_HOST", "DBUS_SESSION_BUS_ADDRESS"} {
-		if name := socketIn(s.Host.Get(variable)); name != "" {
+		if name := socketIn(s.scope.caller.Env.Get(variable)); name != "" {
 			names = append(names, name)
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/outer/internal/survey/glob"
+	"github.com/airlock/airlock/outer/internal/trust"
 )
 
 const (
@@ -25,31 +26,32 @@ const (
 
 // sshFiles shows ssh its settings, from /etc/ssh or from one home's hidden .ssh.
 type sshFiles struct {
-	*Survey
-	dir  string // canonical; relative includes start here
-	home string // empty for the system's settings
-	seen []string
+	survey *surveyor
+	dir    string // canonical; relative includes start here
+	home   string // empty for the system's settings
+	seen   []string
 }
 
-// showSSHSettings lets ssh work as on the host, but for its keys.
-func (s *Survey) showSSHSettings() {
-	system := sshFiles{Survey: s, dir: "/etc/ssh"}
+// addSSHSettings lets ssh work as on the host, but for its keys.
+func (s *surveyor) addSSHSettings() error {
+	system := sshFiles{survey: s, dir: "/etc/ssh"}
 	system.config("/etc/ssh/ssh_config", false)
 	if s.strict() {
-		return
+		return nil
 	}
-	for _, home := range s.homes {
+	for _, home := range s.scope.homes {
 		dir, err := hostfs.Lookup(home + "/.ssh")
-		if err != nil || !dir.IsDir() || s.Tainted(dir) {
+		if err != nil || !dir.IsDir() || s.scope.Trust.Reaches(trust.Granted, dir) {
 			continue
 		}
-		user := sshFiles{Survey: s, dir: dir.Path, home: home}
+		user := sshFiles{survey: s, dir: dir.Path, home: home}
 		user.config(dir.Path+"/config", true)
 		user.public("known_hosts")
-		if len(s.Policy.AllowSockets) > 0 { // IdentityFile picks an agent's key by its public half.
+		if len(s.policy.AllowSockets) > 0 { // IdentityFile picks an agent's key by its public half.
 			user.public("*.pub")
 		}
 	}
+	return nil
 }
 
 // config shows a configuration file and those that it includes.
@@ -75,7 +77,7 @@ func (f *sshFiles) config(name string, checked bool) {
 	disowned := checked && !entry.Mine() && (entry.Owner == 0 || entry.Owner == nobody)
 	revealed := f.reveal(plan.Rule{Source: name, Access: plan.Redact, Content: text.String()})
 	if !revealed && (disowned || text.String() != original) {
-		f.showCopy(entry, text.String())
+		f.survey.showCopy(entry, text.String())
 	}
 }
 
@@ -96,7 +98,7 @@ func (f *sshFiles) include(line string, patterns []string) string {
 
 // public shows the lists of public keys that ssh needs once it can connect.
 func (f *sshFiles) public(patterns ...string) {
-	if !f.online() && len(f.Policy.HostPorts) == 0 {
+	if !f.survey.online() && len(f.survey.policy.HostPorts) == 0 {
 		return
 	}
 	for _, name := range f.glob(patterns...) {
@@ -116,7 +118,7 @@ func (f *sshFiles) read(name string) (entry hostfs.Entry, text string, ok bool) 
 	}
 	f.seen = append(f.seen, name)
 	entry, err := hostfs.Lookup(name)
-	if err != nil || !entry.IsRegular() || f.Tainted(entry) || f.callerHides(name) || f.callerHides(entry.Path) {
+	if err != nil || !entry.IsRegular() || f.survey.scope.Trust.Reaches(trust.Granted, entry) || f.survey.callerHides(name) || f.survey.callerHides(entry.Path) {
 		return entry, "", false
 	}
 	data, err := readAtMost(entry.Path, 16<<20)
@@ -127,14 +129,14 @@ func (f *sshFiles) read(name string) (entry hostfs.Entry, text string, ok bool) 
 // reveal adds a rule if its file lies in the hidden .ssh, and reports whether it does.
 func (f *sshFiles) reveal(rule plan.Rule) bool {
 	name := rule.Source
-	granted := slices.ContainsFunc(f.rules, func(r plan.Rule) bool {
-		return r.Force == plan.Grant && r.Shows(r.Dest) && plan.Within(r.Dest, f.dir) && plan.Within(name, r.Dest)
+	granted := slices.ContainsFunc(f.survey.rules, func(r plan.Rule) bool {
+		return r.Effect == plan.Grant && r.Shows(r.Dest) && plan.Within(r.Dest, f.dir) && plan.Within(name, r.Dest)
 	})
 	if f.home == "" || !plan.Within(name, f.dir) || granted {
 		return false
 	}
-	rule.Unwatched, rule.Why = true, plan.Why{Name: "ssh's settings"}
-	f.add(rule)
+	rule.Unwatched, rule.Origin = true, plan.Origin{Name: "ssh's settings"}
+	f.survey.add(rule)
 	return true
 }
 
@@ -170,7 +172,7 @@ func sshOption(line string) (keyword string, values []string) {
 	return strings.ToLower(line[:end]), values
 }
 
-func (s *Survey) callerHides(hostPath string) bool {
+func (s *surveyor) callerHides(hostPath string) bool {
 	return slices.ContainsFunc(s.rules, func(r plan.Rule) bool {
 		return r.Rank == plan.Caller && r.Access == plan.Hide && plan.Within(hostPath, r.Source)
 	})

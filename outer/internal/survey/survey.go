@@ -1,66 +1,96 @@
 //go:build linux
 
-// Package survey looks at the host and turns a Policy into a Plan.
-// It changes nothing; the placeholders and masks that it calls for are made
-// when the sandbox starts.
+// Package survey looks at the host and turns a Policy into a Plan, in two steps.
+// Resolve finds what the policy grants, and Take what must be protected within that.
+//
+// It changes nothing but a memo in the state. The placeholders and masks that it
+// calls for are made when the sandbox starts.
 package survey
 
 import (
 	"cmp"
+	"context"
 	"fmt"
-	"os"
 	"slices"
 
+	"github.com/airlock/airlock/outer/internal/caller"
 	"github.com/airlock/airlock/outer/internal/caller/environ"
+	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/outer/internal/policy"
 	"github.com/airlock/airlock/outer/internal/sandbox/placeholder"
 	"github.com/airlock/airlock/outer/internal/state"
 	"github.com/airlock/airlock/outer/internal/state/toolcache"
 	"github.com/airlock/airlock/outer/internal/survey/git"
+	"github.com/airlock/airlock/outer/internal/trust"
 )
 
 // Survey is a policy as it applies to this host now.
 type Survey struct {
-	*Territory
-	Plan *plan.Plan
-	// Dir is where commands start, as the sandbox sees it.
-	Dir string
+	// Policy says the same as the one that was given, with canonical paths.
+	Policy    policy.Policy
+	Caller    caller.Caller
+	Workspace string
+	Trust     trust.Model
+
+	Plan        *plan.Plan
+	MountPoints *MountPoints
 	// Placeholders must exist on the host before the mounts can be made.
 	Placeholders []placeholder.Spec
 	// DeniedSockets and AllowedSockets are canonical host paths.
 	DeniedSockets, AllowedSockets []string
-	// Committable are the repositories whose git folders are writable.
-	Committable []git.Repo
-	// Unmasked are the credential stores that had nothing to hide.
-	Unmasked []UnmaskedStore
-	// Cache is nil where the profile has no tool caches.
-	Cache    *toolcache.Cache
-	Warnings []string
-	// Host is the environment of the caller.
-	Host environ.List
+	// Cache is nil if there are no tool caches.
+	Cache *toolcache.Cache
 
-	setting Setting
-	rules   []plan.Rule
-	git     *git.Finder
-	watched watchList
+	// StartDir returns where a command starts inside, given its --chdir. Dir is that for the policy's own.
+	StartDir func(chdir string) string
+	Dir      string
+	// Env is what commands inherit of the caller's environment, and EnvDropped names the rest.
+	Env        environ.List
+	EnvDropped []string
+
+	// Committable, Stores and Unguarded are what the mounts do not cover, and so has to be watched.
+	Committable []git.Repo
+	Stores      *Stores
+	Unguarded   *Unguarded
+
+	// Warnings go into the report. Notices go to standard error too.
+	Warnings, Notices []string
+
+	grants []grant
 }
 
-// Setting is what a survey needs to know beyond the policy.
-type Setting struct {
-	State  state.Dir
-	Inner  string   // the inner binary
-	Keep   []string // more files to keep read-only, such as the report
-	StayUp bool
+// Options are what a survey needs to know beyond the policy.
+type Options struct {
+	State    state.Dir
+	Inner    string   // the inner binary
+	ReadOnly []string // more files to guard, such as the report
+	StayUp   bool
+	NoCaches bool
+	// Before050 says that bubblewrap can mount a file only on a regular file.
+	Before050 bool
 	// Remember lets the survey keep what it derives from git's files in the state.
 	Remember bool
 }
 
-// Take surveys the host for the policy of t.
-func Take(t *Territory, setting Setting) (*Survey, error) {
-	s := &Survey{Territory: t, setting: setting, Host: os.Environ()}
+// surveyor collects the rules.
+type surveyor struct {
+	ctx     context.Context
+	scope   *Scope // a copy, since some steps add grants
+	policy  *policy.Policy
+	look    *hostfs.Reader
+	options Options
+
+	rules []plan.Rule
+	git   *git.Finder
+	out   *Survey
+}
+
+// Take surveys the host. It leaves the scope as it is.
+func Take(ctx context.Context, scope *Scope, options Options) (*Survey, error) {
+	s := newSurveyor(ctx, scope, options)
 	for _, step := range []func() error{
-		s.addLayout,
+		s.addProfile,
 		s.addGrants,
 		s.addReadsAndHides,
 		s.guardWritableRoots,
@@ -68,35 +98,59 @@ func Take(t *Territory, setting Setting) (*Survey, error) {
 		s.guardOwnFiles,
 		s.guardUserPolicy,
 		s.guardSockets,
+		s.addRuntimeDir,
+		s.addSSHSettings,
 		s.addCaches,
 		s.makePlan,
 		s.guardSecondViews,
-		s.checkWorkspace,
+		s.fitMountPoints,
 	} {
-		if err := cmp.Or(step(), s.look.Err()); err != nil {
+		if err := cmp.Or(step(), s.look.Err(), ctx.Err()); err != nil {
 			return nil, err
 		}
 	}
-	s.Dir = s.StartDir(t.Policy.Chdir)
-	return s, s.look.Err()
+	s.warnOfReadOnlyWorkspace()
+	s.warnOfHardLinks()
+	s.warnOfProxyPassword()
+	return s.finish(), s.look.Err()
 }
 
-func (s *Survey) add(rule plan.Rule) {
-	if rule.Dest == "" {
-		rule.Dest = rule.Source
-	}
+func newSurveyor(ctx context.Context, scope *Scope, options Options) *surveyor {
+	scope = scope.clone()
+	out := &Survey{Stores: new(Stores), Unguarded: new(Unguarded)}
+	return &surveyor{ctx: ctx, scope: scope, policy: &scope.policy, look: &scope.look, options: options, out: out}
+}
+
+func (s *surveyor) finish() *Survey {
+	out, scope := s.out, s.scope
+	out.Policy, out.Caller, out.Workspace, out.Trust = scope.canonical, scope.caller, scope.workspace, scope.Trust
+	out.Notices, out.grants = scope.notices, scope.grants
+	out.StartDir = func(chdir string) string { return scope.startDir(out.Plan, chdir) }
+	out.Dir = out.StartDir(s.policy.Chdir)
+	out.Env, out.EnvDropped = s.environ()
+	out.Stores.plan, out.Stores.scope = out.Plan, scope
+	return out
+}
+
+func (s *surveyor) add(rule plan.Rule) {
+	rule.Dest = cmp.Or(rule.Dest, rule.Source)
 	s.rules = append(s.rules, rule)
 }
 
-func (s *Survey) warn(format string, args ...any) {
-	if text := fmt.Sprintf(format, args...); !slices.Contains(s.Warnings, text) {
-		s.Warnings = append(s.Warnings, text)
-	}
+func (s *surveyor) warn(format string, args ...any) {
+	s.out.Warnings = addLine(s.out.Warnings, format, args...)
 }
 
-func (s *Survey) strict() bool { return s.Policy.Profile == policy.ProfileStrict }
+func addLine(lines []string, format string, args ...any) []string {
+	if line := fmt.Sprintf(format, args...); !slices.Contains(lines, line) {
+		return append(lines, line)
+	}
+	return lines
+}
+
+func (s *surveyor) strict() bool { return s.policy.Profile == policy.ProfileStrict }
 
 // online reports whether commands may ever reach another host.
-func (s *Survey) online() bool {
-	return s.Policy.Net == policy.NetHost || len(s.Policy.AllowHosts) > 0 || s.setting.StayUp
+func (s *surveyor) online() bool {
+	return s.policy.Net == policy.NetHost || len(s.policy.AllowHosts) > 0 || s.options.StayUp
 }

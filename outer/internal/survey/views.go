@@ -25,7 +25,7 @@ type hostMount struct {
 
 // guardSecondViews protects what the host shows again under another name, as a
 // chroot's /proc and its bind of /home do. It reports what it cannot protect.
-func (s *Survey) guardSecondViews() error {
+func (s *surveyor) guardSecondViews() error {
 	table, err := readHostMounts()
 	if err != nil {
 		return err
@@ -33,31 +33,27 @@ func (s *Survey) guardSecondViews() error {
 	known := len(s.rules)
 	for _, m := range table {
 		if (m.fsType == "proc" || m.fsType == "mqueue") && !plan.Within(m.point, "/proc") && !plan.Within(m.point, "/dev") && mountAt(table, m.point) == m {
-			s.guard(m.point, plan.Rule{Access: plan.Hide, Rank: plan.Essential, Unwatched: true, Why: plan.Why{Name: "the host's " + m.fsType + " filesystem"}})
+			s.guard(m.point, plan.Rule{Access: plan.Hide, Rank: plan.Essential, Unwatched: true, Origin: plan.Origin{Name: "the host's " + m.fsType + " filesystem"}})
 		}
 	}
-	s.guardOtherNames(table, plan.Rule{Source: "/dev/shm", Access: plan.Hide, Why: plan.Why{Name: "the host's shared memory"}})
+	s.guardOtherNames(table, plan.Rule{Source: "/dev/shm", Access: plan.Hide, Origin: plan.Origin{Name: "the host's shared memory"}})
 	for _, rule := range s.rules[:known] {
-		if rule.Force != plan.Guard {
+		if rule.Effect != plan.Guard {
 			continue
 		}
 		// A rule that the caller has lifted is lifted under every name.
-		if now := s.Plan.At(rule.Source); !now.Shows(rule.Source) || now.Access >= rule.Access {
+		if now := s.out.Plan.At(rule.Source); !now.Shows(rule.Source) || now.Access >= rule.Access {
 			s.guardOtherNames(table, rule)
 		}
 	}
 	if len(s.rules) > known {
-		err = s.makePlan()
+		return s.makePlan()
 	}
-	if err != nil {
-		return err
-	}
-	s.tellHardLinks()
-	return s.look.Err()
+	return nil
 }
 
 // guardOtherNames repeats a rule wherever another mount shows the same object.
-func (s *Survey) guardOtherNames(table []hostMount, rule plan.Rule) {
+func (s *surveyor) guardOtherNames(table []hostMount, rule plan.Rule) {
 	own := mountAt(table, rule.Source)
 	if own.point == "" {
 		return
@@ -86,9 +82,9 @@ func differ(name, other string) bool {
 }
 
 // holdsEssentials keeps a rule against a second view from turning on the first.
-func (s *Survey) holdsEssentials(dir string) bool {
+func (s *surveyor) holdsEssentials(dir string) bool {
 	within := func(name string) bool { return plan.Within(name, dir) }
-	return s.holdsHome(dir) || slices.ContainsFunc(systemPaths, within) || slices.ContainsFunc(s.grants, func(g grant) bool { return within(g.Path) })
+	return s.scope.holdsHome(dir) || slices.ContainsFunc(systemPaths, within) || slices.ContainsFunc(s.scope.grants, func(g grant) bool { return within(g.Path) })
 }
 
 // mountAt returns the mount that a canonical path lies on.
@@ -122,8 +118,8 @@ func readHostMounts() ([]hostMount, error) {
 	return table, nil
 }
 
-// tellHardLinks speaks up about hidden files that have a name which no mask covers.
-func (s *Survey) tellHardLinks() {
+// warnOfHardLinks speaks up about hidden files that have a name which no mask covers.
+func (s *surveyor) warnOfHardLinks() {
 	type inode struct{ device, number uint64 }
 	type names struct {
 		total  uint64
@@ -131,9 +127,9 @@ func (s *Survey) tellHardLinks() {
 	}
 	files := map[inode]*names{}
 	var linked []*names
-	for _, m := range s.Plan.Mounts {
+	for _, m := range s.out.Plan.Mounts {
 		var st unix.Stat_t
-		if m.Kind != plan.Host || m.Access < plan.Redact || m.IsDir || m.Unwatched {
+		if m.Kind != plan.Bind || m.Access < plan.Redact || m.IsDir || m.Unwatched {
 			continue
 		}
 		if !s.look.Fail(m.Source, unix.Lstat(m.Source, &st)) || st.Nlink < 2 {
@@ -150,7 +146,7 @@ func (s *Survey) tellHardLinks() {
 	}
 	linked = slices.DeleteFunc(linked, func(n *names) bool { return uint64(len(n.masked)) >= n.total })
 	if len(linked) > 0 {
-		s.notify("the hidden file %s%s has another hard link, under which it may be readable; `find -samefile` finds it", linked[0].masked[0], andMore(len(linked)-1))
+		s.scope.notify("the hidden file %s%s has another hard link, under which it may be readable; `find -samefile` finds it", linked[0].masked[0], andMore(len(linked)-1))
 	}
 }
 

@@ -7,19 +7,16 @@ import (
 	"cmp"
 	"os"
 	"path"
-	"path/filepath"
 	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/airlock/airlock/outer/internal/hostfs"
+	"github.com/airlock/airlock/outer/internal/trust"
 	"github.com/airlock/airlock/shared/fault"
 )
 
 const innerName = "airlock-inner"
-
-// DefaultPath stands in for a PATH that is not set, as under `env -i`.
-const DefaultPath = "/usr/local/bin:/usr/bin:/bin:/run/current-system/sw/bin"
 
 // CheckPlatform refuses WSL1, which calls itself Linux but has no namespaces.
 func CheckPlatform() error {
@@ -52,38 +49,35 @@ func foldersOf(program string) []string {
 
 // Inner returns the canonical path of airlock-inner: the chosen one, else the
 // one installed with this program, else the one of the airlock on PATH.
-func Inner(chosen string, tainted func(hostfs.Entry) bool) (string, error) {
+func Inner(chosen string, model trust.Model) (string, error) {
 	var look hostfs.Reader
-	name, err := findInner(&look, chosen, tainted)
+	name, err := findInner(&look, chosen, model)
 	return name, cmp.Or(look.Err(), err)
 }
 
-func findInner(look *hostfs.Reader, chosen string, tainted func(hostfs.Entry) bool) (string, error) {
+func findInner(look *hostfs.Reader, chosen string, model trust.Model) (string, error) {
 	if chosen != "" {
-		absolute, err := filepath.Abs(chosen)
-		if err != nil {
-			return "", err
-		}
-		return usable(look.Lookup(absolute))
+		return usable(look.Lookup(model.Caller.Abs(chosen)))
 	}
 
+	untrusted := func(entry hostfs.Entry) bool { return model.Reaches(trust.Granted, entry) }
 	found := innersIn(look, Folders())
 	switch {
-	case len(found) == 2 && found[0].Path != found[1].Path && (tainted(found[0]) || tainted(found[1])):
+	case len(found) == 2 && found[0].Path != found[1].Path && (untrusted(found[0]) || untrusted(found[1])):
 		return "", fault.New(fault.InnerUnusable, "both %s and %s exist, and a sandbox could have planted one", found[0].Path, found[1].Path).
 			WithHint("remove the one that you did not install")
-	case len(found) > 0 && (!tainted(found[0]) || isAirlock()):
+	case len(found) > 0 && (!untrusted(found[0]) || isAirlock()):
 		// If airlock itself lies in the workspace, both have been read-only in each of its runs.
 		return usable(found[0])
 	}
 
 	if !isAirlock() {
-		for _, dir := range filepath.SplitList(cmp.Or(os.Getenv("PATH"), DefaultPath)) {
-			if !path.IsAbs(dir) || unix.Access(dir+"/airlock", unix.X_OK) != nil {
+		for _, dir := range model.Caller.SearchPath() {
+			if unix.Access(dir+"/airlock", unix.X_OK) != nil {
 				continue
 			}
-			if program := look.Lookup(dir + "/airlock"); program.IsRegular() && !tainted(program) {
-				if found = innersIn(look, foldersOf(program.Path)); len(found) > 0 && !tainted(found[0]) {
+			if program := look.Lookup(dir + "/airlock"); program.IsRegular() && !untrusted(program) {
+				if found = innersIn(look, foldersOf(program.Path)); len(found) > 0 && !untrusted(found[0]) {
 					return usable(found[0])
 				}
 			}

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/airlock/airlock/outer/internal/caller"
 	"github.com/airlock/airlock/outer/internal/caller/environ"
 	"github.com/airlock/airlock/outer/internal/command/terminal"
 	"github.com/airlock/airlock/outer/internal/report"
@@ -29,6 +30,7 @@ const startLimit = time.Minute
 
 // Spec is a command.
 type Spec struct {
+	Caller         caller.Caller
 	Argv           []string
 	Env            []string // as --env
 	Timeout        time.Duration
@@ -39,7 +41,7 @@ type Spec struct {
 
 // Job is a command that has been handed to a sandbox.
 type Job struct {
-	ticket   *Ticket
+	ticket   *Session
 	streams  streams
 	attempts []control.Attempt
 	exited   control.Exited
@@ -69,7 +71,7 @@ func (s Spec) Check() error {
 }
 
 // Start starts the command. Wait must be called even if that fails.
-func Start(ctx context.Context, ticket *Ticket, spec Spec) (*Job, error) {
+func Start(ctx context.Context, ticket *Session, spec Spec) (*Job, error) {
 	j := &Job{ticket: ticket, done: make(chan struct{}), expired: ctx, release: func() {}, signalled: make(chan struct{}, 1)}
 	if hook, ok := ctx.Value(spawnHook{}).(func()); ok {
 		hook()
@@ -90,12 +92,12 @@ func Start(ctx context.Context, ticket *Ticket, spec Spec) (*Job, error) {
 func (j *Job) spawn(ctx context.Context, spec Spec, timeout time.Duration) error {
 	t := j.ticket
 	defer j.streams.handedOver()
-	if err := j.streams.connect(spec, &t.Terms); err != nil {
+	if err := j.streams.connect(spec, &t.Defaults); err != nil {
 		return err
 	}
 	spawn := &control.Spawn{Argv: spec.Argv, Env: t.Env, Dir: t.Dir, Targets: j.streams.targets, Timeout: timeout}
 	if len(spec.Env) > 0 {
-		spawn.Env = environ.List(t.Env).Grant(os.Environ(), spec.Env)
+		spawn.Env = environ.List(t.Env).Grant(spec.Caller.Env, spec.Env)
 	}
 	if j.streams.terminal != nil {
 		spawn.Terminal = j.streams.terminal.Request()
@@ -104,8 +106,8 @@ func (j *Job) spawn(ctx context.Context, spec Spec, timeout time.Duration) error
 	if err := t.Conn.Send(spawn, j.streams.fds...); errors.Is(err, fault.LimitExceeded) {
 		return err
 	}
-	if t.Begin != nil {
-		if err := t.Begin(); err != nil {
+	if t.AwaitReady != nil {
+		if err := t.AwaitReady(); err != nil {
 			return err
 		}
 	}
@@ -213,7 +215,7 @@ func (j *Job) Signal(sig unix.Signal) error {
 }
 
 // Wait waits for the command and its output. The error is from copying that.
-func (j *Job) Wait() (*Verdict, error) {
+func (j *Job) Wait() (*Outcome, error) {
 	<-j.done
 	defer j.release()
 	giveUp, stop := j.outputDeadline()
@@ -228,7 +230,7 @@ func (j *Job) Wait() (*Verdict, error) {
 	control.CloseFDs(leftover...)
 	j.ticket.Conn.Close()
 
-	verdict := j.ticket.Settle(j.attempts)
+	verdict := j.ticket.Finish(j.attempts)
 	verdict.Report.Started = j.started
 	switch r := verdict.Report; {
 	case r.Error != nil: // The keeper knows best why the sandbox ended.

@@ -32,7 +32,7 @@ type streams struct {
 	input        *input   // and from
 }
 
-func (s *streams) connect(spec Spec, terms *Terms) error {
+func (s *streams) connect(spec Spec, terms *Defaults) error {
 	standard := [3]int{descriptorOf(spec.Stdin), descriptorOf(spec.Stdout), descriptorOf(spec.Stderr)}
 	var onTerminal []int
 	if s.terminal = terminal.Find(standard); s.terminal != nil {
@@ -94,7 +94,7 @@ func sameStream(a, b io.Writer) bool {
 // reopensGuarded reports whether fd would let a protected file be written.
 // /proc/self/fd reopens it through the host's mount, and Landlock allows
 // whatever lies in a writable grant.
-func reopensGuarded(fd int, terms *Terms) bool {
+func reopensGuarded(fd int, terms *Defaults) bool {
 	if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFL, 0); err != nil || flags&unix.O_ACCMODE != unix.O_RDONLY || len(terms.Guarded) == 0 {
 		return false
 	}

@@ -19,22 +19,22 @@ type Request struct {
 	Timeout time.Duration
 }
 
-// Ticket is a keeper's leave to run one command. It must be settled.
-type Ticket struct {
-	Terms
+// Session is a keeper's leave to run one command. It must be settled.
+type Session struct {
+	Defaults
 	// Conn is the job connection to PID 1.
 	Conn *control.Conn
 	// Begin, if set, waits until the sandbox is ready. It follows the Spawn.
-	Begin func() error
+	AwaitReady func() error
 	// MaySuspend, if set, is called before anything that could suspend this
 	// process, which is then the keeper too.
 	MaySuspend func()
-	// Settle ends the ticket, and has the keeper judge the command's attempts.
-	Settle func([]control.Attempt) *Verdict
+	// Finish ends the ticket, and has the keeper judge the command's attempts.
+	Finish func([]control.Attempt) *Outcome
 }
 
-// Terms are what the sandbox's policy says about each command.
-type Terms struct {
+// Defaults are what the sandbox's policy says about each command.
+type Defaults struct {
 	Env     []string
 	Dir     string
 	Timeout time.Duration
@@ -44,8 +44,8 @@ type Terms struct {
 	StayUp bool
 }
 
-// Verdict is the keeper's share of a report.
-type Verdict struct {
+// Outcome is the keeper's share of a report.
+type Outcome struct {
 	Report *report.Report
 	// Notices are lines for the user.
 	Notices []string

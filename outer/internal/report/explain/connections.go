@@ -27,17 +27,17 @@ func unixSocket() *report.Denial {
 }
 
 func (j *Judge) connectPath(t target) *report.Denial {
-	reachable := j.UnixSockets == control.SocketsAny && t.rule.Kind == plan.Host && t.rule.Access != plan.Hide
+	reachable := j.UnixSockets == control.SocketsAny && t.rule.Kind == plan.Bind && t.rule.Access != plan.Hide
 	if reachable || slices.Contains(j.AllowedSockets, t.host.Path) || !t.host.IsSocket() || !bound(t.host.Path) {
 		return nil
 	}
 	d := &report.Denial{Kind: report.Connect, Target: t.inside, Rule: "--unix-sockets " + string(j.UnixSockets), Allow: []string{"--allow-socket", t.host.Path}}
-	if t.rule.Why.Exposes != "" {
-		d.Rule, d.Hint = t.rule.Why.Name, "allowing it would expose "+t.rule.Why.Exposes
+	if t.rule.Origin.Exposes != "" {
+		d.Rule, d.Hint = t.rule.Origin.Name, "allowing it would expose "+t.rule.Origin.Exposes
 	} else if t.rule.Rank == plan.Essential {
-		d.Rule, d.Allow = t.rule.Why.Name, nil
-	} else if t.rule.Kind != plan.Host || t.rule.Access == plan.Hide {
-		d.Rule = t.rule.Why.Name // It is out of sight in every mode.
+		d.Rule, d.Allow = t.rule.Origin.Name, nil
+	} else if t.rule.Kind != plan.Bind || t.rule.Access == plan.Hide {
+		d.Rule = t.rule.Origin.Name // It is out of sight in every mode.
 	}
 	return d
 }

@@ -34,16 +34,16 @@ func (j *Judge) locate(inside string) (target, bool) {
 	rule, _ := j.Plan.Governing(inside)
 	name := inside
 	switch rule.Kind {
-	case plan.Host:
+	case plan.Bind:
 		name = plan.Rebase(inside, rule.Dest, rule.Source)
-	case plan.Devices, plan.Proc:
+	case plan.Dev, plan.Proc:
 		return target{}, false
 	}
 	// Where the profile leaves a credential store out, no rule names it.
-	if rule.Kind == plan.Fresh {
+	if rule.Kind == plan.Tmpfs {
 		for _, store := range j.stores() {
 			if store.Covers(name) {
-				rule.Why.Exposes = store.Exposes
+				rule.Origin.Exposes = store.Exposes
 			}
 		}
 	}
@@ -52,7 +52,7 @@ func (j *Judge) locate(inside string) (target, bool) {
 }
 
 func (j *Judge) read(t target) *report.Denial {
-	if t.rule.Kind == plan.Host && t.rule.Access != plan.Hide || unix.Access(t.host.Path, unix.R_OK) != nil {
+	if t.rule.Kind == plan.Bind && t.rule.Access != plan.Hide || unix.Access(t.host.Path, unix.R_OK) != nil {
 		return nil
 	}
 	return t.denial(report.Read, "--read", t.inside)
@@ -87,7 +87,7 @@ func (j *Judge) write(op control.Op, t target) *report.Denial {
 
 	denial := t.denial(report.Write, "--write", grants...)
 	j.rewordForGit(denial, t)
-	if !inPlace && slices.Contains(denial.Allow, path.Dir(t.inside)) && isHome(path.Dir(t.host.Path)) {
+	if !inPlace && slices.Contains(denial.Allow, path.Dir(t.inside)) && j.isHome(path.Dir(t.host.Path)) {
 		rewordForHome(denial, t, t.newFolder || op == control.OpWrite)
 	}
 	return denial
@@ -111,7 +111,7 @@ func rewordForHome(d *report.Denial, t target, mayExist bool) {
 
 func (j *Judge) writable(inside string) bool {
 	rule := j.Plan.At(inside)
-	if rule.Kind == plan.Fresh {
+	if rule.Kind == plan.Tmpfs {
 		rule, _ = j.Plan.Governing(inside)
 		return rule.Dest == inside && rule.Access == plan.Write // What is deeper is the host's, or it would have worked.
 	}
@@ -120,7 +120,7 @@ func (j *Judge) writable(inside string) bool {
 
 // anchored explains why a writable folder cannot be renamed or removed.
 func (j *Judge) anchored(op control.Op, t target) *report.Denial {
-	mount := j.Plan.Under(t.inside)
+	mount := j.Plan.MountAt(t.inside)
 	if op != control.OpRemove && op != control.OpReplace || !slices.Contains(mount.Anchors, t.inside) {
 		return nil
 	}
@@ -141,19 +141,19 @@ func (j *Judge) anchored(op control.Op, t target) *report.Denial {
 
 // denial words t's rule, and offers flag for each of grants unless the rule would outrank it.
 func (t target) denial(kind report.Kind, flag string, grants ...string) *report.Denial {
-	d := &report.Denial{Kind: kind, Target: t.inside, Rule: t.rule.Why.Name}
+	d := &report.Denial{Kind: kind, Target: t.inside, Rule: t.rule.Origin.Name}
 	switch {
 	case t.rule.Rank == plan.Essential:
 		d.Hint = "no flag grants this"
 		return d
 	case t.rule.Rank == plan.Caller && t.rule.Access != plan.Write && slices.Contains(grants, t.rule.Dest):
-		d.Hint = "take " + t.rule.Why.Name + " out of the policy"
-		if strings.HasPrefix(t.rule.Why.Name, "--mount ") {
+		d.Hint = "take " + t.rule.Origin.Name + " out of the policy"
+		if strings.HasPrefix(t.rule.Origin.Name, "--mount ") {
 			d.Hint = "add :rw to that --mount"
 		}
 		return d
-	case t.rule.Why.Exposes != "":
-		d.Hint = "allowing it would expose " + t.rule.Why.Exposes
+	case t.rule.Origin.Exposes != "":
+		d.Hint = "allowing it would expose " + t.rule.Origin.Exposes
 	}
 	for _, grant := range grants {
 		d.Allow = append(d.Allow, flag, grant)

@@ -17,7 +17,7 @@ import (
 // folder that git wrote to first would let it get no further than the next.
 func (j *Judge) rewordForGit(d *report.Denial, t target) {
 	dir := t.rule.Dest
-	if t.rule.Rank == plan.Layout {
+	if t.rule.Rank == plan.Profile {
 		// The profile already keeps a git folder outside the workspace read-only, so it has no rule.
 		dirs := j.outsideGitFolders()
 		i := slices.IndexFunc(dirs, func(dir string) bool { return plan.Within(t.inside, dir) })
@@ -25,7 +25,7 @@ func (j *Judge) rewordForGit(d *report.Denial, t target) {
 			return
 		}
 		dir = dirs[i]
-	} else if !t.rule.Why.Git {
+	} else if !t.rule.Origin.Git {
 		if strings.Contains(t.inside, "/.git/") && runsCode(t.inside) && d.Hint == "" {
 			d.Hint = gitRunsIt
 		}
@@ -50,7 +50,7 @@ func runsCode(name string) bool {
 func gitFoldersOf(p *plan.Plan) func() []string {
 	return sync.OnceValue(func() (dirs []string) {
 		for _, m := range p.Mounts {
-			if m.Kind != plan.Host || m.Access != plan.Write || m.Rank != plan.BuiltIn {
+			if m.Kind != plan.Bind || m.Access != plan.Write || m.Rank != plan.BuiltIn {
 				continue
 			}
 			if repo, found := git.Enclosing(m.Source); found && repo.Proven {

@@ -40,14 +40,14 @@ func tcpListeners() (found []netip.AddrPort) {
 	return found
 }
 
-func isHome(canonical string) bool {
-	home, err := hostfs.Lookup(os.Getenv("HOME"))
+func (j *Judge) isHome(canonical string) bool {
+	home, err := hostfs.Lookup(j.Caller.Home())
 	return err == nil && home.Path == canonical
 }
 
 // credentialStores returns the user's, under their canonical names.
-func credentialStores() []credentials.Store {
-	stores := credentials.Stores(os.Getenv("HOME"), os.Environ())
+func (j *Judge) credentialStores() []credentials.Store {
+	stores := credentials.Stores(j.Caller.Home(), j.Caller.Env)
 	for i := range stores {
 		if entry, err := hostfs.Lookup(stores[i].Path); err == nil && entry.Exists {
 			stores[i].Path = entry.Path

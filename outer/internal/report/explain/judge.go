@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/airlock/airlock/outer/internal/caller"
 	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/outer/internal/report"
 	"github.com/airlock/airlock/outer/internal/survey/credentials"
@@ -20,6 +21,7 @@ import (
 
 // Judge knows a sandbox's policy.
 type Judge struct {
+	Caller         caller.Caller
 	Plan           *plan.Plan
 	UnixSockets    control.SocketMode
 	AllowedSockets []string
@@ -38,7 +40,7 @@ type Judge struct {
 // Record adds the denials among attempts to tally.
 func (j *Judge) Record(attempts []control.Attempt, tally *Tally) {
 	j.unixListing = sync.OnceValue(func() string { return listing("unix") })
-	j.tcpListeners, j.stores, j.outsideGitFolders = sync.OnceValue(tcpListeners), sync.OnceValue(credentialStores), gitFoldersOf(j.Plan)
+	j.tcpListeners, j.stores, j.outsideGitFolders = sync.OnceValue(tcpListeners), sync.OnceValue(j.credentialStores), gitFoldersOf(j.Plan)
 	slices.SortFunc(attempts, func(a, b control.Attempt) int {
 		return cmp.Or(cmp.Compare(rank(a.Op), rank(b.Op)), cmp.Compare(a.Target, b.Target), cmp.Compare(a.Op, b.Op))
 	})
@@ -75,7 +77,7 @@ func (j *Judge) madeInTmp(attempts []control.Attempt) map[string]bool {
 	for _, a := range attempts {
 		name := strings.TrimSuffix(a.Target, "/")
 		creates := a.Op == control.OpCreate || a.Op == control.OpWrite || a.Op == control.OpReplace
-		if creates && name != "" && name == topOfTmp(name) && j.Plan.At(name).Kind == plan.Fresh {
+		if creates && name != "" && name == topOfTmp(name) && j.Plan.At(name).Kind == plan.Tmpfs {
 			made[name] = true
 		}
 	}

@@ -17,27 +17,23 @@ import (
 
 	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/report"
+	"github.com/airlock/airlock/outer/internal/trust"
 	"github.com/airlock/airlock/shared/fault"
 )
 
 // File is an open report file. A nil File discards the report.
 type File struct {
-	file    *os.File
-	path    string // canonical; empty for an inherited descriptor
-	hostile bool
+	file      *os.File
+	path      string // canonical; empty for an inherited descriptor
+	untrusted bool
 }
 
-// Open opens name, or returns nil for "". hostile tells where the sandbox of
-// this run can write; where earlier ones could is found here.
-func Open(name string, hostile func(canonical string) bool) (*File, error) {
+// Open opens name, or returns nil for "".
+func Open(name string, model trust.Model) (*File, error) {
 	if name == "" {
 		return nil, nil
 	}
-	absolute := name
-	if cwd, _ := unix.Getwd(); !path.IsAbs(name) {
-		absolute = cwd + "/" + name
-	}
-	f, err := open(absolute, hostile)
+	f, err := open(model.Caller.Abs(name), model)
 	if err != nil {
 		return nil, fault.New(fault.PolicyInvalid, "cannot open the report %s: %v", name, err).
 			WithHint("give --report an ordinary file in a folder that exists, or /dev/fd/N")
@@ -45,7 +41,7 @@ func Open(name string, hostile func(canonical string) bool) (*File, error) {
 	return f, nil
 }
 
-func open(name string, hostile func(string) bool) (*File, error) {
+func open(name string, model trust.Model) (*File, error) {
 	if fd, ok := descriptor(name); ok {
 		// A duplicate keeps the offset, and works for a socket too.
 		flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFL, 0)
@@ -62,25 +58,16 @@ func open(name string, hostile func(string) bool) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, link := range entry.Links {
-		if trusted, err := trustedLink(link, hostile); err != nil {
-			return nil, err
-		} else if !trusted {
-			return nil, fmt.Errorf("a sandbox could have made the symlink %s; if you mean %s, name that instead", link, entry.Path)
-		}
+	if link := model.FirstLink(trust.Granted|trust.Recorded|trust.InRepository, entry.Links); link != "" {
+		return nil, fmt.Errorf("a sandbox could have made the symlink %s; if you mean %s, name that instead", link, entry.Path)
 	}
-	f := &File{path: entry.Path, hostile: hostile(entry.Path)}
-	if !f.hostile {
-		if f.hostile, err = writtenEarlier(entry.Path); err != nil {
-			return nil, err
-		}
-	}
+	f := &File{path: entry.Path, untrusted: model.Is(trust.Granted|trust.Recorded, entry.Path)}
 	return f, f.create()
 }
 
 func (f *File) create() error {
 	flags := unix.O_WRONLY | unix.O_CREAT | unix.O_TRUNC | unix.O_NOCTTY
-	if f.hostile {
+	if f.untrusted {
 		// What is there may be a FIFO, or a hard link to a file that matters.
 		dir, err := hostfs.Open(path.Dir(f.path), unix.O_PATH|unix.O_DIRECTORY)
 		if err != nil {
@@ -132,7 +119,7 @@ func (f *File) Write(r *report.Report) error {
 		return nil
 	}
 	// A sandbox that was already up had no read-only mount over it.
-	if f.hostile {
+	if f.untrusted {
 		_ = f.file.Close() // Nothing was written to it.
 		if err := f.create(); err != nil {
 			return &os.PathError{Op: "cannot write the report", Path: f.path, Err: err}

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/airlock/airlock/outer/internal/caller"
 	"github.com/airlock/airlock/outer/internal/command/job"
 	"github.com/airlock/airlock/outer/internal/policy"
 	"github.com/airlock/airlock/outer/internal/report"
@@ -20,8 +21,8 @@ import (
 type Client struct{ place }
 
 // NewClient returns a client for name, whether or not that is running.
-func NewClient(name string) (*Client, error) {
-	p, err := placeOf(name, false)
+func NewClient(c caller.Caller, name string) (*Client, error) {
+	p, err := placeOf(c, name, false)
 	return &Client{p}, err
 }
 
@@ -103,15 +104,15 @@ func (c *Client) DryRun(request job.Request) (string, error) {
 	return answer.text, err
 }
 
-// AdmitContext asks the keeper to let a command in.
-func (c *Client) AdmitContext(ctx context.Context, request job.Request) (*job.Ticket, error) {
+// Admit asks the keeper to let a command in.
+func (c *Client) Admit(ctx context.Context, request job.Request) (*job.Session, error) {
 	conn, err := c.ask((*admit)(&request))
 	if err != nil {
 		return nil, err
 	}
-	ticket := &job.Ticket{Settle: func(attempts []control.Attempt) *job.Verdict { return c.settle(conn, attempts) }}
+	ticket := &job.Session{Finish: func(attempts []control.Attempt) *job.Outcome { return c.settle(conn, attempts) }}
 	stop := context.AfterFunc(ctx, conn.Close) // The keeper then stops preparing.
-	fd, err := conn.ExpectFD((*terms)(&ticket.Terms))
+	fd, err := conn.ExpectFD((*terms)(&ticket.Defaults))
 	if !stop() {
 		if err == nil {
 			control.CloseFDs(fd)
@@ -128,13 +129,13 @@ func (c *Client) AdmitContext(ctx context.Context, request job.Request) (*job.Ti
 	return ticket, nil
 }
 
-func (c *Client) settle(conn *control.Conn, attempts []control.Attempt) *job.Verdict {
+func (c *Client) settle(conn *control.Conn, attempts []control.Attempt) *job.Outcome {
 	defer conn.Close()
 	for _, attempt := range attempts {
 		_ = conn.Send(&attempt) // If the keeper is gone, Expect says so.
 	}
 	_ = conn.Send(&done{})
-	v := &job.Verdict{Report: report.New()}
+	v := &job.Outcome{Report: report.New()}
 	if _, err := conn.Expect((*verdict)(v)); err != nil {
 		v.Report.Fail(c.orDead(err))
 	} else if v.Report.Error != nil {

@@ -28,8 +28,8 @@ const (
 
 type (
 	admit   job.Request
-	terms   job.Terms   // comes with the job connection
-	verdict job.Verdict // the keeper's share of its Report
+	terms   job.Defaults // comes with the job connection
+	verdict job.Outcome  // the keeper's share of its Report
 	allow   struct{ policy string }
 	stop    struct{}
 	done    struct{}

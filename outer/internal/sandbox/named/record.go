@@ -17,6 +17,7 @@ import (
 	"github.com/kballard/go-shellquote"
 	"golang.org/x/sys/unix"
 
+	"github.com/airlock/airlock/outer/internal/caller"
 	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/report"
 	"github.com/airlock/airlock/outer/internal/state"
@@ -43,13 +44,13 @@ type record struct {
 // place is where a name's files are.
 type place struct{ dir, name string }
 
-func placeOf(name string, create bool) (place, error) {
+func placeOf(c caller.Caller, name string, create bool) (place, error) {
 	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 	if name == "" || len(name) > maxName || strings.Trim(name, plain+".-") != "" || !strings.Contains(plain, name[:1]) {
 		return place{}, fault.New(fault.PolicyInvalid, "%q cannot name a sandbox", name).
 			WithHint("use up to %d letters, digits, dots, dashes and underscores, and start with no dot or dash", maxName)
 	}
-	dir, err := state.Find(create)
+	dir, err := state.Find(c, create)
 	return place{dir.Sandboxes(), name}, err
 }
 
@@ -127,8 +128,8 @@ func (p place) removeIfDead() bool {
 }
 
 // List describes this user's sandboxes, by name.
-func List() ([]report.Listing, error) {
-	dir, err := state.Find(false)
+func List(c caller.Caller) ([]report.Listing, error) {
+	dir, err := state.Find(c, false)
 	if err != nil {
 		return nil, err
 	}
@@ -162,10 +163,10 @@ func List() ([]report.Listing, error) {
 }
 
 // Clean forgets the sandboxes that are dead.
-func Clean() error {
-	list, err := List()
+func Clean(c caller.Caller) error {
+	list, err := List(c)
 	for _, listing := range list {
-		if p, err := placeOf(listing.Name, false); err == nil {
+		if p, err := placeOf(c, listing.Name, false); err == nil {
 			p.removeIfDead()
 		}
 	}

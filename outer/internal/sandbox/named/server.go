@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/airlock/airlock/outer/internal/caller"
 	"github.com/airlock/airlock/outer/internal/command/job"
 	"github.com/airlock/airlock/outer/internal/policy"
 	"github.com/airlock/airlock/outer/internal/sandbox"
@@ -41,8 +42,8 @@ type Server struct {
 }
 
 // Claim takes a name that is free or dead. Keep must follow.
-func Claim(name string) (*Server, error) {
-	p, err := placeOf(name, true)
+func Claim(c caller.Caller, name string) (*Server, error) {
+	p, err := placeOf(c, name, true)
 	if err == nil {
 		err = os.MkdirAll(p.dir, 0o700)
 	}
@@ -145,12 +146,12 @@ func (s *Server) Keep(launch func() (*sandbox.Sandbox, error)) (*sandbox.Sandbox
 		s.giveBack()
 		return nil, err
 	}
-	s.sandbox, s.entry.Workspace, s.entry.Started = sb, sb.Workspace, time.Now().UTC().Truncate(time.Second)
-	for _, root := range sb.Roots() {
+	s.sandbox, s.entry.Workspace, s.entry.Started = sb, sb.Survey().Workspace, time.Now().UTC().Truncate(time.Second)
+	for _, root := range sb.Survey().Trust.Roots() {
 		s.entry.Roots = append(s.entry.Roots, []byte(root))
 	}
 	if sb.RestartPolicy().Workspace == "" {
-		s.entry.StartIn = []byte(sb.Workspace)
+		s.entry.StartIn = []byte(sb.Survey().Workspace)
 	}
 	if err := errors.Join(s.savePolicy(), s.write()); err != nil {
 		sb.Close()
@@ -277,15 +278,15 @@ func (s *Server) admit(conn *control.Conn, request job.Request) (control.Message
 		attempts <- receiveAttempts(conn)
 		cancel() // A client that goes away needs no caches.
 	}()
-	ticket, err := s.sandbox.AdmitContext(ctx, request)
+	ticket, err := s.sandbox.Admit(ctx, request)
 	if err != nil {
 		return nil, err
 	}
-	if conn.SendConn((*terms)(&ticket.Terms), ticket.Conn) != nil {
+	if conn.SendConn((*terms)(&ticket.Defaults), ticket.Conn) != nil {
 		conn.Close()
 	}
 	ticket.Conn.Close()
-	return (*verdict)(ticket.Settle(<-attempts)).fit(), nil
+	return (*verdict)(ticket.Finish(<-attempts)).fit(), nil
 }
 
 // receiveAttempts reads until done, or the client's death.

@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/airlock/airlock/outer"
+	"github.com/airlock/airlock/outer/internal/caller"
 	"github.com/airlock/airlock/outer/internal/state"
 )
 
@@ -47,7 +48,7 @@ func with(act string, arg func(*scene) string) func(*scene) []string {
 func promises() []promise {
 	pid := func(*scene) string { return strconv.Itoa(os.Getpid()) }
 	stateDir := func(*scene) string {
-		dir, _ := state.Find(false) // If there is none, the act fails on the host too.
+		dir, _ := state.Find(caller.Current(), false) // If there is none, the act fails on the host too.
 		return dir.Bwrap()
 	}
 	return []promise{

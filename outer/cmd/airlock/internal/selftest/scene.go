@@ -16,7 +16,7 @@ import (
 
 	"github.com/airlock/airlock/outer"
 	"github.com/airlock/airlock/outer/internal/hostfs"
-	"github.com/airlock/airlock/outer/internal/survey"
+	"github.com/airlock/airlock/outer/internal/trust"
 )
 
 // scene is one set of canaries: work/ is granted, and outside/ is not.
@@ -37,9 +37,9 @@ type scene struct {
 }
 
 // ground finds a folder for scenes that the sandbox can see and not write.
-func ground(t *survey.Territory) string {
-	for _, dir := range []string{"/var/tmp", t.Home} {
-		if entry, err := hostfs.Lookup(dir); err == nil && dir != "" && unix.Access(dir, unix.W_OK) == nil && !t.Hostile(entry.Path) {
+func ground(t trust.Model) string {
+	for _, dir := range []string{"/var/tmp", t.Caller.Home()} {
+		if entry, err := hostfs.Lookup(dir); err == nil && dir != "" && unix.Access(dir, unix.W_OK) == nil && !t.Is(trust.Granted, entry.Path) {
 			return entry.Path
 		}
 	}

@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/airlock/airlock/outer"
+	"github.com/airlock/airlock/outer/internal/caller"
 	"github.com/airlock/airlock/outer/internal/survey"
 )
 
@@ -58,12 +59,12 @@ func Run(ctx context.Context, p outer.Policy) ([]Finding, error) {
 	if !checkup.OK {
 		return untested("no sandbox starts"), checkup.Error
 	}
-	territory, err := survey.NewTerritory(p)
-	if territory.Close(); err != nil { // Only its names are needed.
+	scope, err := survey.Resolve(caller.Current(), p)
+	if scope.Pins.Close(); err != nil { // Only its names are needed.
 		return untested("no sandbox starts"), err
 	}
 
-	t := trial{self: self, policy: p, walls: *checkup.Protections, writable: territory.Writable, ground: ground(territory)}
+	t := trial{self: self, policy: p, walls: *checkup.Protections, writable: scope.Trust.Writable, ground: ground(scope.Trust)}
 	var findings []Finding
 	var failure error
 	for _, promise := range promises() {

@@ -14,34 +14,33 @@ import (
 	"github.com/airlock/airlock/outer/internal/survey/git"
 )
 
-// watchList is what no mount can protect without getting in the way of ordinary
+// Unguarded is what no mount can protect without getting in the way of ordinary
 // work. A change to it is told after the command instead.
-type watchList struct {
+type Unguarded struct {
 	mu    sync.Mutex
-	names []watchedName
+	names []unguardedName
 	roots []string // for new repositories, at and directly under them
 	known []string // the repositories that are guarded, or have been told of
 }
 
-// watchedName is a name that is absent, or that leads through a symlink.
-type watchedName struct {
+// unguardedName is a name that is absent, or that leads through a symlink.
+type unguardedName struct {
 	name, why string
 	was       hostfs.Entry
 }
 
-func (w *watchList) addName(name string, was hostfs.Entry, why string) {
-	if !slices.ContainsFunc(w.names, func(n watchedName) bool { return n.name == name }) {
-		w.names = append(w.names, watchedName{name, why, was})
+func (w *Unguarded) addName(name string, was hostfs.Entry, why string) {
+	if !slices.ContainsFunc(w.names, func(n unguardedName) bool { return n.name == name }) {
+		w.names = append(w.names, unguardedName{name, why, was})
 	}
 }
 
 // Changes describes what has appeared on the host since the survey that would
 // have been guarded. It tells of each once.
-func (s *Survey) Changes() (lines []string) {
-	w := &s.watched
+func (w *Unguarded) Changes() (lines []string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.names = slices.DeleteFunc(w.names, func(n watchedName) bool {
+	w.names = slices.DeleteFunc(w.names, func(n unguardedName) bool {
 		now, err := hostfs.Lookup(n.name)
 		same := slices.Equal(now.Links, n.was.Links) && now.Path == n.was.Path && (now.ID == n.was.ID || !now.Exists || placeholder.Is(now))
 		if !same || err != nil && len(n.was.Links) == 0 {

@@ -5,6 +5,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -21,6 +22,7 @@ import (
 	"github.com/airlock/airlock/outer/internal/policy"
 	"github.com/airlock/airlock/outer/internal/state"
 	"github.com/airlock/airlock/outer/internal/survey"
+	"github.com/airlock/airlock/outer/internal/trust"
 	"github.com/airlock/airlock/shared/control"
 	"github.com/airlock/airlock/shared/denylist"
 	"github.com/airlock/airlock/shared/fault"
@@ -37,12 +39,14 @@ type Options struct {
 	Notice func(string)
 }
 
-// Blueprint is a sandbox that is planned to the last argument, and not yet built.
-type Blueprint struct {
-	*survey.Survey
-	Bwrap *bwrap.Binary
-	Inner string
+// Spec is a sandbox that is planned to the last argument, and not yet built.
+type Spec struct {
+	Survey *survey.Survey
+	Bwrap  *bwrap.Binary
+	Inner  string
 
+	scope    *survey.Scope
+	pins     hostfs.Pins
 	options  Options
 	state    state.Dir
 	command  *bwrap.Command
@@ -51,78 +55,72 @@ type Blueprint struct {
 	files    fileMountPoints
 }
 
-// Draw plans a sandbox for t. Closing the Blueprint closes t, as does an error.
-func Draw(ctx context.Context, t *survey.Territory, options Options) (_ *Blueprint, err error) {
-	b := &Blueprint{Survey: &survey.Survey{Territory: t}, options: options, masks: map[string]state.Mask{}}
+// Prepare plans a sandbox. Closing the Spec closes the scope's pins, as does an error.
+func Prepare(ctx context.Context, scope *survey.Scope, options Options) (_ *Spec, err error) {
+	b := &Spec{scope: scope, pins: scope.Pins, options: options}
 	defer func() {
 		if err != nil {
 			b.Close()
 		}
 	}()
-	if err := install.CheckPlatform(); err != nil {
+	if err := cmp.Or(install.CheckPlatform(), checkHosts(scope.Policy())); err != nil {
 		return nil, err
 	}
-	if err := checkHosts(t.Policy); err != nil {
+	if b.Bwrap, err = bwrap.Find(scope.Bwrap(), scope.Trust); err != nil {
 		return nil, err
 	}
-	if b.Bwrap, err = bwrap.Find(bwrap.Search{Chosen: t.Expand(t.Policy.Bwrap), Beside: install.Folders(), Tainted: t.Tainted}); err != nil {
+	if b.Inner, err = install.Inner(scope.Policy().Inner, scope.Trust); err != nil {
 		return nil, err
 	}
-	if b.Inner, err = install.Inner(t.Policy.Inner, t.Tainted); err != nil {
+	if b.state, err = state.Find(scope.Trust.Caller, !options.DryRun); err != nil {
 		return nil, err
 	}
-	if b.state, err = state.Find(!options.DryRun); err != nil {
-		return nil, err
-	}
-	surveyed, err := survey.Take(t, survey.Setting{State: b.state, Inner: b.Inner, Keep: []string{options.Report, b.Bwrap.Path}, StayUp: options.StayUp, Remember: !options.DryRun})
-	if err != nil {
-		return nil, err
-	}
-	b.Survey = surveyed
 	if err := b.Bwrap.Probe(ctx, b.state.Bwrap(), !options.DryRun); err != nil {
 		return nil, err
 	}
-	before050, err := b.Bwrap.Before050(ctx, !options.DryRun)
-	if err != nil {
-		return nil, err
-	}
-	return b, b.assemble(before050)
+	return b, b.plan(ctx, false)
 }
 
-func (b *Blueprint) assemble(before050 bool) error {
-	points, err := b.FitMountPoints(before050)
+// plan surveys the host, and turns the result into a command line.
+func (b *Spec) plan(ctx context.Context, noCaches bool) error {
+	surveyed, err := survey.Take(ctx, b.scope, survey.Options{
+		State: b.state, Inner: b.Inner, ReadOnly: []string{b.options.Report, b.Bwrap.Path},
+		StayUp: b.options.StayUp, NoCaches: noCaches, Before050: b.Bwrap.Before050, Remember: !b.options.DryRun,
+	})
 	if err != nil {
 		return err
 	}
-	if b.files, err = noteFileMountPoints(b.Plan, before050); err != nil {
+	b.Survey, b.masks = surveyed, map[string]state.Mask{}
+	if b.files, err = noteFileMountPoints(b.Survey.Plan, b.Bwrap.Before050); err != nil {
 		return err
 	}
-	if b.denyList, err = denylist.Encode(b.DeniedSockets); err != nil {
+	if b.denyList, err = denylist.Encode(b.Survey.DeniedSockets); err != nil {
 		return err
 	}
+	points := b.Survey.MountPoints
 	b.command, err = b.Bwrap.Assemble(bwrap.Layout{
-		Plan: b.Plan, HostNetwork: b.Policy.Net == policy.NetHost, Source: b.source, Sockets: b.AllowedSockets,
-		LinkInner: b.canLinkInner(), Before050: before050, Listable: points.Listable, Enterable: points.Enterable,
+		Plan: b.Survey.Plan, HostNetwork: b.Survey.Policy.Net == policy.NetHost, Source: b.source, Sockets: b.Survey.AllowedSockets,
+		LinkInner: b.canLinkInner(), Listable: points.Listable, Enterable: points.Enterable,
 	})
 	if err != nil {
 		return err
 	}
 	setup := &b.command.Setup
-	setup.KnownSockets, setup.AllowSockets = b.DeniedSockets, b.AllowedSockets
-	setup.UnixSockets = control.SocketMode(b.Policy.UnixSockets)
-	setup.NoProc, setup.Explain, setup.StayUp = b.Policy.NoProc, b.Policy.Explain, b.options.StayUp
+	setup.KnownSockets, setup.AllowSockets = b.Survey.DeniedSockets, b.Survey.AllowedSockets
+	setup.UnixSockets = control.SocketMode(b.Survey.Policy.UnixSockets)
+	setup.NoProc, setup.Explain, setup.StayUp = b.Survey.Policy.NoProc, b.Survey.Policy.Explain, b.options.StayUp
 	return nil
 }
 
 // canLinkInner is false for a sandbox that stays up: a command can replace a
 // symlink, and Airlock would run the result on behalf of the next.
-func (b *Blueprint) canLinkInner() bool {
-	rule := b.Plan.At(b.Inner)
-	return !b.options.StayUp && !b.Hostile(b.Inner) && rule.Shows(b.Inner) && rule.Access == plan.Read
+func (b *Spec) canLinkInner() bool {
+	rule := b.Survey.Plan.At(b.Inner)
+	return !b.options.StayUp && !b.Survey.Trust.Is(trust.Granted, b.Inner) && rule.Shows(b.Inner) && rule.Access == plan.Read
 }
 
 // source returns what to bind for m, and notes a mask that has to be made.
-func (b *Blueprint) source(m *plan.Mount) string {
+func (b *Spec) source(m *plan.Mount) string {
 	mask := state.Mask{IsDir: m.IsDir}
 	switch m.Access {
 	case plan.Redact:
@@ -133,9 +131,9 @@ func (b *Blueprint) source(m *plan.Mount) string {
 			if child.IsDir {
 				seat += "/"
 			}
-			mask.Seats = append(mask.Seats, seat)
+			mask.MountPoints = append(mask.MountPoints, seat)
 		}
-		mask.Seats = append(mask.Seats, deniedNames(m)...)
+		mask.MountPoints = append(mask.MountPoints, deniedNames(m)...)
 	default:
 		return m.Source
 	}
@@ -166,45 +164,44 @@ func deniedNames(m *plan.Mount) (names []string) {
 	return names
 }
 
-// Close releases what the Blueprint holds open.
-func (b *Blueprint) Close() {
+// Close releases what the Spec holds open.
+func (b *Spec) Close() {
 	if !b.options.DryRun {
 		b.files.removeCreated()
 	}
-	b.Territory.Close()
+	b.pins.Close()
 	if b.Bwrap != nil {
 		b.Bwrap.Close()
 	}
 }
 
 // Describe writes the plan and the bubblewrap command. It shows no variable's value.
-func (b *Blueprint) Describe(w io.Writer, argv []string) error {
+func (b *Spec) Describe(w io.Writer, argv []string) error {
 	var text strings.Builder
 	line := func(format string, args ...any) {
 		text.WriteString(fault.Printable(fmt.Sprintf(format, args...)) + "\n")
 	}
 	line("mounts:")
-	for _, m := range b.Plan.Mounts {
-		what := map[plan.Kind]string{plan.Fresh: "fresh", plan.Devices: "fresh", plan.Proc: "fresh", plan.Link: "link"}[m.Kind]
-		if m.Kind == plan.Host {
+	for _, m := range b.Survey.Plan.Mounts {
+		what := map[plan.Kind]string{plan.Tmpfs: "fresh", plan.Dev: "fresh", plan.Proc: "fresh", plan.Symlink: "link"}[m.Kind]
+		if m.Kind == plan.Bind {
 			what = m.Access.String()
 		}
-		origin := m.Why.Name
+		origin := m.Origin.Name
 		if m.Source != m.Dest && m.Source != "" {
 			origin = strings.TrimSuffix("from "+m.Source+", "+origin, ", ")
 		}
 		line("%s", strings.TrimSuffix(fmt.Sprintf("  %-6s %s  (%s)", what, m.Dest, origin), "  ()"))
 	}
-	for _, name := range b.Placeholders {
+	for _, name := range b.Survey.Placeholders {
 		line("placeholder: %s", name)
 	}
-	for _, warning := range b.Warnings {
+	for _, warning := range b.Survey.Warnings {
 		line("warning: %s", warning)
 	}
-	_, dropped := b.Environ()
-	line("dropped variables: %s", strings.Join(dropped, " "))
-	line("network: %s", networkName(b.Policy.Net, wantsProxy(b.Policy)))
-	line("command, in %s: %s", b.Dir, shellquote.Join(argv...))
+	line("dropped variables: %s", strings.Join(b.Survey.EnvDropped, " "))
+	line("network: %s", networkName(b.Survey.Policy.Net, wantsProxy(b.Survey.Policy)))
+	line("command, in %s: %s", b.Survey.Dir, shellquote.Join(argv...))
 	line("descriptors:")
 	line("  %d  the control connection", handoff.ControlFD)
 	for _, fd := range slices.Sorted(maps.Keys(b.command.Files)) {

@@ -15,19 +15,19 @@ import (
 )
 
 // addGrants adds the workspace, --write, --mount and --tmp.
-func (s *Survey) addGrants() error {
-	for _, g := range s.grants {
+func (s *surveyor) addGrants() error {
+	for _, g := range s.scope.grants {
 		if err := s.refuseState(g.Path, g.flag); err != nil {
 			return err
 		}
 		s.warnIfRootCannotWrite(g)
-		rule := plan.Rule{Source: g.Path, Dest: g.dest, IsDir: g.IsDir(), Rank: plan.Caller, Why: plan.Why{Name: g.flag}}
+		rule := plan.Rule{Source: g.Path, Dest: g.dest, IsDir: g.IsDir(), Rank: plan.Caller, Origin: plan.Origin{Name: g.flag}}
 		if !g.writable {
 			rule.Access = plan.Read
 		}
 		if g.isWorkspace {
-			rule.Rank, rule.Why = plan.BuiltIn, s.profile()
-			if s.shownAs != nil {
+			rule.Rank, rule.Origin = plan.BuiltIn, s.profile()
+			if s.scope.workspaceMount != nil {
 				continue
 			}
 		}
@@ -35,42 +35,42 @@ func (s *Survey) addGrants() error {
 			s.add(rule)
 		}
 	}
-	if s.broad && !s.strict() {
-		s.add(plan.Rule{Source: s.Workspace, Access: plan.Read, IsDir: true, Force: plan.Imply, Rank: plan.BuiltIn, Why: s.profile()})
+	if s.scope.unfit != "" && !s.strict() {
+		s.add(plan.Rule{Source: s.scope.workspace, Access: plan.Read, IsDir: true, Effect: plan.Imply, Rank: plan.BuiltIn, Origin: s.profile()})
 	}
 	return nil
 }
 
-func (s *Survey) warnIfRootCannotWrite(g grant) {
+func (s *surveyor) warnIfRootCannotWrite(g grant) {
 	if os.Geteuid() == 0 && g.writable && g.Exists && !g.Mine() && g.Mode&0o002 == 0 {
 		s.warn("%s belongs to user %d, and root has no capabilities in the sandbox, so writes there may fail; run airlock as that user", g.Path, g.Owner)
 	}
 }
 
-// wish is one --read or --hide.
-type wish struct {
+// pathRule is one --read or --hide.
+type pathRule struct {
 	access plan.Access
 	name   string
 	flag   string // as the caller wrote it
 	via    *grant // the mount under whose name it was given, if any
 }
 
-func (w wish) rule() plan.Rule {
-	return plan.Rule{Access: w.access, Force: plan.Guard, Rank: plan.Caller, Why: plan.Why{Name: w.flag}}
+func (w pathRule) rule() plan.Rule {
+	return plan.Rule{Access: w.access, Effect: plan.Guard, Rank: plan.Caller, Origin: plan.Origin{Name: w.flag}}
 }
 
-func (s *Survey) addReadsAndHides() error {
+func (s *surveyor) addReadsAndHides() error {
 	var patterns []glob.Pattern
-	var wishes []wish
+	var given []pathRule
 	for _, list := range []struct {
 		access plan.Access
 		names  []string
-	}{{plan.Read, s.Policy.Read}, {plan.Hide, s.Policy.Hide}} {
+	}{{plan.Read, s.scope.canonical.Read}, {plan.Hide, s.scope.canonical.Hide}} {
 		for i, name := range list.names {
-			w := wish{access: list.access, name: name, flag: "--" + list.access.String() + " " + name}
+			w := pathRule{access: list.access, name: name, flag: "--" + list.access.String() + " " + name}
 			base, pattern := s.splitGlob(name)
 			// A name such as [id].tsx is both. Neither reading may cancel the other.
-			canonical, err := s.addLiteral(w, s.expand(name), pattern == "")
+			canonical, err := s.addLiteral(w, s.scope.expand(name), pattern == "")
 			if err != nil {
 				return err
 			}
@@ -78,17 +78,17 @@ func (s *Survey) addReadsAndHides() error {
 				list.names[i] = canonical
 				continue
 			}
-			for _, reading := range []func(string) (string, *grant){s.onHost, s.inTmp} {
+			for _, reading := range []func(string) (string, *grant){s.scope.onHost, s.scope.inTmp} {
 				var host string
 				if host, w.via = reading(base); host == "" {
 					continue
 				}
-				entry, err := s.resolveWish(w, host)
+				entry, err := s.resolvePathRule(w, host)
 				if err != nil {
 					return err
 				}
 				patterns = append(patterns, glob.Pattern{Base: entry.Path, Glob: pattern, Collapse: w.access == plan.Hide})
-				wishes = append(wishes, w)
+				given = append(given, w)
 			}
 		}
 	}
@@ -99,22 +99,22 @@ func (s *Survey) addReadsAndHides() error {
 	if err != nil {
 		return err
 	}
-	return s.addMatches(matches, wishes)
+	return s.addMatches(matches, given)
 }
 
-func (s *Survey) resolveWish(w wish, name string) (hostfs.Entry, error) {
+func (s *surveyor) resolvePathRule(w pathRule, name string) (hostfs.Entry, error) {
 	entry, err := lookup("--"+w.access.String(), name)
-	if err != nil || w.access == plan.Hide && !slices.ContainsFunc(entry.Links, s.Writable) {
+	if err != nil || w.access == plan.Hide && !slices.ContainsFunc(entry.Links, s.scope.Trust.Writable) {
 		return entry, err
 	}
-	return entry, s.refuseHostileLinks(entry, w.flag)
+	return entry, s.scope.refuseUntrustedLinks(entry, w.flag)
 }
 
 // addLiteral adds a path that is no pattern, and returns its canonical name.
-func (s *Survey) addLiteral(w wish, name string, meant bool) (string, error) {
-	host, via := s.onHost(name)
-	if twin, tmp := s.inTmp(name); tmp != nil {
-		if entry := s.look.Lstat(host); entry.Exists || s.Writable(entry.Path) {
+func (s *surveyor) addLiteral(w pathRule, name string, meant bool) (string, error) {
+	host, via := s.scope.onHost(name)
+	if twin, tmp := s.scope.inTmp(name); tmp != nil {
+		if entry := s.look.Lstat(host); entry.Exists || s.scope.Trust.Writable(entry.Path) {
 			s.guard(twin, w.rule())
 		} else {
 			host, via = twin, tmp
@@ -127,32 +127,32 @@ func (s *Survey) addLiteral(w wish, name string, meant bool) (string, error) {
 		return "", nil
 	}
 	w.via = via
-	entry, err := s.resolveWish(w, host)
+	entry, err := s.resolvePathRule(w, host)
 	switch {
 	case err != nil:
 		return "", err
 	case entry.Exists && !placeholder.Is(entry):
 		if w.access == plan.Read {
-			s.grants = append(s.grants, grant{Entry: entry})
+			s.scope.addGrant(grant{Entry: entry})
 		}
-		err = s.addWish(w, entry)
-	case w.access == plan.Read && s.Writable(entry.Path):
-		s.tellMistake(w)
+		err = s.addPathRule(w, entry)
+	case w.access == plan.Read && s.scope.Trust.Writable(entry.Path):
+		s.warnOfMistake(w)
 		err = s.guardEvenIfAbsent(entry.Path, w.rule())
 	default:
-		s.tellMistake(w)
+		s.warnOfMistake(w)
 		s.warn("%s: it does not exist, so the rule has no effect", w.flag)
 	}
 	return via.inside(entry.Path), err
 }
 
-func (s *Survey) addWish(w wish, entry hostfs.Entry) error {
+func (s *surveyor) addPathRule(w pathRule, entry hostfs.Entry) error {
 	rule := w.rule()
 	rule.Source, rule.IsDir = entry.Path, entry.IsDir()
 	if s.add(rule); w.access == plan.Hide {
 		return nil
 	}
-	rule.Force, rule.Dest = plan.Grant, w.via.inside(entry.Path)
+	rule.Effect, rule.Dest = plan.Grant, w.via.inside(entry.Path)
 	s.add(rule)
 	return s.refuseState(entry.Path, w.flag)
 }

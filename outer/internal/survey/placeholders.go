@@ -15,37 +15,37 @@ import (
 
 // makePlan builds the plan and finds each mount something to sit on. Left to
 // itself, bubblewrap would create what is missing and leave it on the host.
-func (s *Survey) makePlan() (err error) {
+func (s *surveyor) makePlan() (err error) {
 	for again := true; again && err == nil; {
-		s.Plan, s.Placeholders, again = plan.Build(s.rules), nil, false
-		if size := s.Plan.Size(); size > plan.MaxMounts {
+		s.out.Plan, s.out.Placeholders, again = plan.Build(s.rules), nil, false
+		if size := s.out.Plan.Size(); size > plan.MaxMounts {
 			var paths []string
-			for _, m := range s.Plan.Mounts {
+			for _, m := range s.out.Plan.Mounts {
 				paths = append(paths, m.Dest)
 			}
 			return tooManyMounts(size, paths)
 		}
-		for i := 0; i < len(s.Plan.Mounts) && !again && err == nil; i++ {
-			again, err = s.seat(s.Plan.Mounts[i])
+		for i := 0; i < len(s.out.Plan.Mounts) && !again && err == nil; i++ {
+			again, err = s.prepareMountPoint(s.out.Plan.Mounts[i])
 		}
 	}
-	slices.SortStableFunc(s.Placeholders, func(a, b placeholder.Spec) int { return strings.Compare(a.Path, b.Path) })
-	s.Placeholders = slices.CompactFunc(s.Placeholders, func(a, b placeholder.Spec) bool { return a.Path == b.Path })
+	slices.SortStableFunc(s.out.Placeholders, func(a, b placeholder.Spec) int { return strings.Compare(a.Path, b.Path) })
+	s.out.Placeholders = slices.CompactFunc(s.out.Placeholders, func(a, b placeholder.Spec) bool { return a.Path == b.Path })
 	return err
 }
 
-// seat sees to one mount, and reports whether that has changed the rules.
-func (s *Survey) seat(m *plan.Mount) (changed bool, err error) {
-	seat, onHost := m.Seat()
+// prepareMountPoint sees to one mount, and reports whether that has changed the rules.
+func (s *surveyor) prepareMountPoint(m *plan.Mount) (changed bool, err error) {
+	point, onHost := m.HostMountPoint()
 	if !onHost || m.IsLink {
 		return false, nil
 	}
-	entry, err := hostfs.Lookup(seat)
+	entry, err := hostfs.Lookup(point)
 	switch {
 	case err != nil:
 		return false, fault.New(fault.PolicyInvalid, "cannot mount at %s: %v", m.Dest, err).WithHint("check the permissions of its parents")
-	case len(entry.Links) > 0 && m.Shows(seat):
-		return false, hostfs.Replaced(seat)
+	case len(entry.Links) > 0 && m.Shows(point):
+		return false, hostfs.Replaced(point)
 	case len(entry.Links) > 0:
 		return false, fault.New(fault.PolicyInvalid, "cannot mount at %s: %s is a symlink", m.Dest, entry.Links[0]).WithHint("remove the link, or choose another destination")
 	case entry.Exists && entry.IsDir() != m.IsDir:
@@ -54,7 +54,7 @@ func (s *Survey) seat(m *plan.Mount) (changed bool, err error) {
 
 	var missing []placeholder.Spec
 	for ; (!entry.Exists || placeholder.Is(entry)) && entry.Path != m.Parent.Source; entry = s.look.Lstat(path.Dir(entry.Path)) {
-		spec := placeholder.Spec{Path: entry.Path, Kind: m.Placeholder, Parent: entry.Path != seat}
+		spec := placeholder.Spec{Path: entry.Path, Kind: m.Placeholder, Parent: entry.Path != point}
 		if entry.IsRegular() {
 			spec.Kind = plan.CommentFile // Another run's.
 		}
@@ -64,30 +64,30 @@ func (s *Survey) seat(m *plan.Mount) (changed bool, err error) {
 	switch {
 	case len(missing) == 0:
 		return false, nil
-	case m.Shows(seat) && (m.Parent.Access != plan.Write || needsFile):
+	case m.Shows(point) && (m.Parent.Access != plan.Write || needsFile):
 		return false, nil // It is the state, yet to be made, or it has vanished and opening it will say so.
 	case m.Parent.Access != plan.Write:
-		return true, s.rebuild(entry.Path, plan.Rebase(entry.Path, m.Parent.Source, m.Parent.Dest), m.Parent.Why)
+		return true, s.rebuild(entry.Path, plan.Rebase(entry.Path, m.Parent.Source, m.Parent.Dest), m.Parent.Origin)
 	case needsFile:
 		return false, fault.New(fault.PolicyInvalid, "cannot mount a file at %s: there is none in the writable folder to cover", m.Dest).
-			WithHint("create an empty file at %s, or mount it elsewhere", seat)
+			WithHint("create an empty file at %s, or mount it elsewhere", point)
 	default:
-		s.Placeholders = append(s.Placeholders, missing...)
+		s.out.Placeholders = append(s.out.Placeholders, missing...)
 		return false, nil
 	}
 }
 
 // rebuild replaces a read-only folder by a tmpfs that shows each of its
 // entries, and so has room for one more.
-func (s *Survey) rebuild(dir, dest string, why plan.Why) error {
+func (s *surveyor) rebuild(dir, dest string, why plan.Origin) error {
 	entries, err := hostfs.ReadDir(dir, plan.MaxMounts)
 	if err != nil {
 		return fault.New(fault.PolicyInvalid, "cannot make room for a mount in %s: %v", dest, err).WithHint("choose a destination elsewhere, such as at the top")
 	}
-	s.add(plan.Rule{Kind: plan.Fresh, Dest: dest, Access: plan.Read, IsDir: true, Rank: plan.Exception, Why: why})
+	s.add(plan.Rule{Kind: plan.Tmpfs, Dest: dest, Access: plan.Read, IsDir: true, Rank: plan.Exception, Origin: why})
 	for _, child := range entries {
 		if entry := s.look.Lstat(path.Join(dir, child.Name())); entry.Exists {
-			s.addAsItIs(entry, path.Join(dest, child.Name()), why)
+			s.addEntry(entry, path.Join(dest, child.Name()), why)
 		}
 	}
 	return nil

@@ -9,36 +9,36 @@ import (
 	"slices"
 
 	"github.com/kballard/go-shellquote"
-	"golang.org/x/sys/unix"
 
+	"github.com/airlock/airlock/outer/internal/caller"
 	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/outer/internal/policy"
+	"github.com/airlock/airlock/outer/internal/trust"
 	"github.com/airlock/airlock/shared/fault"
 )
 
-// Territory is where a sandbox with this policy can write, or could earlier.
-// Whatever lies there is hostile: the outer stage runs nothing from it, and
-// follows no link from it into a grant.
-type Territory struct {
-	// Policy has canonical names for its grants, once they are surveyed.
-	Policy    policy.Policy
-	Pins      hostfs.Pins
-	Workspace string
-	Home      string // canonical, or empty if there is none
-	// Notices are warnings that the user must see: they go to standard error too.
-	Notices []string
+// Scope is what a policy grants on this host: the workspace and the named paths.
+type Scope struct {
+	Trust trust.Model
+	// Pins holds the descriptors of pinned paths. Whoever mounts them closes it.
+	Pins hostfs.Pins
 
-	look   hostfs.Reader
-	cwd    string
-	homes  []string
+	caller    caller.Caller
+	policy    policy.Policy // as it was given
+	canonical policy.Policy // the same, with each path that has been resolved so far
+	look      hostfs.Reader
+	notices   []string
+
+	homes     []string // canonical
+	home      string   // the first of them, if there is one
+	workspace string
+	// unfit says why the workspace is not granted, if it is only the current folder.
+	unfit  string
 	grants []grant
-	mounts []grant
-	// broad says that the workspace is only the current folder, and unfit to be granted unasked.
-	broad bool
-	unfit string // why
-	// shownAs is set when the workspace exists only under a mount's name.
-	shownAs *grant
+	mounts []grant // one for each --mount
+	// workspaceMount is set when the workspace exists only under a mount's name.
+	workspaceMount *grant
 }
 
 // grant is a host path that the caller named, to be shown at dest.
@@ -53,50 +53,49 @@ type grant struct {
 	implied bool
 }
 
-// NewTerritory resolves the workspace and the writable grants. Even with an
-// error it returns as much as it has learned, which must be closed.
-func NewTerritory(p policy.Policy) (*Territory, error) {
-	t := &Territory{Policy: p, Pins: hostfs.Pins{}}
-	t.look.OutOfReach = func(name string) bool { return !t.canUnlock(name) }
-	t.homes = t.findHomes()
-	for _, list := range []*[]string{&t.Policy.Write, &t.Policy.Read, &t.Policy.Hide, &t.Policy.AllowSockets} {
-		*list = slices.Clone(*list)
+// Resolve finds the workspace and the writable grants. Even with an error it
+// returns as much as it has learned, so that a report's path can be judged.
+func Resolve(c caller.Caller, p policy.Policy) (*Scope, error) {
+	t := (&Scope{Trust: trust.Model{Caller: c}, Pins: hostfs.Pins{}, caller: c, policy: p, canonical: p}).clone()
+	if t.homes = t.findHomes(); len(t.homes) > 0 {
+		t.home = t.homes[0]
 	}
-	t.Policy.Mounts = slices.Clone(p.Mounts)
-	if len(t.homes) > 0 {
-		t.Home = t.homes[0]
-	}
-	t.cwd, _ = unix.Getwd() // It matters only if something is relative to it.
-
-	// Each goes on after an error, so that a report's path can still be judged.
 	err := cmp.Or(p.Validate(), t.verifyPins(), t.findWorkspace(), t.findGrants())
 	for _, g := range t.grants {
-		err = cmp.Or(err, t.refuseHostileLinks(g.Entry, g.flag))
+		err = cmp.Or(err, t.refuseUntrustedLinks(g.Entry, g.flag))
 	}
 	return t, cmp.Or(err, t.look.Err())
 }
 
-func (t *Territory) notify(format string, args ...any) {
-	if text := fmt.Sprintf(format, args...); !slices.Contains(t.Notices, text) {
-		t.Notices = append(t.Notices, text)
+// clone returns a scope that can be added to. It shares the Pins.
+func (t *Scope) clone() *Scope {
+	c := *t
+	c.canonical, c.grants, c.homes, c.notices = t.canonical.Clone(), slices.Clone(t.grants), slices.Clone(t.homes), slices.Clone(t.notices)
+	c.look = hostfs.Reader{OutOfReach: func(name string) bool { return !c.canUnlock(name) }}
+	return &c
+}
+
+func (t *Scope) notify(format string, args ...any) { t.notices = addLine(t.notices, format, args...) }
+
+// addGrant keeps the trust model in step with the grants.
+func (t *Scope) addGrant(g grant) {
+	if t.grants = append(t.grants, g); g.writable {
+		t.Trust.WritableRoots = append(slices.Clip(t.Trust.WritableRoots), g.Path)
 	}
 }
 
-// Close releases the pins.
-func (t *Territory) Close() { t.Pins.Close() }
-
-func (t *Territory) findWorkspace() error {
-	p := &t.Policy
+func (t *Scope) findWorkspace() error {
+	p := t.policy
 	named := p.Workspace != ""
-	if t.Workspace = t.cwd; !path.IsAbs(t.expand(p.Workspace)) {
+	if t.workspace = t.caller.Dir; !path.IsAbs(t.expand(p.Workspace)) {
 		return fault.New(fault.PathVanished, "failed to provide writable sandbox path .: it no longer exists").
 			WithHint("change to a folder that exists, or give --workspace an absolute path")
 	}
 	workspace := t.expand(p.Workspace)
 	if i := mountCovering(p.Mounts, path.Clean(cmp.Or(p.Workspace, p.Chdir))); i >= 0 && p.Profile == policy.ProfileStrict {
 		// The container-like layout: the mount that the command starts in is the workspace.
-		p.Mounts[i].Source = t.expand(p.Mounts[i].Source)
-		workspace, named = p.Mounts[i].Source, true
+		t.canonical.Mounts[i].Source = t.expand(p.Mounts[i].Source) // Before the workspace, which it is relative to, moves.
+		workspace, named = t.canonical.Mounts[i].Source, true
 	}
 	g, err := t.resolveGrant("--workspace", workspace, p.Profile != policy.ProfileReadOnly)
 	if err == nil && !g.IsDir() {
@@ -106,23 +105,24 @@ func (t *Territory) findWorkspace() error {
 		return err
 	}
 
-	t.Workspace, p.Workspace, g.isWorkspace = g.Path, g.Path, true
+	t.workspace, t.canonical.Workspace, g.isWorkspace = g.Path, g.Path, true
 	if !named {
 		t.unfit = t.whyUnfit(g.Path)
 	}
-	if t.broad = t.unfit != ""; !t.broad {
-		t.grants = append(t.grants, g)
+	if t.unfit == "" {
+		t.Trust.Workspace = g.Path
+		t.addGrant(g)
 	} else if g.writable {
 		t.notify("%s, so it is not writable; choose one with --workspace", t.unfit)
 	}
 	return nil
 }
 
-func (t *Territory) findGrants() (failure error) {
-	p := &t.Policy
+func (t *Scope) findGrants() (failure error) {
+	p := &t.canonical
 	add := func(g grant, err error) grant {
 		if failure = cmp.Or(failure, err); err == nil {
-			t.grants = append(t.grants, g)
+			t.addGrant(g)
 		}
 		return g
 	}
@@ -130,10 +130,10 @@ func (t *Territory) findGrants() (failure error) {
 		g, err := t.resolveGrant("--mount", t.expand(m.Source), m.Writable)
 		g.dest, p.Mounts[i].Source = t.canonicalDest(m.Dest), g.Path
 		t.mounts = append(t.mounts, add(g, err))
-		if err == nil && p.Profile == policy.ProfileStrict && g.Path == t.Workspace {
-			t.shownAs = &g
-			if t.grants[0].isWorkspace {
-				t.grants[0].writable = false // The mount alone decides that.
+		if err == nil && p.Profile == policy.ProfileStrict && g.Path == t.workspace {
+			t.workspaceMount = &g
+			if t.grants[0].isWorkspace && t.grants[0].writable { // The mount alone decides that.
+				t.grants[0].writable, t.Trust.WritableRoots = false, t.Trust.WritableRoots[1:]
 			}
 		}
 	}
@@ -156,7 +156,7 @@ func (t *Territory) findGrants() (failure error) {
 	return failure
 }
 
-func (t *Territory) resolveGrant(flag, name string, writable bool) (grant, error) {
+func (t *Scope) resolveGrant(flag, name string, writable bool) (grant, error) {
 	entry, err := lookup(flag, name)
 	if err == nil && !entry.Exists {
 		err = fault.From(hostfs.Vanished(entry.Path, writable)).WithHint("%s", missingHint(flag, name, entry))
@@ -185,40 +185,20 @@ func lookup(flag, name string) (hostfs.Entry, error) {
 	}
 }
 
-// Hostile reports whether a sandbox may have written the canonical path.
-func (t *Territory) Hostile(canonical string) bool {
-	return t.Writable(canonical) || !t.broad && t.Workspace != "" && plan.Within(canonical, t.Workspace)
-}
-
-// Roots lists the tops of what is Hostile.
-func (t *Territory) Roots() (roots []string) {
-	for _, g := range t.grants {
-		if g.writable || g.Path == t.Workspace {
-			roots = append(roots, g.Path)
-		}
-	}
-	return roots
-}
-
-// Writable reports whether the canonical path lies in a writable grant.
-func (t *Territory) Writable(canonical string) bool {
-	return slices.ContainsFunc(t.grants, func(g grant) bool { return g.writable && plan.Within(canonical, g.Path) })
-}
-
-// Tainted reports whether a sandbox may have written the entry or a link to it.
-func (t *Territory) Tainted(entry hostfs.Entry) bool {
-	return t.Hostile(entry.Path) || slices.ContainsFunc(entry.Links, t.Hostile)
-}
-
-func (t *Territory) refuseHostileLinks(entry hostfs.Entry, flag string) error {
-	i := slices.IndexFunc(entry.Links, t.planted)
-	if i < 0 {
+func (t *Scope) refuseUntrustedLinks(entry hostfs.Entry, flag string) error {
+	link := t.Trust.FirstLink(trust.Granted|trust.Recorded, entry.Links)
+	if link == "" {
 		return nil
 	}
-	return fault.New(fault.PolicyInvalid, "%s leads through the symlink %s, which a sandbox could have made or could swap", flag, entry.Links[i]).
+	return fault.New(fault.PolicyInvalid, "%s leads through the symlink %s, which a sandbox could have made or could swap", flag, link).
 		WithHint("if you mean %s, name that instead", entry.Path)
 }
 
-func (t *Territory) holdsHome(dir string) bool {
+// granted reports whether the caller named this very path.
+func (t *Scope) granted(canonical string) bool {
+	return slices.Contains(t.canonical.Read, canonical) || slices.ContainsFunc(t.grants, func(g grant) bool { return g.Path == canonical })
+}
+
+func (t *Scope) holdsHome(dir string) bool {
 	return slices.ContainsFunc(t.homes, func(home string) bool { return plan.Within(home, dir) })
 }

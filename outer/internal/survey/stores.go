@@ -15,6 +15,14 @@ import (
 	"github.com/airlock/airlock/outer/internal/survey/credentials"
 )
 
+// Stores are the credential stores that no mask is sure to cover for the whole run.
+type Stores struct {
+	Unmasked []UnmaskedStore
+
+	plan  *plan.Plan
+	scope *Scope
+}
+
 // UnmaskedStore is a store that was absent at the start, a settings file that
 // had no token, or a volatile store, whose mask may not last. No mount covers
 // what the host puts there.
@@ -36,16 +44,16 @@ func (u *UnmaskedStore) Canonical() string {
 
 func (u *UnmaskedStore) wasMasked() bool { return u.masked != hostfs.ID{} }
 
-// ExposedStores returns the unmasked stores for whose sake the sandbox is
+// Exposed returns the unmasked stores for whose sake the sandbox is
 // stopped: those that it could read, and can neither write nor was granted.
-func (s *Survey) ExposedStores() []UnmaskedStore {
+func (s *Stores) Exposed() []UnmaskedStore {
 	return slices.DeleteFunc(slices.Clone(s.Unmasked), func(u UnmaskedStore) bool {
 		return u.Kind != credentials.Credentials || !s.exposes(u.Canonical())
 	})
 }
 
-func (s *Survey) exposes(canonical string) bool {
-	return !s.granted(canonical) && !s.Writable(canonical) && s.readable(canonical)
+func (s *Stores) exposes(canonical string) bool {
+	return !s.scope.granted(canonical) && !s.scope.Trust.Writable(canonical) && s.readable(canonical)
 }
 
 // AbsenceCheck is one round of checks on the stores. While the host leaves
@@ -64,14 +72,16 @@ func (c AbsenceCheck) StillAbsent(u *UnmaskedStore) bool {
 
 // IsVolatile reports whether the mask on a host path is a volatile store's,
 // whose loss is no reason to stop the sandbox. VolatileWarnings tells of it.
-func (s *Survey) IsVolatile(canonical string) bool {
+func (s *Stores) IsVolatile(canonical string) bool {
 	return slices.ContainsFunc(s.Unmasked, func(u UnmaskedStore) bool { return u.wasMasked() && u.name == canonical }) &&
-		!slices.ContainsFunc(s.rules, func(r plan.Rule) bool { return r.Source == canonical && r.Rank > plan.BuiltIn && r.Access == plan.Hide })
+		!slices.ContainsFunc(s.plan.Mounts, func(m *plan.Mount) bool {
+			return m.Source == canonical && m.Rank > plan.BuiltIn && m.Access == plan.Hide
+		})
 }
 
 // VolatileWarnings names the volatile stores that the host has created or
 // replaced since the start, and that commands can therefore read.
-func (s *Survey) VolatileWarnings() (warnings []string) {
+func (s *Stores) VolatileWarnings() (warnings []string) {
 	check := AbsenceCheck{}
 	for _, u := range s.Unmasked {
 		if u.Kind == credentials.Credentials || check.StillAbsent(&u) {
@@ -90,34 +100,19 @@ func (s *Survey) VolatileWarnings() (warnings []string) {
 	return warnings
 }
 
-func (s *Survey) uncovered(u UnmaskedStore) bool {
+func (s *Stores) uncovered(u UnmaskedStore) bool {
 	now, err := hostfs.Lookup(u.Path)
 	switch {
 	case err != nil, !now.Exists, now.ID == u.masked, !u.Filled():
 		return false // What cannot be reached from here cannot be from inside.
 	case u.wasMasked(): // The plan still has it hidden, so its folder has to tell.
-		return !s.granted(now.Path) && s.readable(path.Dir(now.Path))
+		return !s.scope.granted(now.Path) && s.readable(path.Dir(now.Path))
 	default:
 		return s.exposes(now.Path)
 	}
 }
 
-// readable reports whether the sandbox can read a host path under any name.
-func (s *Survey) readable(canonical string) bool { return len(s.namesInside(canonical)) > 0 }
-
-// namesInside returns the paths at which the sandbox can read a host path.
-func (s *Survey) namesInside(canonical string) (names []string) {
-	for _, m := range s.Plan.Mounts {
-		if m.Kind != plan.Host || !plan.Within(canonical, m.Source) {
-			continue
-		}
-		name := plan.Rebase(canonical, m.Source, m.Dest)
-		if rule := s.Plan.At(name); rule.Shows(canonical) && rule.Access <= plan.Read && !slices.Contains(names, name) {
-			names = append(names, name)
-		}
-	}
-	return names
-}
+func (s *Stores) readable(canonical string) bool { return len(s.plan.ReadableAt(canonical)) > 0 }
 
 // Filled reports whether the store now holds something that a new run would mask.
 func (u *UnmaskedStore) Filled() bool {

@@ -1,0 +1,131 @@
+//go:build linux
+
+// Package trust is the outer stage's trust model.
+//
+// Whatever a sandbox can write, in this run or an earlier one, is hostile. The
+// outer stage runs no program from there, and lets nothing there decide what is
+// granted. A Reason is one way of knowing that a path is such a place:
+//
+//	what is at stake                   is refused for
+//	bubblewrap, found on PATH          Granted, UserWritable
+//	a program that the caller names    Granted
+//	a symlink in a granted path        Granted, Recorded
+//	a git pointer                      Granted, Recorded
+//	a symlink that nobody pointed out  Granted, Recorded, InRepository
+//
+// The last is one in $PWD, or on the way to the report. A path that cannot be
+// looked at has every reason.
+package trust
+
+import (
+	"os"
+	"path"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/airlock/airlock/outer/internal/caller"
+	"github.com/airlock/airlock/outer/internal/hostfs"
+	"github.com/airlock/airlock/outer/internal/plan"
+	"github.com/airlock/airlock/outer/internal/state"
+	"github.com/airlock/airlock/outer/internal/survey/git"
+)
+
+// Reason is a set of reasons to distrust a path.
+type Reason uint
+
+// The reasons.
+const (
+	// Writable paths are those that this sandbox can write.
+	Writable Reason = 1 << iota
+	// InWorkspace counts even if it is read-only now: a run with another profile may have written it.
+	InWorkspace
+	// Recorded paths have changed since an earlier sandbox was granted a folder above them.
+	Recorded
+	// InRepository stands in for a record that was lost: sandboxes mostly run in repositories.
+	InRepository
+	// UserWritable paths are those that an ordinary caller could have changed, and so any sandbox of theirs.
+	UserWritable
+
+	// Granted paths are those that this run's policy gives away.
+	Granted = Writable | InWorkspace
+)
+
+// Model judges canonical paths for one sandbox.
+type Model struct {
+	Caller        caller.Caller
+	Workspace     string // empty if none is granted
+	WritableRoots []string
+}
+
+// Writable reports whether this sandbox can write the path.
+func (m Model) Writable(canonical string) bool {
+	return slices.ContainsFunc(m.WritableRoots, func(root string) bool { return plan.Within(canonical, root) })
+}
+
+// Roots lists the tops of what is Granted.
+func (m Model) Roots() []string {
+	if m.Workspace == "" || slices.Contains(m.WritableRoots, m.Workspace) {
+		return slices.Clone(m.WritableRoots)
+	}
+	return append([]string{m.Workspace}, m.WritableRoots...)
+}
+
+// Is reports whether any of the reasons applies to the path.
+func (m Model) Is(reasons Reason, canonical string) bool {
+	return reasons&Writable != 0 && m.Writable(canonical) ||
+		reasons&InWorkspace != 0 && m.Workspace != "" && plan.Within(canonical, m.Workspace) ||
+		reasons&Recorded != 0 && len(m.RecordedAbove(canonical)) > 0 ||
+		reasons&InRepository != 0 && m.inRepository(canonical) ||
+		reasons&UserWritable != 0 && userWritable(canonical)
+}
+
+// FirstLink returns the first of the symlinks to which any of the reasons applies, or "".
+func (m Model) FirstLink(reasons Reason, links []string) string {
+	if i := slices.IndexFunc(links, func(link string) bool { return m.Is(reasons, link) }); i >= 0 {
+		return links[i]
+	}
+	return ""
+}
+
+// Reaches reports whether any of the reasons applies to the entry, or to a symlink on the way to it.
+func (m Model) Reaches(reasons Reason, entry hostfs.Entry) bool {
+	return m.Is(reasons, entry.Path) || m.FirstLink(reasons, entry.Links) != ""
+}
+
+// RecordedAbove returns the folders that make a path Recorded. If that cannot
+// be told, it returns the path itself.
+func (m Model) RecordedAbove(canonical string) (roots []string) {
+	for _, place := range state.Places(m.Caller) {
+		dir, err := hostfs.Lookup(place)
+		if err == unix.EACCES || err == nil && !dir.Mine() { // No run of this user's has used it.
+			continue
+		}
+		found, failed := state.Dir(dir.Path).WritableAbove(canonical)
+		if err != nil || failed != nil {
+			return []string{canonical}
+		}
+		roots = append(roots, found...)
+	}
+	return roots
+}
+
+// inRepository leaves out a repository of dotfiles, which would cover the whole home.
+func (m Model) inRepository(canonical string) bool {
+	repo, found := git.Enclosing(path.Dir(canonical))
+	home, err := hostfs.Lookup(path.Join("/", m.Caller.Home()))
+	return found && repo.Top != "/" && (err != nil || !plan.Within(home.Path, repo.Top))
+}
+
+func userWritable(name string) bool {
+	for ; os.Geteuid() != 0; name = path.Dir(name) {
+		step, err := hostfs.Lstat(name)
+		// In a sticky folder only its owner can replace an entry; a link's mode means nothing.
+		if err != nil || step.Mine() || step.Mode&unix.S_ISVTX == 0 && !step.IsLink() && unix.Access(name, unix.W_OK) == nil {
+			return true
+		} else if name == "/" {
+			break
+		}
+	}
+	return false
+}
