@@ -35,7 +35,7 @@ type Command struct {
 	links             map[string]string // by the folder that each leads to
 }
 
-// Layout is what Assemble words.
+// Layout is what Assemble turns into a command line.
 type Layout struct {
 	Plan        *plan.Plan
 	HostNetwork bool
@@ -73,9 +73,9 @@ func (b *Binary) Assemble(layout Layout) (*Command, error) {
 			c.mount(m)
 		}
 	}
-	// Last, since the mounts above may have had to make their seats in these.
+	// Last, since the mounts above may have had to make their mount points in these.
 	for _, m := range layout.Plan.Mounts {
-		if (m.Kind == plan.Tmpfs || m.Kind == plan.Proc) && m.Access != plan.Write {
+		if m.NeedsRemount() {
 			c.add("--remount-ro", c.destination(m.Dest, true, m.Parent))
 			c.Setup.ReadOnly = append(c.Setup.ReadOnly, m.Dest)
 		}
@@ -98,7 +98,7 @@ func (b *Binary) Assemble(layout Layout) (*Command, error) {
 }
 
 func (c *Command) mount(m *plan.Mount) {
-	if m.Access == plan.Write && m.Kind != plan.Symlink {
+	if m.TakesWrites() {
 		c.Setup.Writable = append(c.Setup.Writable, m.Dest)
 	}
 	if m.IsLink {

@@ -45,18 +45,6 @@ const (
 	aliased
 )
 
-// Kind is what a rule puts at its destination.
-type Kind int
-
-// The kinds.
-const (
-	Bind    Kind = iota // the host's Source
-	Tmpfs               // an empty tmpfs
-	Dev                 // a minimal /dev
-	Proc                // the sandbox's own /proc
-	Symlink             // a symlink to Source
-)
-
 // Rule says what is at one path in the sandbox. Paths are canonical.
 type Rule struct {
 	Kind   Kind

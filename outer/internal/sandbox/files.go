@@ -36,7 +36,7 @@ func (s *Sandbox) zones() filecmd.Map {
 
 // fileAccess judges one mount, which may lie inside the workspace or a writable grant.
 func (s *Sandbox) fileAccess(rule plan.Rule, inside bool) filecmd.Access {
-	switch writable := rule.Access == plan.Write && rule.Kind != plan.Symlink; {
+	switch writable := rule.TakesWrites(); {
 	case rule.Dest == "/dev", rule.Dest == "/proc", rule.Dest == survey.CachePath:
 		return filecmd.Outside
 	case writable && rule.Kind == plan.Tmpfs && !s.spec.options.StayUp:

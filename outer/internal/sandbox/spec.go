@@ -183,15 +183,11 @@ func (b *Spec) Describe(w io.Writer, argv []string) error {
 	}
 	line("mounts:")
 	for _, m := range b.Survey.Plan.Mounts {
-		what := map[plan.Kind]string{plan.Tmpfs: "fresh", plan.Dev: "fresh", plan.Proc: "fresh", plan.Symlink: "link"}[m.Kind]
-		if m.Kind == plan.Bind {
-			what = m.Access.String()
-		}
 		origin := m.Origin.Name
 		if m.Source != m.Dest && m.Source != "" {
 			origin = strings.TrimSuffix("from "+m.Source+", "+origin, ", ")
 		}
-		line("%s", strings.TrimSuffix(fmt.Sprintf("  %-6s %s  (%s)", what, m.Dest, origin), "  ()"))
+		line("%s", strings.TrimSuffix(fmt.Sprintf("  %-6s %s  (%s)", m.Label(), m.Dest, origin), "  ()"))
 	}
 	for _, name := range b.Survey.Placeholders {
 		line("placeholder: %s", name)

@@ -20,6 +20,7 @@ type Stores struct {
 	Unmasked []UnmaskedStore
 
 	plan  *plan.Plan
+	rules []plan.Rule
 	scope *Scope
 }
 

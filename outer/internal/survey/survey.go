@@ -128,7 +128,7 @@ func (s *surveyor) finish() *Survey {
 	out.StartDir = func(chdir string) string { return scope.startDir(out.Plan, chdir) }
 	out.Dir = out.StartDir(s.policy.Chdir)
 	out.Env, out.EnvDropped = s.environ()
-	out.Stores.plan, out.Stores.scope = out.Plan, scope
+	out.Stores.plan, out.Stores.rules, out.Stores.scope = out.Plan, s.rules, scope
 	return out
 }
 
