@@ -136,13 +136,13 @@ func TestTakenPortIsRefusedFirst(t *testing.T) {
 	}
 }
 
-func TestProxyMakesWayForGrantedPorts(t *testing.T) {
+func TestProxyAvoidsGrantedPorts(t *testing.T) {
 	t.Parallel()
 	w := rig.New(t)
 	w.Sh("echo $HTTP_PROXY", "--allow-host", "a.example.com", "--host-port", "61080", "--publish", sparePort()+":61081").OK().Prints("http://127.0.0.1:61082\n")
 }
 
-func TestLastWordsArrive(t *testing.T) {
+func TestOutputWrittenBeforeExitArrives(t *testing.T) {
 	t.Parallel()
 	rig.Need(t, "bash")
 	heard := make(chan int64, 20)

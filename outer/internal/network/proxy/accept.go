@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"net/http"
 	"sync"
 	"time"
 
@@ -11,17 +12,17 @@ import (
 )
 
 const (
-	// maxRefusing bounds the connections over the limit that are being told so.
+	// maxRefusing bounds the connections over the limit that are being sent a refusal.
 	maxRefusing = 64
 	acceptPause = 20 * time.Millisecond
 )
 
 // accept runs serve for each connection on l, or refuse for one over the limit.
-// It returns once l is closed and the last serve has.
+// It returns once l is closed and every serve has returned.
 func (p *Proxy) accept(l net.Listener, serve, refuse func(*stream)) {
 	var served sync.WaitGroup
 	defer served.Wait()
-	defer p.open.hold(l)()
+	defer p.open.add(l)()
 	serving, refusing := make(slots, maxConnections), make(slots, maxRefusing)
 	var warn sync.Once
 	for p.ctx.Err() == nil {
@@ -45,16 +46,16 @@ func (p *Proxy) accept(l net.Listener, serve, refuse func(*stream)) {
 }
 
 func (p *Proxy) handle(conn net.Conn, serve func(*stream), taken slots) {
-	defer p.open.hold(conn)()
+	defer p.open.add(conn)()
 	defer taken.release()
 	stopPacing(conn)
 	serve(newStream(conn))
 }
 
-// refuseBusy answers before the client has spoken, and so always in HTTP.
+// refuseBusy answers before the client has sent anything, and so always in HTTP.
 func refuseBusy(client *stream) {
 	limit := tooManyConnections()
-	answer(client, &failure{status: statusBusy, message: limit.Message, hint: limit.Hint})
+	sendFailure(client, &failure{status: http.StatusServiceUnavailable, message: limit.Message, hint: limit.Hint})
 	client.linger()
 }
 
@@ -77,16 +78,16 @@ func (s slots) take() bool {
 
 func (s slots) release() { <-s }
 
-// closers is the set of listeners and connections that Close must reach.
+// closers is the set of listeners and connections that Proxy.Close closes.
 type closers struct {
 	mu     sync.Mutex
 	held   map[*io.Closer]struct{}
 	closed bool
 }
 
-// hold adds c to the set, and returns a function that closes and removes it.
-// After closeAll it closes c at once, so that nothing slips in behind.
-func (s *closers) hold(c io.Closer) (release func()) {
+// add returns a function that closes c and removes it from the set.
+// After closeAll, add closes c at once.
+func (s *closers) add(c io.Closer) (release func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closed {

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"net"
+	"net/http"
 	"strings"
 	"sync"
 	"syscall"
@@ -15,25 +16,25 @@ import (
 )
 
 func TestConnectionLimit(t *testing.T) {
-	w := newWorld(t)
+	w := newTestNetwork(t)
 	server := w.server(echo)
 	warned := make(chan *fault.Error, 2)
 	p := w.newProxy(Config{Allow: []string{server}, OnLimit: func(e *fault.Error) { warned <- e }})
-	p.headTimeout = patience
+	p.headTimeout = hangTimeout
 	proxy := w.serve(p)
 	first := w.client(proxy)
 	for range maxConnections - 1 {
 		w.client(proxy)
 	}
 	for range 2 {
-		w.client(proxy).say("CONNECT "+server+" HTTP/1.1||").refused(statusBusy, "limit of 1024")
+		w.client(proxy).say("CONNECT "+server+" HTTP/1.1||").refused(http.StatusServiceUnavailable, "limit of 1024")
 	}
 	if len(warned) != 1 || !errors.Is(<-warned, fault.LimitExceeded) {
 		t.Error("want exactly one limit-exceeded warning")
 	}
 	first.connect(server).expectEcho("")
 	// The client hears the end a moment before the proxy gives up its place.
-	for deadline := time.Now().Add(patience); ; time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(hangTimeout); ; time.Sleep(10 * time.Millisecond) {
 		status, _ := w.client(proxy).say("CONNECT " + server + " HTTP/1.1||").in.ReadString('\n')
 		if strings.HasPrefix(status, "HTTP/1.1 200") {
 			break
@@ -45,14 +46,14 @@ func TestConnectionLimit(t *testing.T) {
 }
 
 func TestSlowHeadIsRefused(t *testing.T) {
-	w := newWorld(t)
+	w := newTestNetwork(t)
 	p := w.newProxy(Config{})
 	p.headTimeout = 200 * time.Millisecond
 	l := w.listen()
 	proxy := l.Addr().String()
 	slow, silent, socks := w.client(proxy).say("GET http://a.test/ HTTP/1.1|A: "), w.client(proxy), w.client(proxy).say("\x05")
 	go p.Serve(l)
-	slow.refused(statusTimeout, "200ms")
+	slow.refused(http.StatusRequestTimeout, "200ms")
 	if got := silent.rest() + socks.rest(); got != "" {
 		t.Errorf("got %q; want only a close", got)
 	}
@@ -71,14 +72,14 @@ func (l *exhausted) Accept() (net.Conn, error) {
 }
 
 func TestSurvivesRunningOutOfDescriptors(t *testing.T) {
-	w := newWorld(t)
+	w := newTestNetwork(t)
 	server, l := w.server(echo), w.listen()
 	go w.newProxy(Config{Allow: []string{server}}).Serve(&exhausted{l, 3})
 	w.client(l.Addr().String()).connect(server)
 }
 
 func TestParallelTunnelsKeepTheirBytes(t *testing.T) {
-	w := newWorld(t)
+	w := newTestNetwork(t)
 	server := w.server(echo)
 	proxy := w.proxy(server)
 	var all sync.WaitGroup
@@ -91,7 +92,7 @@ func TestParallelTunnelsKeepTheirBytes(t *testing.T) {
 }
 
 func TestForward(t *testing.T) {
-	w := newWorld(t)
+	w := newTestNetwork(t)
 	p := w.newProxy(Config{})
 	forward := func(to string) *peer {
 		l := w.listen()
@@ -114,7 +115,7 @@ func TestForward(t *testing.T) {
 }
 
 func TestCloseEndsEverything(t *testing.T) {
-	w := newWorld(t)
+	w := newTestNetwork(t)
 	var ended sync.WaitGroup
 	ended.Add(1)
 	server := w.server(func(s *peer) {

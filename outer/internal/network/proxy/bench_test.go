@@ -9,7 +9,7 @@ import (
 
 func BenchmarkDownload(b *testing.B) {
 	const size = 1 << 30
-	w := newWorld(b)
+	w := newTestNetwork(b)
 	block := make([]byte, 128<<10)
 	server := w.web(func(rw http.ResponseWriter, _ *http.Request) {
 		rw.Header().Set("Content-Length", strconv.Itoa(size))
@@ -24,7 +24,7 @@ func BenchmarkDownload(b *testing.B) {
 			sink := make([]byte, len(block))
 			for b.Loop() {
 				client := open().say("GET http://" + server + "/ HTTP/1.1|Host: x||")
-				_, err := readResponse(client.in)
+				_, err := http.ReadResponse(client.in, nil) //nolint:bodyclose // The body is read from the socket.
 				for left := size; left > 0 && err == nil; left -= len(sink) {
 					_, err = io.ReadFull(client.in, sink)
 				}

@@ -2,102 +2,153 @@ package proxy
 
 import (
 	"errors"
+	"io"
+	"maps"
+	"net/http"
+	"net/http/httputil"
 	"os"
+	"slices"
 	"strings"
 	"sync"
+
+	"github.com/airlock/airlock/outer/internal/policy/hostrule"
 )
 
-// exchange is one plain HTTP request and its response.
+// exchange forwards one plain HTTP request and its response. Both are written
+// anew from what was parsed, so the next hop cannot read them differently.
 type exchange struct {
 	client *stream
-	server *link
-	req    *request
+	server *serverConn
+	target hostrule.Target
+	req    *http.Request
 
 	uploading sync.WaitGroup
-	uploadErr error // valid after stopUpload
+	bodyErr   error // why reading the request's body ended; valid after stopUpload
 }
 
 // run reports whether the client's connection can carry another request.
-func (x *exchange) run() (again bool, err error) {
-	if x.server.relay.hasCredentials() && strings.EqualFold(x.req.method, "TRACE") {
-		return false, malformed("TRACE is refused: it would echo the credentials of the host's proxy")
+func (x *exchange) run() (keepAlive bool, err error) {
+	if x.server.relay.hasCredentials() && strings.EqualFold(x.req.Method, http.MethodTrace) {
+		return false, badRequest("TRACE is refused: it would echo the credentials of the host's proxy")
 	}
-	if err := x.server.send(x.req.head(x.server.relay)); err != nil {
-		return false, badGateway("%s closed the connection", x.req.target)
-	}
-	// The body travels while the response is read: a client may wait for
+	// The body is sent while the response is read: a client may wait for
 	// "100 Continue", and a server may answer before it has read everything.
-	x.uploading.Go(x.upload)
-	resp, err := x.finalResponse()
-	if err == nil && resp.code == codeSwitching {
+	out := x.outgoingRequest()
+	x.uploading.Go(func() { x.upload(out) })
+	resp, err := x.finalResponse() //nolint:bodyclose // Closing would drain it; the connection is closed instead.
+	if err == nil && resp.StatusCode == http.StatusSwitchingProtocols {
 		return false, x.switchProtocols(resp)
 	}
 	if err == nil {
-		again, err = x.download(resp)
+		keepAlive, err = x.download(resp)
 	}
-	x.server.release() // Ends an upload that the server has stopped reading.
+	x.server.close() // Ends an upload that the server has stopped reading.
 	x.stopUpload()
-	if err != nil && isBadInput(x.uploadErr) {
-		err = x.uploadErr
+	if err != nil && x.bodyIsMalformed() {
+		err = badRequest("bad request body: %v", x.bodyErr)
 	}
 	// After half a body, what the client sends next is not a request.
-	return again && x.uploadErr == nil, err
+	return keepAlive && (x.req.ContentLength == 0 || errors.Is(x.bodyErr, io.EOF)), err
 }
 
-// upload sends the body, then watches for the client to hang up, which a server
-// with an endless response needs to hear.
-func (x *exchange) upload() {
-	var err error
-	if x.req.hasBody() {
-		err = copyBody(x.server.stream, x.client, x.req.body)
-		x.uploadErr = err
+func (x *exchange) outgoingRequest() *http.Request {
+	if x.req.Trailer == nil {
+		x.req.Trailer = http.Header{} // Shared with out, and filled when the body ends.
 	}
+	out := x.req.Clone(x.req.Context())
+	out.Trailer = x.req.Trailer
+	out.Host = strings.TrimSuffix(x.target.String(), ":80")
+	if out.ContentLength != 0 {
+		out.Body = io.NopCloser(requestBody{x})
+	}
+	removeHopByHop(out.Header)
+	if out.Header["User-Agent"] == nil {
+		out.Header.Set("User-Agent", "") // Or net/http adds its own.
+	}
+	// A connection carries one request, so nothing unchecked can follow it.
+	if out.Close = requestTraffic(x.req) != httpUpgrade; !out.Close {
+		maps.Copy(out.Header, upgradeFields(x.req.Header))
+	}
+	x.server.relay.authorize(out.Header)
+	return out
+}
+
+// requestBody reads an exchange's request body, and records how it ended.
+type requestBody struct{ *exchange }
+
+func (b requestBody) Read(data []byte) (n int, err error) {
+	if n, b.bodyErr = b.req.Body.Read(data); b.bodyErr != nil {
+		cleanTrailer(b.req.Trailer)
+	}
+	return n, b.bodyErr
+}
+
+func (x *exchange) bodyIsMalformed() bool {
+	ended := errors.Is(x.bodyErr, io.EOF) || errors.Is(x.bodyErr, io.ErrUnexpectedEOF) || errors.Is(x.bodyErr, os.ErrDeadlineExceeded)
+	return x.bodyErr != nil && !ended
+}
+
+// upload sends the request, then watches for the client to hang up, which a
+// server with an endless response must be told.
+func (x *exchange) upload(out *http.Request) {
+	write := out.Write
+	if x.server.relay != nil {
+		write = out.WriteProxy
+	}
+	err := write(x.server.conn)
 	if err == nil {
 		_, err = x.client.in.Peek(1)
 	}
 	switch {
-	case isBadInput(err):
-		x.server.release()
+	case x.bodyIsMalformed():
+		x.server.close()
 	case err != nil && !errors.Is(err, os.ErrDeadlineExceeded):
 		x.server.closeWrite()
 	}
 }
 
 func (x *exchange) stopUpload() {
-	x.client.readWithin(0)
+	x.client.setReadTimeout(0)
 	x.uploading.Wait()
 }
 
-func isBadInput(err error) bool {
-	return hasStatus(err, statusMalformed) || hasStatus(err, statusTooLarge)
-}
-
 // finalResponse passes on interim responses and returns the one after them.
-func (x *exchange) finalResponse() (*response, error) {
+func (x *exchange) finalResponse() (*http.Response, error) {
 	for {
-		resp, err := readResponse(x.server.in)
+		resp, err := readResponse(x.server.stream, x.req)
 		switch {
-		case isBadInput(err):
-			return nil, x.badResponse(err)
+		case errors.Is(err, io.EOF):
+			return nil, badGateway("%s closed the connection without a response", x.target)
+		case err != nil && x.server.relay != nil:
+			return nil, x.server.relay.failed(errProtocol) // The parser's error quotes what it read.
 		case err != nil:
-			return nil, badGateway("%s closed the connection without a response", x.req.target)
-		case resp.code == codeSwitching && x.req.traffic() != upgrading:
-			return nil, x.badResponse(errors.New("it switched protocols unasked"))
-		case resp.code == codeProxyAuth && x.server.relay != nil:
+			return nil, badGateway("bad response from %s: %v", x.target, err)
+		case resp.StatusCode < http.StatusContinue,
+			resp.StatusCode == http.StatusSwitchingProtocols && requestTraffic(x.req) != httpUpgrade:
+			return nil, badGateway("bad response from %s: unexpected status %d", x.target, resp.StatusCode)
+		case resp.StatusCode == http.StatusProxyAuthRequired && x.server.relay != nil:
 			return nil, x.server.relay.failed(errCredentials)
-		case !resp.isInterim():
+		case resp.StatusCode >= http.StatusOK, resp.StatusCode == http.StatusSwitchingProtocols:
 			return resp, nil
-		case x.req.version == http11:
-			if err := x.client.send(resp.head(nil)); err != nil {
+		case x.req.ProtoAtLeast(1, 1):
+			if err := x.sendHead(resp, nil); err != nil {
 				return nil, err
 			}
 		}
 	}
 }
 
-func (x *exchange) switchProtocols(resp *response) error {
+// sendHead passes on a response's head, with hop in place of its hop-by-hop fields.
+func (x *exchange) sendHead(resp *http.Response, hop http.Header) error {
+	removeHopByHop(resp.Header)
+	maps.Copy(resp.Header, hop)
+	_, reason, _ := strings.Cut(resp.Status, " ")
+	return x.client.send(responseHead(resp.StatusCode, reason, resp.Header))
+}
+
+func (x *exchange) switchProtocols(resp *http.Response) error {
 	x.stopUpload()
-	if err := x.client.send(resp.head(resp.fields.upgrade())); err != nil {
+	if err := x.sendHead(resp, upgradeFields(resp.Header)); err != nil {
 		return err
 	}
 	tunnel(x.client, x.server.stream)
@@ -106,26 +157,41 @@ func (x *exchange) switchProtocols(resp *response) error {
 
 // download passes on the response. Once its head is sent, a failure can only
 // show as a body cut short.
-func (x *exchange) download(resp *response) (again bool, err error) {
-	if resp.isError() && x.server.relay.hasCredentials() {
+func (x *exchange) download(resp *http.Response) (keepAlive bool, err error) {
+	if resp.StatusCode >= http.StatusBadRequest && x.server.relay.hasCredentials() {
 		return false, x.client.send(x.server.relay.redact(resp))
 	}
-	body, err := readFraming(resp.version, resp.fields)
-	if err != nil {
-		return false, x.badResponse(err)
+	keepAlive, hop := wantsKeepAlive(x.req), http.Header{}
+	var copyBody func() error
+	switch {
+	case resp.Body == http.NoBody:
+		copyBody = func() error { return nil }
+	case resp.ContentLength > 0: // Copying from the socket allows splice(2).
+		copyBody = func() error { return x.server.copyTo(x.client, resp.ContentLength) }
+	case resp.TransferEncoding != nil && x.req.ProtoAtLeast(1, 1):
+		hop.Set("Transfer-Encoding", "chunked")
+		if len(resp.Trailer) > 0 {
+			hop.Set("Trailer", strings.Join(slices.Sorted(maps.Keys(resp.Trailer)), ", "))
+		}
+		copyBody = func() error { return copyChunked(x.client, resp) }
+	default: // The body ends with the connection.
+		keepAlive = false
+		copyBody = func() error {
+			_, err := io.Copy(x.client.conn, resp.Body)
+			return err
+		}
 	}
-	own := body.fields()
-	if !resp.hasBody(x.req.method) {
-		body = 0
+	if !keepAlive {
+		hop.Set("Connection", "close")
 	}
-	again = x.req.keepsAlive() && body != unframed
-	if !again {
-		own = append(own, field{"Connection", "close"})
-	}
-	sent := x.client.send(resp.head(own)) == nil && copyBody(x.client, x.server.stream, body) == nil
-	return again && sent, nil
+	return x.sendHead(resp, hop) == nil && copyBody() == nil && keepAlive, nil
 }
 
-func (x *exchange) badResponse(cause error) error {
-	return badGateway("bad response from %s: %v", x.req.target, cause)
+func copyChunked(client *stream, resp *http.Response) error {
+	chunks := httputil.NewChunkedWriter(client.conn)
+	if _, err := io.Copy(chunks, resp.Body); err != nil {
+		return err // With no last chunk, the client sees that the body is incomplete.
+	}
+	cleanTrailer(resp.Trailer)
+	return errors.Join(chunks.Close(), resp.Trailer.Write(client.conn), client.send("\r\n"))
 }

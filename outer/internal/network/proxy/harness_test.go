@@ -1,7 +1,6 @@
 package proxy
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -16,12 +15,12 @@ import (
 	"time"
 )
 
-// patience turns a hang into a failure. No test depends on its length.
-const patience = time.Minute
+// hangTimeout turns a hang into a failure. No test depends on its length.
+const hangTimeout = time.Minute
 
-// world is a network in which names under .test are loopback, no others exist,
+// testNetwork is a fake network in which names under .test are loopback, no others exist,
 // and only servers that the test started can be dialled.
-type world struct {
+type testNetwork struct {
 	t       testing.TB
 	mu      sync.Mutex
 	servers map[string]bool
@@ -30,9 +29,9 @@ type world struct {
 	denials []Denial
 }
 
-func newWorld(t testing.TB) *world { return &world{t: t, servers: map[string]bool{}} }
+func newTestNetwork(t testing.TB) *testNetwork { return &testNetwork{t: t, servers: map[string]bool{}} }
 
-func (w *world) lookup(_ context.Context, name string) ([]netip.Addr, error) {
+func (w *testNetwork) lookup(_ context.Context, name string) ([]netip.Addr, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.lookups = append(w.lookups, name)
@@ -42,7 +41,7 @@ func (w *world) lookup(_ context.Context, name string) ([]netip.Addr, error) {
 	return []netip.Addr{netip.IPv6Loopback(), netip.MustParseAddr("::ffff:127.0.0.1")}, nil
 }
 
-func (w *world) dial(ctx context.Context, address string) (net.Conn, error) {
+func (w *testNetwork) dial(ctx context.Context, address string) (net.Conn, error) {
 	w.mu.Lock()
 	w.dials = append(w.dials, address)
 	ours := w.servers[address]
@@ -53,10 +52,10 @@ func (w *world) dial(ctx context.Context, address string) (net.Conn, error) {
 	return new(net.Dialer).DialContext(ctx, "tcp", address)
 }
 
-func (w *world) ownAddrs() ([]netip.Addr, error) { return nil, nil }
+func (w *testNetwork) ownAddrs() ([]netip.Addr, error) { return nil, nil }
 
 // expect compares what was looked up, dialled or denied with want.
-func expect[T any](w *world, got *[]T, want ...T) {
+func expect[T any](w *testNetwork, got *[]T, want ...T) {
 	w.t.Helper()
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -65,7 +64,7 @@ func expect[T any](w *world, got *[]T, want ...T) {
 	}
 }
 
-func (w *world) listen() net.Listener {
+func (w *testNetwork) listen() net.Listener {
 	l, err := net.Listen("tcp", "127.0.0.1:0")
 	check(w.t, err)
 	w.t.Cleanup(func() { _ = l.Close() })
@@ -76,7 +75,7 @@ func (w *world) listen() net.Listener {
 }
 
 // server starts a raw server and returns its address.
-func (w *world) server(handle func(*peer)) string {
+func (w *testNetwork) server(handle func(*peer)) string {
 	l := w.listen()
 	go func() {
 		for conn, err := l.Accept(); err == nil; conn, err = l.Accept() {
@@ -90,13 +89,13 @@ func (w *world) server(handle func(*peer)) string {
 }
 
 // web starts an HTTP server and returns its address.
-func (w *world) web(handle http.HandlerFunc) string {
+func (w *testNetwork) web(handle http.HandlerFunc) string {
 	l := w.listen()
-	go func() { _ = (&http.Server{Handler: handle, ReadHeaderTimeout: patience}).Serve(l) }()
+	go func() { _ = (&http.Server{Handler: handle, ReadHeaderTimeout: hangTimeout}).Serve(l) }()
 	return l.Addr().String()
 }
 
-func (w *world) newProxy(config Config) *Proxy {
+func (w *testNetwork) newProxy(config Config) *Proxy {
 	config.OnDenial = func(d Denial) {
 		w.mu.Lock()
 		defer w.mu.Unlock()
@@ -109,14 +108,14 @@ func (w *world) newProxy(config Config) *Proxy {
 	return p
 }
 
-func (w *world) serve(p *Proxy) string {
+func (w *testNetwork) serve(p *Proxy) string {
 	l := w.listen()
 	go p.Serve(l)
 	return l.Addr().String()
 }
 
 // proxy starts a proxy with those allow rules and returns its address.
-func (w *world) proxy(allow ...string) string { return w.serve(w.newProxy(Config{Allow: allow})) }
+func (w *testNetwork) proxy(allow ...string) string { return w.serve(w.newProxy(Config{Allow: allow})) }
 
 // named is a server's address with a name in place of 127.0.0.1.
 func named(name, address string) string { return strings.Replace(address, "127.0.0.1", name, 1) }
@@ -127,10 +126,10 @@ type peer struct {
 	*stream
 }
 
-func (w *world) client(address string) *peer {
+func (w *testNetwork) client(address string) *peer {
 	conn, err := net.Dial("tcp", address)
 	check(w.t, err)
-	check(w.t, conn.SetDeadline(time.Now().Add(patience)))
+	check(w.t, conn.SetDeadline(time.Now().Add(hangTimeout)))
 	w.t.Cleanup(func() { _ = conn.Close() })
 	return &peer{w.t, newStream(conn)}
 }
@@ -163,12 +162,12 @@ func (p *peer) rest() string {
 }
 
 // refused expects a last response with that status and those words.
-func (p *peer) refused(want status, words string) {
+func (p *peer) refused(status int, words string) {
 	p.t.Helper()
 	got := p.rest()
 	_, body, _ := strings.Cut(got, "\r\n\r\n")
-	if !strings.HasPrefix(got, "HTTP/1.1 "+string(want)) || !strings.Contains(body, words) {
-		p.t.Errorf("got %q; want %s with %q", got, want, words)
+	if !strings.HasPrefix(got, fmt.Sprintf("HTTP/1.1 %d %s", status, http.StatusText(status))) || !strings.Contains(body, words) {
+		p.t.Errorf("got %q; want %d with %q", got, status, words)
 	}
 }
 
@@ -196,10 +195,8 @@ func (p *peer) expectEcho(want string) {
 func httpClient(t testing.TB, scheme, proxy string) *http.Client {
 	transport := &http.Transport{Proxy: http.ProxyURL(&url.URL{Scheme: scheme, Host: proxy})}
 	t.Cleanup(transport.CloseIdleConnections)
-	return &http.Client{Transport: transport, Timeout: patience}
+	return &http.Client{Transport: transport, Timeout: hangTimeout}
 }
-
-func reader(text string) *bufio.Reader { return bufio.NewReader(strings.NewReader(text)) }
 
 func check(t testing.TB, err error) {
 	t.Helper()

@@ -10,12 +10,12 @@ import (
 )
 
 func TestRequestAndResponseAreRewritten(t *testing.T) {
-	w := newWorld(t)
+	w := newTestNetwork(t)
 	heard := make(chan struct{})
 	server := w.server(func(s *peer) {
 		s.hear("POST /?q=1 HTTP/1.1|Host: " + named("a.test", s.conn.LocalAddr().String()) +
-			"|x-kept: 1|Transfer-Encoding: chunked|Connection: close||2|hi|0|Sum: 1||")
-		s.say("HTTP/1.1 200 OK|Connection: close, X-Hop|X-Hop: 1|Transfer-Encoding: chunked||02;x|ok|0|Sum: 2||")
+			"|Connection: close|Transfer-Encoding: chunked|X-Kept: 1||2|hi|0|Sum: 1||")
+		s.say("HTTP/1.1 200 OK|Connection: X-Hop|X-Hop: 1|Transfer-Encoding: chunked||02;x|ok|0|Sum: 2||")
 		close(heard)
 	})
 	w.client(w.proxy("a.test", server)).
@@ -27,7 +27,7 @@ func TestRequestAndResponseAreRewritten(t *testing.T) {
 }
 
 func TestEachRequestOnAConnectionIsChecked(t *testing.T) {
-	w := newWorld(t)
+	w := newTestNetwork(t)
 	const inner = "GET http://c.test/ HTTP/1.0||" // A body that looks like a request stays a body.
 	server := w.web(func(rw http.ResponseWriter, r *http.Request) {
 		rw.Header()["Date"], rw.Header()["Content-Type"] = nil, nil
@@ -36,27 +36,31 @@ func TestEachRequestOnAConnectionIsChecked(t *testing.T) {
 	post := "POST http://" + server + "/ HTTP/1.1|Content-Length: 31||" + inner
 	reply := "HTTP/1.1 200 OK|Content-Length: 31||" + inner
 	w.client(w.proxy(server)).say(post+"|"+post+"GET http://b.test/ HTTP/1.1|Host: "+server+"||").
-		hear(reply+reply).refused(statusForbidden, "--allow-host b.test:80")
+		hear(reply+reply).refused(http.StatusForbidden, "--allow-host b.test:80")
 	expect(w, &w.dials, server, server)
 }
 
 func TestResponseFraming(t *testing.T) {
-	const next = "HTTP/1.1 403"
+	const next, http10, http11 = "HTTP/1.1 403", "HTTP/1.0", "HTTP/1.1"
 	for name, c := range map[string]struct{ method, version, sent, want string }{
-		"HEAD":        {"HEAD", http11, "HTTP/1.1 200 OK|Content-Length: 5||", "HTTP/1.1 200 OK|Content-Length: 5||" + next},
-		"204":         {"GET", http11, "HTTP/1.1 204||", "HTTP/1.1 204 ||" + next},
-		"304":         {"GET", http11, "HTTP/1.1 304 x|Content-Length: 5||", "HTTP/1.1 304 x|Content-Length: 5||" + next},
-		"excess":      {"GET", http11, "HTTP/1.1 200 OK|Content-Length: 1||ab", "HTTP/1.1 200 OK|Content-Length: 1||a" + next},
-		"until close": {"GET", http11, "HTTP/1.0 200 OK||abc", "HTTP/1.1 200 OK|Connection: close||abc"},
-		"cut short":   {"GET", http11, "HTTP/1.1 200 OK|Content-Length: 5||ab", "HTTP/1.1 200 OK|Content-Length: 5||ab"},
-		"old client":  {"GET", http10, "HTTP/1.1 103 x||HTTP/1.1 204 x||", "HTTP/1.1 204 x|Connection: close||"},
-		"garbage":     {"GET", http11, "SSH-2.0|", "HTTP/1.1 502"},
-		"silence":     {"GET", http11, "", "HTTP/1.1 502"},
-		"two lengths": {"GET", http11, "HTTP/1.1 200 OK|Content-Length: 1|Content-Length: 2||ab", "HTTP/1.1 502"},
-		"unasked 101": {"GET", http11, "HTTP/1.1 101 x||", "HTTP/1.1 502"},
+		"HEAD":                        {"HEAD", http11, "HTTP/1.1 200 OK|Content-Length: 5||", "HTTP/1.1 200 OK|Content-Length: 5||" + next},
+		"204":                         {"GET", http11, "HTTP/1.1 204||", "HTTP/1.1 204 ||" + next},
+		"304":                         {"GET", http11, "HTTP/1.1 304 x|Content-Length: 5||", "HTTP/1.1 304 x|Content-Length: 5||" + next},
+		"excess":                      {"GET", http11, "HTTP/1.1 200 OK|Content-Length: 1||ab", "HTTP/1.1 200 OK|Content-Length: 1||a" + next},
+		"until close":                 {"GET", http11, "HTTP/1.0 200 OK||abc", "HTTP/1.1 200 OK|Connection: close||abc"},
+		"cut short":                   {"GET", http11, "HTTP/1.1 200 OK|Content-Length: 5||ab", "HTTP/1.1 200 OK|Content-Length: 5||ab"},
+		"old client":                  {"GET", http10, "HTTP/1.1 103 x||HTTP/1.1 204 x||", "HTTP/1.1 204 x|Connection: close||"},
+		"no chunks for an old client": {"GET", http10, "HTTP/1.1 200 OK|Transfer-Encoding: chunked||1|a|0||", "HTTP/1.1 200 OK|Connection: close||a"},
+		"chunks cut short":            {"GET", http11, "HTTP/1.1 200 OK|Transfer-Encoding: chunked||1|a|", "HTTP/1.1 200 OK|Transfer-Encoding: chunked||1|a|"},
+		"length and chunks":           {"GET", http11, "HTTP/1.1 200 OK|Content-Length: 9|Transfer-Encoding: chunked||0||", "HTTP/1.1 200 OK|Transfer-Encoding: chunked||0||" + next},
+		"bare LF":                     {"GET", http11, "HTTP/1.1 200 OK\nContent-Length: 1\nContent-Length: 1\n\na", "HTTP/1.1 200 OK|Content-Length: 1||a" + next},
+		"garbage":                     {"GET", http11, "SSH-2.0|", "HTTP/1.1 502"},
+		"silence":                     {"GET", http11, "", "HTTP/1.1 502"},
+		"two lengths":                 {"GET", http11, "HTTP/1.1 200 OK|Content-Length: 1|Content-Length: 2||ab", "HTTP/1.1 502"},
+		"unasked 101":                 {"GET", http11, "HTTP/1.1 101 x||", "HTTP/1.1 502"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := newWorld(t)
+			w := newTestNetwork(t)
 			server := w.server(func(s *peer) {
 				_, _ = http.ReadRequest(s.in)
 				s.say(c.sent)
@@ -71,7 +75,7 @@ func TestResponseFraming(t *testing.T) {
 }
 
 func TestExpectContinue(t *testing.T) {
-	w := newWorld(t)
+	w := newTestNetwork(t)
 	server := w.web(func(rw http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/no" {
 			rw.WriteHeader(http.StatusExpectationFailed)
@@ -92,7 +96,7 @@ const (
 )
 
 func TestUpgrade(t *testing.T) {
-	w := newWorld(t)
+	w := newTestNetwork(t)
 	server := w.server(func(s *peer) {
 		echo(s.hear("GET /ws HTTP/1.1|Host: " + s.conn.LocalAddr().String() + "|" + upgrade).say(switched + "first"))
 	})
@@ -101,7 +105,7 @@ func TestUpgrade(t *testing.T) {
 }
 
 func TestServerHearsTheClientHangUp(t *testing.T) {
-	w := newWorld(t)
+	w := newTestNetwork(t)
 	done := make(chan struct{})
 	server := w.web(func(rw http.ResponseWriter, r *http.Request) {
 		rw.(http.Flusher).Flush()
@@ -113,16 +117,16 @@ func TestServerHearsTheClientHangUp(t *testing.T) {
 }
 
 func TestBadChunksAreRefused(t *testing.T) {
-	w := newWorld(t)
+	w := newTestNetwork(t)
 	server := w.server(echo)
 	proxy := w.proxy(server)
-	for _, body := range []string{"x|", "-1|", "+1|", "0x1|", " 1|", "ffffffffffffffff|", "1\na|", "1|ab|", "1;a\rb|", "0| x||"} {
-		w.client(proxy).say("PUT http://"+server+"/ HTTP/1.1|Transfer-Encoding: chunked||"+body).refused(statusMalformed, "")
+	for _, body := range []string{"x|", "-1|", "+1|", "0x1|", " 1|", "10000000000000000|", "1\na|", "1|ab|", "1;a\rb|", "0| x||"} {
+		w.client(proxy).say("PUT http://"+server+"/ HTTP/1.1|Transfer-Encoding: chunked||"+body).refused(http.StatusBadRequest, "")
 	}
 }
 
 func TestLargeBodiesSurvive(t *testing.T) {
-	w := newWorld(t)
+	w := newTestNetwork(t)
 	server := w.web(func(rw http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		_, _ = rw.Write(body)

@@ -4,13 +4,14 @@
 //	go p.Serve(listener) // HTTP and SOCKS5 on a listener made inside the sandbox
 //	defer p.Close()
 //
-// It runs on the host, so every byte from a client is hostile. Each connection
-// to the outside starts in [Proxy.route], which applies the rules. The proxy
-// decides where a connection goes; it does not open TLS, so it cannot tell
-// which of an allowed server's sites a client talks to.
+// It runs on the host, so it trusts no byte from a client. It has three parts:
 //
-// It speaks HTTP/1.1 itself because importing net/http or crypto/tls would slow
-// the start of every command, with or without a network.
+//   - http.go and socks.go read a client's target, and pass it to [Proxy.connect];
+//   - route.go applies the rules, and resolves the name once;
+//   - dial.go connects to the addresses that passed, or to an upstream proxy.
+//
+// It decides where a connection goes. It does not decrypt TLS, so it cannot
+// tell which of an allowed server's sites a client talks to.
 package proxy
 
 import (
@@ -19,6 +20,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"golang.org/x/net/http/httpguts"
 
 	"github.com/airlock/airlock/outer/internal/policy/hostrule"
 	"github.com/airlock/airlock/shared/fault"
@@ -31,7 +34,7 @@ const (
 
 	headTimeout    = 10 * time.Second // for a whole head or SOCKS handshake
 	idleTimeout    = 2 * time.Minute  // between requests on one connection
-	connectTimeout = 30 * time.Second // to resolve, dial and pass the caller's proxy
+	connectTimeout = 30 * time.Second // to resolve, dial and pass an upstream proxy
 	lingerTimeout  = time.Second      // for a peer to read its last answer
 )
 
@@ -39,7 +42,7 @@ const (
 // called from any goroutine.
 type Config struct {
 	Allow, Deny []string // HOST[:PORT], as for hostrule.Parse
-	Environ     []string // the caller's environment, for its own proxy settings
+	Environ     []string // the host's environment, which may name upstream proxies
 
 	OnDenial func(Denial)       // for each refusal by the rules, before the client is answered
 	OnLimit  func(*fault.Error) // the first time that a listener turns a connection away
@@ -57,7 +60,7 @@ type Denial struct {
 type Proxy struct {
 	onDenial    func(Denial)
 	onLimit     func(*fault.Error)
-	chain       func() chain
+	upstreams   func() upstreams
 	network     network
 	headTimeout time.Duration
 
@@ -74,7 +77,7 @@ func New(config Config) (*Proxy, error) {
 	p := &Proxy{
 		onDenial:    config.OnDenial,
 		onLimit:     config.OnLimit,
-		chain:       sync.OnceValue(func() chain { return readChain(config.Environ) }),
+		upstreams:   sync.OnceValue(func() upstreams { return readUpstreams(config.Environ) }),
 		network:     &hostNetwork{},
 		headTimeout: headTimeout,
 	}
@@ -115,7 +118,7 @@ func (p *Proxy) Forward(l net.Listener, dial func(context.Context) (net.Conn, er
 		if err != nil {
 			return // An unknown protocol has no way to say why.
 		}
-		defer p.open.hold(conn)()
+		defer p.open.add(conn)()
 		tunnel(client, newStream(conn))
 	}
 	p.accept(l, relay, func(*stream) {})
@@ -129,16 +132,16 @@ func (p *Proxy) Close() {
 }
 
 func (p *Proxy) serveClient(client *stream) {
-	client.readWithin(p.headTimeout)
+	client.setReadTimeout(p.headTimeout)
 	switch first, err := client.in.Peek(1); {
 	case err != nil:
 		return
 	case first[0] == socksVersion:
 		p.serveSOCKS(client)
-	case isToken(string(first)):
+	case httpguts.IsTokenRune(rune(first[0])):
 		p.serveHTTP(client)
 	default: // Do not wait for a line end that TLS or SOCKS4 may never send.
-		answer(client, malformed("this port speaks HTTP and SOCKS5 only"))
+		sendFailure(client, badRequest("this port speaks HTTP and SOCKS5 only"))
 	}
 	client.linger()
 }

@@ -3,6 +3,7 @@ package proxy
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"net/netip"
 	"time"
 
@@ -11,13 +12,13 @@ import (
 	"github.com/airlock/airlock/outer/internal/policy/hostrule"
 )
 
-// chainedLookupTimeout is short because a host behind a proxy often has no DNS.
-const chainedLookupTimeout = time.Second
+// upstreamLookupTimeout is short because a host behind a proxy often has no DNS.
+const upstreamLookupTimeout = time.Second
 
 // route is a way to a target that the rules permit.
 type route struct {
 	target hostrule.Target
-	via    *upstream    // the caller's own proxy, or nil to dial addrs
+	via    *upstream    // nil to dial addrs directly
 	addrs  []netip.Addr // each one checked
 }
 
@@ -25,35 +26,10 @@ type route struct {
 type traffic int
 
 const (
-	opaque    traffic = iota // CONNECT and SOCKS
-	plainHTTP                // one request and its response
-	upgrading                // a request after which the protocol may change
+	rawTCP      traffic = iota // CONNECT and SOCKS
+	plainHTTP                  // one request and its response
+	httpUpgrade                // a request after which the protocol may change
 )
-
-// link is a connection to the outside.
-type link struct {
-	*stream
-	release func()
-	relay   *upstream // set when the peer is a proxy that reads the request itself
-}
-
-// connect is the only way from a client's request to a socket.
-func (p *Proxy) connect(target hostrule.Target, kind traffic) (*link, error) {
-	ctx, cancel := context.WithTimeout(p.ctx, connectTimeout)
-	defer cancel()
-	r, err := p.route(ctx, target, kind)
-	if err != nil {
-		return nil, err
-	}
-	if r.via != nil {
-		return p.connectVia(ctx, r, kind)
-	}
-	conn, err := dialFirst(ctx, p.network, r.addrs, target.Port)
-	if err != nil {
-		return nil, badGateway("could not connect to %s: %v", target, err)
-	}
-	return &link{stream: newStream(conn), release: p.open.hold(conn)}, nil
-}
 
 // route applies the rules to target and to each of its addresses.
 func (p *Proxy) route(ctx context.Context, target hostrule.Target, kind traffic) (route, error) {
@@ -62,11 +38,11 @@ func (p *Proxy) route(ctx context.Context, target hostrule.Target, kind traffic)
 	if refusal := rules.Check(target); refusal != nil {
 		return route{}, p.deny(target, refusal)
 	}
-	r := route{target: target, via: p.chain().choose(target, kind)}
+	r := route{target: target, via: p.upstreams().choose(target, kind)}
 	addrs, err := p.resolve(ctx, r)
 	switch {
 	case err != nil && r.via != nil:
-		return r, nil // Only the caller's proxy knows this name.
+		return r, nil // Only the upstream proxy knows this name.
 	case err != nil:
 		return route{}, badGateway("could not resolve %s: %v", target.Host, err)
 	}
@@ -96,13 +72,13 @@ func (p *Proxy) resolve(ctx context.Context, r route) ([]netip.Addr, error) {
 	}
 	if r.via != nil {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, chainedLookupTimeout)
+		ctx, cancel = context.WithTimeout(ctx, upstreamLookupTimeout)
 		defer cancel()
 	}
 	return p.network.lookup(ctx, r.target.Host.String())
 }
 
-// deny reports a refusal to the caller and words it for the client.
+// deny reports a refusal to the caller and returns the client's error.
 func (p *Proxy) deny(target hostrule.Target, refusal *hostrule.Refusal) error {
 	denial := Denial{Target: target.String(), Host: target.Host.String(), Rule: refusal.Reason}
 	hint := "remove " + refusal.Reason
@@ -114,5 +90,5 @@ func (p *Proxy) deny(target hostrule.Target, refusal *hostrule.Refusal) error {
 		p.onDenial(denial)
 	}
 	message := fmt.Sprintf("refused to connect to %s: %s", target, refusal.Reason)
-	return &failure{status: statusForbidden, message: message, hint: hint}
+	return &failure{status: http.StatusForbidden, message: message, hint: hint}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"net/http"
 	"net/netip"
 	"testing"
 
@@ -11,10 +12,10 @@ import (
 )
 
 func TestRefusedNameIsNeverResolved(t *testing.T) {
-	w := newWorld(t)
+	w := newTestNetwork(t)
 	proxy := w.serve(w.newProxy(Config{Allow: []string{"*.a.test"}, Deny: []string{"no.a.test"}}))
-	w.client(proxy).say("CONNECT B.test.:443 HTTP/1.1||").refused(statusForbidden, "--allow-host b.test:443")
-	w.client(proxy).say("GET http://no.a.test/ HTTP/1.1||").refused(statusForbidden, "--deny-host no.a.test")
+	w.client(proxy).say("CONNECT B.test.:443 HTTP/1.1||").refused(http.StatusForbidden, "--allow-host b.test:443")
+	w.client(proxy).say("GET http://no.a.test/ HTTP/1.1||").refused(http.StatusForbidden, "--deny-host no.a.test")
 	expect(w, &w.lookups)
 	expect(w, &w.dials)
 	expect(w, &w.denials,
@@ -23,13 +24,13 @@ func TestRefusedNameIsNeverResolved(t *testing.T) {
 }
 
 func TestOnlyCheckedAddressesAreDialled(t *testing.T) {
-	w := newWorld(t)
+	w := newTestNetwork(t)
 	server := w.server(echo)
 	target := named("a.test", server)
 	p := w.newProxy(Config{Allow: []string{"a.test", "127.0.0.1"}})
 	proxy := w.serve(p)
 
-	w.client(proxy).say("CONNECT "+target+" HTTP/1.1||").refused(statusForbidden, "is a loopback address")
+	w.client(proxy).say("CONNECT "+target+" HTTP/1.1||").refused(http.StatusForbidden, "is a loopback address")
 	expect(w, &w.dials)
 
 	check(t, p.Add([]string{server}, nil))
@@ -39,48 +40,48 @@ func TestOnlyCheckedAddressesAreDialled(t *testing.T) {
 }
 
 func TestEachPermittedAddressIsTried(t *testing.T) {
-	w := newWorld(t)
+	w := newTestNetwork(t)
 	server := w.server(echo)
 	dead := named("[::1]", server)
 	w.client(w.proxy("a.test", server, dead)).connect(named("a.test", server)).expectEcho("")
 	expect(w, &w.dials, dead, server)
 }
 
-type silentIPv6 struct{ *world }
+type silentIPv6 struct{ *testNetwork }
 
 func (s silentIPv6) dial(ctx context.Context, address string) (net.Conn, error) {
 	if netip.MustParseAddrPort(address).Addr().Is6() {
 		<-ctx.Done()
 	}
-	return s.world.dial(ctx, address)
+	return s.testNetwork.dial(ctx, address)
 }
 
 func TestSilentAddressDoesNotHoldUpTheNext(t *testing.T) {
-	w := newWorld(t)
+	w := newTestNetwork(t)
 	server := netip.MustParseAddrPort(w.server(echo))
 	conn, err := dialFirst(t.Context(), silentIPv6{w}, []netip.Addr{netip.IPv6Loopback(), server.Addr()}, server.Port())
 	check(t, err)
 	check(t, conn.Close())
 }
 
-type unlistable struct{ *world }
+type unlistable struct{ *testNetwork }
 
 func (unlistable) ownAddrs() ([]netip.Addr, error) { return nil, errors.New("no netlink") }
 
 func TestUnknownOwnAddressesFailClosed(t *testing.T) {
-	w := newWorld(t)
+	w := newTestNetwork(t)
 	server := w.server(echo)
 	p := w.newProxy(Config{Allow: []string{server}})
 	p.network = unlistable{w}
-	w.client(w.serve(p)).say("CONNECT "+server+" HTTP/1.1||").refused(statusBadGateway, "no netlink")
+	w.client(w.serve(p)).say("CONNECT "+server+" HTTP/1.1||").refused(http.StatusBadGateway, "no netlink")
 	expect(w, &w.dials)
 }
 
 func TestUnreachableIsNoDenial(t *testing.T) {
-	w := newWorld(t)
+	w := newTestNetwork(t)
 	proxy := w.proxy("a.invalid", "127.0.0.1:1")
-	w.client(proxy).say("CONNECT a.invalid:1 HTTP/1.1||").refused(statusBadGateway, "could not resolve a.invalid")
-	w.client(proxy).say("CONNECT 127.0.0.1:1 HTTP/1.1||").refused(statusBadGateway, "could not connect")
+	w.client(proxy).say("CONNECT a.invalid:1 HTTP/1.1||").refused(http.StatusBadGateway, "could not resolve a.invalid")
+	w.client(proxy).say("CONNECT 127.0.0.1:1 HTTP/1.1||").refused(http.StatusBadGateway, "could not connect")
 	expect(w, &w.denials)
 }
 
@@ -88,10 +89,10 @@ func TestBadRulesChangeNothing(t *testing.T) {
 	if _, err := New(Config{Allow: []string{"https://a.test"}}); !errors.Is(err, fault.PolicyInvalid) {
 		t.Errorf("New: %v", err)
 	}
-	w := newWorld(t)
+	w := newTestNetwork(t)
 	p := w.newProxy(Config{})
 	if err := p.Add([]string{"a.test"}, []string{"*"}); !errors.Is(err, fault.PolicyInvalid) {
 		t.Errorf("Add: %v", err)
 	}
-	w.client(w.serve(p)).say("CONNECT a.test:1 HTTP/1.1||").refused(statusForbidden, "not in --allow-host")
+	w.client(w.serve(p)).say("CONNECT a.test:1 HTTP/1.1||").refused(http.StatusForbidden, "not in --allow-host")
 }

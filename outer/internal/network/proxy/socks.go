@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"net/http"
 	"net/netip"
 	"slices"
 	"strconv"
@@ -17,7 +18,6 @@ const (
 	socksConnect = 1
 
 	socksNoAuth   = 0
-	socksPassword = 2
 	socksNoMethod = 0xff
 
 	socksIPv4 = 1
@@ -56,13 +56,13 @@ func (p *Proxy) serveSOCKS(client *stream) {
 		_ = client.send(reply.message())
 		return
 	}
-	switch server, err := p.connect(target, opaque); {
-	case hasStatus(err, statusForbidden):
+	switch server, err := p.connect(target, rawTCP); {
+	case hasStatus(err, http.StatusForbidden):
 		_ = client.send(socksForbidden.message())
 	case err != nil:
 		_ = client.send(socksUnreachable.message())
 	default:
-		defer server.release()
+		defer server.close()
 		if client.send(socksSucceeded.message()) == nil {
 			tunnel(client, server.stream)
 		}
@@ -82,30 +82,22 @@ func readSOCKSGreeting(in io.Reader) (byte, error) {
 }
 
 func readSOCKSRequest(in io.Reader) (hostrule.Target, error) {
-	command, host, port, err := readSOCKSMessage(in)
+	head, err := readBytes(in, 4) // version, command, zero, kind of address
+	if err != nil || head[0] != socksVersion || head[2] != 0 {
+		return hostrule.Target{}, socksFailed
+	}
+	host, err := readSOCKSHost(in, head[3])
 	if err != nil {
 		return hostrule.Target{}, err
 	}
-	if command != socksConnect {
+	port, err := readBytes(in, 2)
+	if err != nil {
+		return hostrule.Target{}, err
+	}
+	if head[1] != socksConnect {
 		return hostrule.Target{}, socksBadCommand
 	}
-	return hostrule.NewTarget(host, port)
-}
-
-// readSOCKSMessage reads a request or a reply, which have the same shape.
-func readSOCKSMessage(in io.Reader) (code byte, host string, port uint16, err error) {
-	head, err := readBytes(in, 4)
-	if err != nil {
-		return 0, "", 0, err
-	}
-	if head[0] != socksVersion || head[2] != 0 {
-		return 0, "", 0, socksFailed
-	}
-	if host, err = readSOCKSHost(in, head[3]); err != nil {
-		return 0, "", 0, err
-	}
-	portBytes, err := readBytes(in, 2)
-	return head[1], host, binary.BigEndian.Uint16(portBytes), err
+	return hostrule.NewTarget(host, binary.BigEndian.Uint16(port))
 }
 
 func readSOCKSHost(in io.Reader, kind byte) (string, error) {

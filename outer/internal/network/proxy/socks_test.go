@@ -8,7 +8,7 @@ import (
 )
 
 func TestSOCKSRefusals(t *testing.T) {
-	w := newWorld(t)
+	w := newTestNetwork(t)
 	proxy := w.proxy("a.invalid")
 	for request, want := range map[string]socksReply{
 		"\x05\x01\x00\x03\x07B.test.\x01\xbb":      socksForbidden,

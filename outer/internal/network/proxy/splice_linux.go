@@ -15,7 +15,7 @@ import (
 // For each io.Copy between sockets Go holds a 1 MiB pipe, even while it waits.
 // Once a user's pipes total 64 MiB (fs.pipe-user-pages-soft), Linux shrinks
 // every new one of that user, in any process. So a few dozen idle tunnels would
-// harm the host. Hence only bytes that have arrived are spliced, and only
+// harm the host. So only bytes that have arrived are spliced, and only
 // through a few pipes at once.
 const (
 	maxPipes  = 8

@@ -11,7 +11,7 @@ import (
 
 func TestIdleTunnelsHoldNoPipes(t *testing.T) {
 	const tunnels = 100
-	w := newWorld(t)
+	w := newTestNetwork(t)
 	data := strings.Repeat("x", 256<<10)
 	server := w.server(func(s *peer) { echo(s.say(data)) })
 	proxy := w.proxy(server)

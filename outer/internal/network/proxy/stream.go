@@ -13,11 +13,16 @@ import (
 // stream is a connection with the bytes that were read ahead of a parser.
 // All reading goes through in, or through copyTo.
 type stream struct {
-	conn net.Conn
-	in   *bufio.Reader
+	conn    net.Conn
+	in      *bufio.Reader
+	limiter headLimiter // between conn and in
 }
 
-func newStream(conn net.Conn) *stream { return &stream{conn: conn, in: bufio.NewReader(conn)} }
+func newStream(conn net.Conn) *stream {
+	s := &stream{conn: conn, limiter: headLimiter{conn: conn}}
+	s.in = bufio.NewReader(&s.limiter)
+	return s
+}
 
 func (s *stream) send(text string) error {
 	_, err := io.WriteString(s.conn, text)
@@ -25,8 +30,11 @@ func (s *stream) send(text string) error {
 }
 
 // Setting a deadline fails only on a closed connection, and then so does the read.
-func (s *stream) readWithin(limit time.Duration) { _ = s.conn.SetReadDeadline(time.Now().Add(limit)) }
-func (s *stream) readAtLeisure()                 { _ = s.conn.SetReadDeadline(time.Time{}) }
+func (s *stream) setReadTimeout(limit time.Duration) {
+	_ = s.conn.SetReadDeadline(time.Now().Add(limit))
+}
+
+func (s *stream) clearReadTimeout() { _ = s.conn.SetReadDeadline(time.Time{}) }
 
 // closeWrite tells the peer that nothing more will come.
 func (s *stream) closeWrite() {
@@ -41,7 +49,7 @@ func (s *stream) closeWrite() {
 // would send a reset, which can overtake it.
 func (s *stream) linger() {
 	s.closeWrite()
-	s.readWithin(lingerTimeout)
+	s.setReadTimeout(lingerTimeout)
 	_, _ = s.in.Discard(math.MaxInt)
 }
 
@@ -54,14 +62,6 @@ func (s *stream) copyTo(dst *stream, size int64) error {
 			return err
 		}
 		size -= moved
-	}
-	return nil
-}
-
-// copyRestTo passes on everything up to the end of the stream.
-func (s *stream) copyRestTo(dst *stream) error {
-	if err := s.copyTo(dst, math.MaxInt64); !errors.Is(err, io.EOF) {
-		return err
 	}
 	return nil
 }
@@ -83,19 +83,19 @@ func (s *stream) moveSome(dst *stream, limit int64) (int64, error) {
 
 // tunnel copies both ways until both have ended. One may end long before the other.
 func tunnel(a, b *stream) {
-	a.readAtLeisure()
-	b.readAtLeisure()
+	a.clearReadTimeout()
+	b.clearReadTimeout()
 	var back sync.WaitGroup
-	back.Go(func() { pour(a, b) })
-	pour(b, a)
+	back.Go(func() { copyUntilEOF(a, b) })
+	copyUntilEOF(b, a)
 	back.Wait()
 }
 
-func pour(dst, src *stream) {
-	err := src.copyRestTo(dst)
+func copyUntilEOF(dst, src *stream) {
+	err := src.copyTo(dst, math.MaxInt64)
 	dst.closeWrite()
-	if err != nil {
-		// One side is gone, but its last words may still be on their way back.
+	if !errors.Is(err, io.EOF) {
+		// One side is gone, but what it sent last may still be in transit.
 		end := time.Now().Add(lingerTimeout)
 		_ = src.conn.SetDeadline(end)
 		_ = dst.conn.SetDeadline(end)

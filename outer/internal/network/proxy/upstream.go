@@ -2,96 +2,158 @@ package proxy
 
 import (
 	"cmp"
+	"context"
+	"crypto/tls"
 	"encoding/base64"
+	"errors"
+	"fmt"
+	"maps"
 	"net"
+	"net/http"
 	"net/url"
-	"slices"
-	"strconv"
 	"strings"
+
+	socks "golang.org/x/net/proxy"
+
+	"github.com/airlock/airlock/outer/internal/policy/hostrule"
 )
 
-// upstreamError says what is wrong with the caller's proxy. It is the only kind
+// upstream is a proxy that the host's environment names.
+type upstream struct {
+	variable string
+	invalid  error // reported on use: going direct instead would bypass the proxy
+
+	url     *url.URL
+	address string
+}
+
+// upstreamError says what is wrong with an upstream proxy. It is the only kind
 // of cause that a client is told, and is never built from the proxy's URL or
 // from text that the proxy sent: either may hold the credentials.
 type upstreamError string
 
 const (
 	errURL         upstreamError = "is not a valid URL; special characters in a password need percent-encoding"
-	errScheme      upstreamError = "is not an http://, socks5:// or socks5h:// URL; TLS to a proxy is not supported"
+	errScheme      upstreamError = "is not an http://, https://, socks5:// or socks5h:// URL"
 	errUnreachable upstreamError = "could not be reached"
+	errTLS         upstreamError = "failed the TLS handshake, or has a certificate that this host does not trust"
 	errProtocol    upstreamError = "gave no valid answer"
 	errCredentials upstreamError = "did not accept the credentials, or wants some"
 )
 
 func (e upstreamError) Error() string { return string(e) }
 
-// upstream is a proxy that the caller's environment names.
-type upstream struct {
-	variable string
-	unusable error // reported when it is needed: going direct instead would bypass it
-
-	address string
-	socks   bool
-	user    *url.Userinfo
-}
-
-// readUpstream returns nil if the variable is not set.
-func readUpstream(environ []string, variable string) *upstream {
-	variable, text := eitherCase(environ, variable)
-	if text == "" {
-		return nil
-	}
-	if !strings.Contains(text, "://") {
-		text = "http://" + text
-	}
-	u := &upstream{variable: variable}
-	switch parsed, err := url.Parse(text); {
-	// An @ after the host means that part of a password was taken for the host.
-	case err != nil, parsed.Hostname() == "", strings.Contains(parsed.Path+parsed.RawQuery+parsed.Fragment, "@"):
-		u.unusable = errURL
-	case parsed.Scheme == "http":
-		u.address, u.user = net.JoinHostPort(parsed.Hostname(), cmp.Or(parsed.Port(), "80")), parsed.User
-	case parsed.Scheme == "socks5", parsed.Scheme == "socks5h":
-		u.address, u.user = net.JoinHostPort(parsed.Hostname(), cmp.Or(parsed.Port(), "1080")), parsed.User
-		u.socks = true
-	default:
-		u.unusable = errScheme
-	}
-	return u
-}
-
 func (u *upstream) failed(err error) error {
-	cause, ok := err.(upstreamError) //nolint:errorlint // A wrapper's words are not known to be safe.
+	cause, ok := err.(upstreamError) //nolint:errorlint // A wrapper's text is not known to be safe.
 	if !ok {
 		cause = errProtocol
 	}
 	return badGateway("the proxy in the host's %s %s", u.variable, cause)
 }
 
-func (u *upstream) hasCredentials() bool { return u != nil && u.user != nil }
-
-func (u *upstream) token() string {
-	password, _ := u.user.Password()
-	return base64.StdEncoding.EncodeToString([]byte(u.user.Username() + ":" + password))
-}
-
-func (u *upstream) authorization() fields {
-	if !u.hasCredentials() {
+// readUpstream returns nil if the variable is not set.
+func readUpstream(environ []string, variable string) *upstream {
+	variable, text := getenvEitherCase(environ, variable)
+	if text == "" {
 		return nil
 	}
-	return fields{{"Proxy-Authorization", "Basic " + u.token()}}
+	if !strings.Contains(text, "://") {
+		text = "http://" + text
+	}
+	parsed, err := url.Parse(text)
+	// An @ after the host means that part of a password was taken for the host.
+	if err != nil || parsed.Hostname() == "" || strings.Contains(parsed.Path+parsed.RawQuery+parsed.Fragment, "@") {
+		return &upstream{variable: variable, invalid: errURL}
+	}
+	port, ok := map[string]string{"http": "80", "https": "443", "socks5": "1080", "socks5h": "1080"}[parsed.Scheme]
+	if !ok {
+		return &upstream{variable: variable, invalid: errScheme}
+	}
+	return &upstream{variable: variable, url: parsed, address: net.JoinHostPort(parsed.Hostname(), cmp.Or(parsed.Port(), port))}
+}
+
+// handshake readies a new connection to the proxy for traffic to target. It sends
+// the name, not an address, because such proxies have their own rules about names.
+func (u *upstream) handshake(ctx context.Context, server *serverConn, target hostrule.Target, kind traffic) error {
+	switch u.url.Scheme {
+	case "socks5", "socks5h":
+		return u.socksConnect(server.conn, target)
+	case "https":
+		secure := tls.Client(server.conn, &tls.Config{ServerName: u.url.Hostname()})
+		if secure.HandshakeContext(ctx) != nil {
+			return errTLS
+		}
+		server.stream = newStream(secure)
+	}
+	if kind == plainHTTP {
+		server.relay = u
+		return nil
+	}
+	// An upgrade is tunnelled too. Otherwise a false "101" from the server
+	// could leave the client talking to the upstream proxy unchecked.
+	return u.httpConnect(server.stream, target)
+}
+
+func (u *upstream) httpConnect(s *stream, target hostrule.Target) error {
+	req := &http.Request{Method: http.MethodConnect, URL: &url.URL{Host: target.String()}, Header: http.Header{"User-Agent": nil}}
+	u.authorize(req.Header)
+	if err := req.Write(s.conn); err != nil {
+		return err
+	}
+	switch resp, err := readResponse(s, req); { //nolint:bodyclose // What follows the head is the tunnel.
+	case err != nil:
+		return err
+	case resp.StatusCode == http.StatusProxyAuthRequired:
+		return errCredentials
+	case resp.StatusCode/100 != 2:
+		return upstreamError(fmt.Sprintf("refused %s with status %d", target, resp.StatusCode))
+	default:
+		return nil
+	}
+}
+
+func (u *upstream) socksConnect(conn net.Conn, target hostrule.Target) error {
+	dialer, err := socks.FromURL(u.url, openConn{conn})
+	if err != nil {
+		return err
+	}
+	if _, err = dialer.Dial("tcp", target.String()); err == nil {
+		return nil
+	}
+	// The outer error names the proxy, as does an inner one from the socket. The rest are fixed texts.
+	cause := errors.Unwrap(err)
+	if _, fromSocket := errors.AsType[net.Error](cause); fromSocket {
+		return errProtocol
+	}
+	return upstreamError(fmt.Sprintf("refused %s: %v", target, cause))
+}
+
+// openConn is a dialer that returns a connection which is already open.
+type openConn struct{ conn net.Conn }
+
+func (o openConn) Dial(_, _ string) (net.Conn, error) { return o.conn, nil }
+
+func (u *upstream) hasCredentials() bool { return u != nil && u.url.User != nil }
+
+func (u *upstream) token() string {
+	password, _ := u.url.User.Password()
+	return base64.StdEncoding.EncodeToString([]byte(u.url.User.Username() + ":" + password))
+}
+
+func (u *upstream) authorize(header http.Header) {
+	if u.hasCredentials() {
+		header.Set("Proxy-Authorization", "Basic "+u.token())
+	}
 }
 
 // redact returns an error response with a note in place of its body. A proxy's
 // error pages may quote the request, credentials and all, and cannot be told
 // from the server's own.
-func (u *upstream) redact(resp *response) string {
+func (u *upstream) redact(resp *http.Response) string {
 	const note = "airlock: this error's body is withheld: it may quote the credentials of the host's proxy\n"
-	safe := response{code: resp.code, reason: "Error"}
-	safe.fields = slices.DeleteFunc(resp.fields.endToEnd(), func(f field) bool {
-		return strings.HasPrefix(strings.ToLower(f.name), "content-") || strings.Contains(f.value, u.token())
+	removeHopByHop(resp.Header)
+	maps.DeleteFunc(resp.Header, func(name string, values []string) bool {
+		return strings.HasPrefix(name, "Content-") || strings.Contains(strings.Join(values, " "), u.token())
 	})
-	return safe.head(fields{
-		{"Content-Type", "text/plain"}, {"Content-Length", strconv.Itoa(len(note))}, {"Connection", "close"},
-	}) + note
+	return textResponse(resp.StatusCode, "Error", resp.Header, note)
 }

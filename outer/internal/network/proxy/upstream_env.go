@@ -9,8 +9,8 @@ import (
 	"github.com/airlock/airlock/outer/internal/policy/hostrule"
 )
 
-// chain is the caller's own proxy settings, read much as curl reads them.
-type chain struct {
+// upstreams is the host's proxy settings, read much as curl reads them.
+type upstreams struct {
 	http, https *upstream // nil means direct
 
 	exemptAll      bool
@@ -18,51 +18,51 @@ type chain struct {
 	exemptNetworks []netip.Prefix
 }
 
-func readChain(environ []string) chain {
+func readUpstreams(environ []string) upstreams {
 	all := readUpstream(environ, "ALL_PROXY")
-	c := chain{
+	u := upstreams{
 		http:  cmp.Or(readUpstream(environ, "HTTP_PROXY"), all),
 		https: cmp.Or(readUpstream(environ, "HTTPS_PROXY"), all),
 	}
-	_, exempt := eitherCase(environ, "NO_PROXY")
+	_, exempt := getenvEitherCase(environ, "NO_PROXY")
 	for entry := range strings.FieldsSeq(strings.ReplaceAll(exempt, ",", " ")) {
-		c.exempt(entry)
+		u.exempt(entry)
 	}
-	return c
+	return u
 }
 
 // exempt adds one entry of NO_PROXY. Like other clients, it skips what it cannot read.
-func (c *chain) exempt(entry string) {
-	c.exemptAll = c.exemptAll || entry == "*"
+func (u *upstreams) exempt(entry string) {
+	u.exemptAll = u.exemptAll || entry == "*"
 	if prefix, err := netip.ParsePrefix(entry); err == nil {
-		c.exemptNetworks = append(c.exemptNetworks, prefix)
+		u.exemptNetworks = append(u.exemptNetworks, prefix)
 	}
 	host := strings.TrimPrefix(strings.TrimPrefix(entry, "*"), ".")
 	for _, text := range []string{host, "*." + host} {
 		if rule, err := hostrule.Parse(text); err == nil {
-			c.exemptHosts = append(c.exemptHosts, rule)
+			u.exemptHosts = append(u.exemptHosts, rule)
 		}
 	}
 }
 
 // choose returns the proxy through which to reach target, or nil.
-func (c chain) choose(target hostrule.Target, kind traffic) *upstream {
+func (u upstreams) choose(target hostrule.Target, kind traffic) *upstream {
 	addr, _ := target.Host.Addr()
 	switch {
-	case c.exemptAll,
+	case u.exemptAll,
 		target.Host.IsLocalhost(), // To another proxy that would be its own machine.
-		slices.ContainsFunc(c.exemptHosts, func(r hostrule.Rule) bool { return r.Matches(target) }),
-		slices.ContainsFunc(c.exemptNetworks, func(p netip.Prefix) bool { return p.Contains(addr) }):
+		slices.ContainsFunc(u.exemptHosts, func(r hostrule.Rule) bool { return r.Matches(target) }),
+		slices.ContainsFunc(u.exemptNetworks, func(p netip.Prefix) bool { return p.Contains(addr) }):
 		return nil
-	case kind == opaque:
-		return c.https
+	case kind == rawTCP:
+		return u.https
 	default:
-		return c.http
+		return u.http
 	}
 }
 
-// eitherCase returns a variable as it is spelled, and its value. Lower case wins.
-func eitherCase(environ []string, upper string) (name, value string) {
+// getenvEitherCase returns a variable as it is spelled, and its value. Lower case wins.
+func getenvEitherCase(environ []string, upper string) (name, value string) {
 	lower := strings.ToLower(upper)
 	if value := getenv(environ, lower); value != "" {
 		return lower, value

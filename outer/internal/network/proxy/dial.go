@@ -8,6 +8,8 @@ import (
 	"net/netip"
 	"sync"
 	"time"
+
+	"github.com/airlock/airlock/outer/internal/policy/hostrule"
 )
 
 const (
@@ -15,7 +17,49 @@ const (
 	ownAddrsAge = time.Second            // a sandbox may outlive a DHCP lease or a VPN
 )
 
-// network is all that the proxy asks of the outside.
+// serverConn is a connection to a target, directly or through an upstream proxy.
+type serverConn struct {
+	*stream
+	close func()
+	relay *upstream // set when the peer is a proxy that reads the request itself
+}
+
+// connect checks a target and dials it. It is the only way from a client's request to a socket.
+func (p *Proxy) connect(target hostrule.Target, kind traffic) (*serverConn, error) {
+	ctx, cancel := context.WithTimeout(p.ctx, connectTimeout)
+	defer cancel()
+	r, err := p.route(ctx, target, kind)
+	if err != nil {
+		return nil, err
+	}
+	if r.via != nil {
+		return p.dialUpstream(ctx, r, kind)
+	}
+	conn, err := dialFirst(ctx, p.network, r.addrs, target.Port)
+	if err != nil {
+		return nil, badGateway("could not connect to %s: %v", target, err)
+	}
+	return &serverConn{stream: newStream(conn), close: p.open.add(conn)}, nil
+}
+
+func (p *Proxy) dialUpstream(ctx context.Context, r route, kind traffic) (*serverConn, error) {
+	if r.via.invalid != nil {
+		return nil, r.via.failed(r.via.invalid)
+	}
+	conn, err := p.network.dial(ctx, r.via.address)
+	if err != nil {
+		return nil, r.via.failed(errUnreachable)
+	}
+	server := &serverConn{stream: newStream(conn), close: p.open.add(conn)}
+	defer context.AfterFunc(ctx, server.close)()
+	if err := r.via.handshake(ctx, server, r.target, kind); err != nil {
+		server.close()
+		return nil, r.via.failed(err)
+	}
+	return server, nil
+}
+
+// network is the host's resolver, sockets and interfaces. Tests replace it.
 type network interface {
 	lookup(ctx context.Context, name string) ([]netip.Addr, error)
 	dial(ctx context.Context, address string) (net.Conn, error)
