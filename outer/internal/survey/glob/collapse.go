@@ -14,10 +14,10 @@ const collapseAbove = 100
 // collapse replaces the matches of Collapse patterns by the topmost folders in
 // which they cover everything, once there are many.
 func collapse(patterns []Pattern, hits []hit) []hit {
-	covered := make(map[place]bool)
+	covered := make(map[entry]bool)
 	for _, h := range hits {
 		if patterns[h.pattern].Collapse {
-			covered[h.place] = true
+			covered[h.entry] = true
 		}
 	}
 	if len(covered) <= collapseAbove {
@@ -26,7 +26,7 @@ func collapse(patterns []Pattern, hits []hit) []hit {
 	full := fullFolders(patterns, hits, covered)
 
 	var kept []hit
-	wholes := make(map[place]int) // the first pattern that matched in each
+	wholes := make(map[entry]int) // the first pattern that matched in each
 	for _, h := range hits {
 		top := topmost(h.parent, full)
 		// A link stays, because its target lies elsewhere and needs protecting too.
@@ -36,23 +36,23 @@ func collapse(patterns []Pattern, hits []hit) []hit {
 		if top == nil {
 			continue
 		}
-		if first, seen := wholes[top.place]; !seen || h.pattern < first {
-			wholes[top.place] = h.pattern
+		if first, seen := wholes[top.entry]; !seen || h.pattern < first {
+			wholes[top.entry] = h.pattern
 		}
 	}
 	// A folder that is a match itself, and was entered for another pattern, is reported once.
 	kept = slices.DeleteFunc(kept, func(h hit) bool {
-		_, replaced := wholes[h.place]
+		_, replaced := wholes[h.entry]
 		return replaced && patterns[h.pattern].Collapse
 	})
 	for at, pattern := range wholes {
-		kept = append(kept, hit{place: at, pattern: pattern, whole: true})
+		kept = append(kept, hit{entry: at, pattern: pattern, whole: true})
 	}
 	return kept
 }
 
 // fullFolders finds the folders whose every entry is covered or full itself.
-func fullFolders(patterns []Pattern, hits []hit, covered map[place]bool) map[*folder]bool {
+func fullFolders(patterns []Pattern, hits []hit, covered map[entry]bool) map[*folder]bool {
 	// The most specific path wins. Under a collapsed folder, another pattern's
 	// match would outrank the matches that it now ties with or lies above.
 	mixed := make(map[*folder]bool)
@@ -63,12 +63,12 @@ func fullFolders(patterns []Pattern, hits []hit, covered map[place]bool) map[*fo
 	}
 	full := make(map[*folder]bool)
 	counts := make(map[*folder]int)
-	for entry := range covered {
-		for f := entry.parent; f != nil; f = f.parent {
-			if counts[f]++; counts[f] != f.entries || mixed[f] || holdsBase(patterns, f.path()) {
+	for e := range covered {
+		for f := e.parent; f != nil; f = f.parent {
+			if counts[f]++; counts[f] != f.entries || mixed[f] || holdsBase(patterns, f.path) {
 				break
 			}
-			if full[f] = true; covered[f.place] {
+			if full[f] = true; covered[f.entry] {
 				break // Its parent counts it as a match.
 			}
 		}

@@ -15,21 +15,21 @@ import (
 
 const maxGlobSize = 4096
 
-// compile turns every alternative of every pattern into a run of steps from
+// compile turns every alternative of every pattern into a sequence of steps from
 // the root, so that patterns with different bases share one walk.
-func compile(patterns []Pattern) (program, error) {
-	var steps program
+func compile(patterns []Pattern) (matcher, error) {
+	var steps matcher
 	for i, pattern := range patterns {
 		alternatives, err := pattern.alternatives()
 		if err != nil {
 			return nil, err
 		}
 		for _, alternative := range alternatives {
-			run, err := pattern.steps(alternative)
+			sequence, err := pattern.steps(alternative)
 			if err != nil {
 				return nil, err
 			}
-			for _, s := range run {
+			for _, s := range sequence {
 				s.pattern = i
 				steps = append(steps, s)
 			}
@@ -65,7 +65,7 @@ func (p Pattern) alternatives() ([]string, error) {
 	return alternatives, nil
 }
 
-// inKernelFolder reports whether path lies in a tree that holds no one's files.
+// inKernelFolder reports whether path lies in a tree that the kernel generates.
 func inKernelFolder(path string) bool {
 	return plan.Within(path, "/proc") || plan.Within(path, "/sys") || plan.Within(path, "/dev")
 }
@@ -74,10 +74,10 @@ func (p Pattern) steps(alternative string) ([]step, error) {
 	if strings.HasPrefix(alternative, "/") {
 		return nil, p.invalid("an alternative starts with /").WithHint("give each absolute path as a rule of its own")
 	}
-	var run []step
+	var sequence []step
 	for name := range strings.SplitSeq(p.Base, "/") {
 		if name != "" {
-			run = append(run, step{kind: base, text: name})
+			sequence = append(sequence, step{kind: base, text: name})
 		}
 	}
 	deep := false // a ** is pending; one at the end adds nothing to the folder before it
@@ -89,15 +89,15 @@ func (p Pattern) steps(alternative string) ([]step, error) {
 		case s.kind == exact && s.text == "..":
 			return nil, p.invalid(".. cannot follow a wildcard or stand in braces").WithHint("name the folder directly")
 		case deep:
-			run, deep = append(run, step{kind: anyDepth}, s), false
+			sequence, deep = append(sequence, step{kind: anyDepth}, s), false
 		default:
-			run = append(run, s)
+			sequence = append(sequence, s)
 		}
 	}
-	return append(run, step{kind: done}), nil
+	return append(sequence, step{kind: done}), nil
 }
 
-// segmentStep picks the cheapest kind of step that matches as tokens do.
+// segmentStep returns the step for one name of a glob.
 func segmentStep(tokens []string) step {
 	if slices.Equal(tokens, []string{"*", "*"}) {
 		return step{kind: anyDepth}
@@ -107,8 +107,5 @@ func segmentStep(tokens []string) step {
 	}
 	// Within a name, several stars are one. doublestar misses "a" with "a***".
 	tokens = slices.CompactFunc(tokens, func(a, b string) bool { return a == "*" && b == "*" })
-	if end, ok := literal(tokens[1:]); ok && tokens[0] == "*" {
-		return step{kind: suffix, text: end}
-	}
 	return step{kind: wildcard, text: strings.Join(tokens, "")}
 }

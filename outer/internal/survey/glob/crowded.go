@@ -12,9 +12,9 @@ import (
 	"github.com/airlock/airlock/outer/internal/plan"
 )
 
-// Crowded returns up to n folders that are most worth hiding whole in place of
-// the absolute paths, the best first. Each is as deep as it can be while still
-// holding a good share of them. None lies in another, and none is the root.
+// Crowded returns up to n folders that hold many of the absolute paths, the fullest
+// first, to suggest in place of them. Each is as deep as it can be while still
+// holding a good share. None lies in another, and none is the root.
 func Crowded(paths []string, n int) []string {
 	if n <= 0 {
 		return nil
@@ -26,7 +26,7 @@ func Crowded(paths []string, n int) []string {
 			counts[path.Dir(above)] += 0 // Listed now, for the pass below to fill.
 		}
 	}
-	// From the bottom up, a folder with too few hands its paths to its parent.
+	// From the bottom up, a folder with too few adds its count to its parent's.
 	share := max(2, len(paths)/(2*n))
 	folders := slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 	var crowded []string

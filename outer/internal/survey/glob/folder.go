@@ -3,76 +3,73 @@
 package glob
 
 import (
-	"encoding/binary"
 	"errors"
+	"io/fs"
 	"os"
 	"strings"
-	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 )
 
-// place is a name in a folder. Only matches have their whole path spelled out.
-type place struct {
+// entry is a name in a folder.
+type entry struct {
 	parent *folder // nil for the root
 	name   string
 }
 
-func (p place) path() string { return string(p.appendPath(nil)) }
-
-func (p place) appendPath(path []byte) []byte {
-	if p.parent != nil && p.parent.parent != nil {
-		path = p.parent.appendPath(path)
+func (e entry) path() string {
+	if e.parent == nil {
+		return "/"
 	}
-	return append(append(path, '/'), p.name...)
+	return strings.TrimSuffix(e.parent.path, "/") + "/" + e.name
 }
 
-// folder is one folder that the walk enters.
+// folder is an entry that the walk has entered.
 type folder struct {
-	place
-	pathSize int
-	state    state
+	entry
+	path     string
+	fd       int
+	listable bool
 	entries  int // how many it holds; zero if it was not listed
-
-	fd    int
-	users atomic.Int32 // its own visit, and subfolders that have yet to be opened
 }
 
-// open opens f through its parent's descriptor and never through a link, so
-// that swapping a folder for a link cannot lead the walk elsewhere.
-// It reports whether the folder may be listed.
-func (f *folder) open() (readable bool, err error) {
+// openFolder opens e through its parent's descriptor and never through a link,
+// so that swapping a folder for a link cannot lead the walk elsewhere.
+func openFolder(e entry) (*folder, error) {
 	at, name := unix.AT_FDCWD, "/"
-	if f.parent != nil {
-		at, name = f.parent.fd, f.name
+	if e.parent != nil {
+		at, name = e.parent.fd, e.name
 	}
-	openWith := func(mode int) error {
-		return retry(func() (err error) {
+	f := &folder{entry: e, path: e.path()}
+	open := func(mode int) error {
+		return ignoringEINTR(func() (err error) {
 			f.fd, err = unix.Openat(at, name, mode|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 			return err
 		})
 	}
-	if err = openWith(unix.O_RDONLY); denied(err) {
-		return false, openWith(unix.O_PATH)
+	err := open(unix.O_RDONLY)
+	if f.listable = !denied(err); !f.listable {
+		err = open(unix.O_PATH)
 	}
-	return true, err
+	return f, err
 }
 
-func (f *folder) release() {
-	if f != nil && f.users.Add(-1) == 0 {
-		_ = unix.Close(f.fd) // Nothing was written.
-	}
-}
-
-// typeOf returns the DT_ type of an entry, without following it.
-func (f *folder) typeOf(name string) (uint8, error) {
+// typeOf tells folders and symlinks from other entries, without following a link.
+func (f *folder) typeOf(name string) (fs.FileMode, error) {
 	var stat unix.Stat_t
-	err := retry(func() error { return unix.Fstatat(f.fd, name, &stat, unix.AT_SYMLINK_NOFOLLOW) })
-	return uint8(stat.Mode & unix.S_IFMT >> 12), err
+	err := ignoringEINTR(func() error { return unix.Fstatat(f.fd, name, &stat, unix.AT_SYMLINK_NOFOLLOW) })
+	switch stat.Mode & unix.S_IFMT {
+	case unix.S_IFDIR:
+		return fs.ModeDir, err
+	case unix.S_IFLNK:
+		return fs.ModeSymlink, err
+	default:
+		return 0, err
+	}
 }
 
-// foreign reports whether f is sure to be someone else's, whose mode a sandbox cannot change.
-func (f *folder) foreign() bool {
+// ownedByOther reports whether f is sure to be another user's, whose mode a sandbox cannot change.
+func (f *folder) ownedByOther() bool {
 	var stat unix.Stat_t
 	if err := unix.Fstat(f.fd, &stat); err != nil {
 		return denied(err) // FUSE refuses even this to all but the mount's owner.
@@ -80,30 +77,8 @@ func (f *folder) foreign() bool {
 	return int(stat.Uid) != os.Geteuid()
 }
 
-// read returns the next batch of records, or "" at the end. As one string, the
-// batch yields its names without an allocation for each.
-func (f *folder) read(buffer []byte) (string, error) {
-	var size int
-	err := retry(func() (err error) {
-		size, err = unix.Getdents(f.fd, buffer)
-		return err
-	})
-	if err != nil {
-		return "", err
-	}
-	return string(buffer[:size]), nil
-}
-
-// cutRecord takes the first struct linux_dirent64 off a batch.
-func cutRecord(batch string) (name string, entryType uint8, rest string) {
-	const sizeAt, typeAt, nameAt = 16, 18, 19
-	size := binary.NativeEndian.Uint16([]byte{batch[sizeAt], batch[sizeAt+1]})
-	name = batch[nameAt:size]
-	return name[:strings.IndexByte(name, 0)], batch[typeAt], batch[size:]
-}
-
-// retry repeats a call that a signal interrupts, as happens on FUSE and CIFS.
-func retry(call func() error) error {
+// ignoringEINTR repeats a call that a signal interrupts, as happens on FUSE and CIFS.
+func ignoringEINTR(call func() error) error {
 	for {
 		if err := call(); !errors.Is(err, unix.EINTR) {
 			return err

@@ -2,7 +2,7 @@
 
 // Package glob finds the paths that patterns match, in one bounded walk:
 //
-//	matches, err := glob.Find([]glob.Pattern{{Base: workspace, Glob: "**/.env", Collapse: true}})
+//	matches, err := glob.FindContext(ctx, []glob.Pattern{{Base: workspace, Glob: "**/.env", Collapse: true}})
 //
 // The tree may have been written by an earlier sandbox, so no link is followed
 // and no folder is trusted to be readable, shallow or small. The result is a
@@ -11,49 +11,56 @@ package glob
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
 )
 
-// maxEntries bounds the folder entries that one Find reads.
+// maxEntries bounds the folder entries that one walk reads.
 const maxEntries = 2_000_000
 
 // Pattern is a glob and the folder at which it starts.
 type Pattern struct {
 	Base     string // absolute, literal and canonical
 	Glob     string // relative to Base, in doublestar's syntax
-	Collapse bool   // a folder may stand for the matches in it
+	Collapse bool   // a folder may be reported in place of the matches in it
 }
 
 // Match is a path that a pattern matches. Nothing below a matched folder is
 // reported for the same pattern.
 type Match struct {
 	Path    string
-	Pattern int  // an index into the argument of Find
+	Pattern int  // an index into the patterns
 	Link    bool // the match is a symlink
-	Whole   bool // a folder that stands for everything in it
+	Whole   bool // a folder, reported in place of everything in it
 }
 
 // HasMeta reports whether pattern has a wildcard, a class or alternatives.
 func HasMeta(pattern string) bool { return strings.ContainsAny(pattern, "*?[{") }
 
-// Find returns the matches of all patterns, sorted by path and then by pattern.
-func Find(patterns []Pattern) ([]Match, error) { return find(patterns, maxEntries) }
+// Find is FindContext with no way to cancel.
+func Find(patterns []Pattern) ([]Match, error) { return FindContext(context.Background(), patterns) }
 
-func find(patterns []Pattern, limit int64) ([]Match, error) {
+// FindContext returns the matches of all patterns, sorted by path and then by pattern.
+// If ctx ends during the walk, it returns ctx's error.
+func FindContext(ctx context.Context, patterns []Pattern) ([]Match, error) {
+	return find(ctx, patterns, maxEntries)
+}
+
+func find(ctx context.Context, patterns []Pattern, limit int) ([]Match, error) {
 	if len(patterns) == 0 {
 		return nil, nil
 	}
-	program, err := compile(patterns)
+	steps, err := compile(patterns)
 	if err != nil {
 		return nil, err
 	}
-	hits, err := walkAll(patterns, program, limit)
-	if err != nil {
+	w := walk{ctx: ctx, patterns: patterns, matcher: steps, limit: limit}
+	if err := w.enter(entry{}, w.record(entry{}, false, steps.start())); err != nil {
 		return nil, err
 	}
 	var matches []Match
-	for _, h := range collapse(patterns, hits) {
+	for _, h := range collapse(patterns, w.hits) {
 		matches = append(matches, Match{Path: h.path(), Pattern: h.pattern, Link: h.link, Whole: h.whole})
 	}
 	slices.SortFunc(matches, func(a, b Match) int {

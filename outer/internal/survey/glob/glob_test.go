@@ -3,6 +3,7 @@
 package glob
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -51,10 +52,10 @@ func many(n int, format string) string {
 	return spec.String()
 }
 
-// found runs Find and writes the matches as "file link@ whole/".
+// found runs FindContext and writes the matches as "file link@ whole/".
 func found(t *testing.T, root string, patterns ...Pattern) string {
 	t.Helper()
-	matches, err := Find(patterns)
+	matches, err := FindContext(t.Context(), patterns)
 	must(t, err)
 	var names []string
 	for _, m := range matches {
@@ -141,7 +142,7 @@ func TestFindRefuses(t *testing.T) {
 		{root, strings.Repeat("a", 5000), fault.LimitExceeded, "4,096"},
 		{root + "/link", "*", fault.PathReplaced, "symlink"},
 	} {
-		_, err := Find([]Pattern{{Base: test.base, Glob: test.glob}})
+		_, err := FindContext(t.Context(), []Pattern{{Base: test.base, Glob: test.glob}})
 		wantRefusal(t, err, test.code, test.want)
 	}
 }
@@ -161,14 +162,14 @@ func TestEntryLimit(t *testing.T) {
 	}
 	before := descriptors()
 	everywhere := []Pattern{{Base: root, Glob: "**/x"}, {Base: root + "/big", Glob: "**/y"}}
-	_, err := find(everywhere, 1202)
+	_, err := find(t.Context(), everywhere, 1202)
 	wantRefusal(t, err, fault.LimitExceeded, "1,202 entries")
-	_, err = find(everywhere, 10)
+	_, err = find(t.Context(), everywhere, 10)
 	wantRefusal(t, err, fault.LimitExceeded, "10 entries")
-	if _, err := find(everywhere, 1203); err != nil {
+	if _, err := find(t.Context(), everywhere, 1203); err != nil {
 		t.Errorf("the patterns do not share one walk: %v", err)
 	}
-	if _, err := find([]Pattern{{Base: root, Glob: "s*/**/x"}, {Base: root, Glob: "b*/**"}}, 3); err != nil {
+	if _, err := find(t.Context(), []Pattern{{Base: root, Glob: "s*/**/x"}, {Base: root, Glob: "b*/**"}}, 3); err != nil {
 		t.Errorf("a folder that cannot match was entered: %v", err)
 	}
 	if after := descriptors(); after != before {
@@ -176,21 +177,25 @@ func TestEntryLimit(t *testing.T) {
 	}
 }
 
-func TestEntriesOfUnknownType(t *testing.T) {
-	root := tree(t, "folder/ link->folder file")
-	patterns := []Pattern{{Base: "/", Glob: "**/l*"}}
-	steps, err := compile(patterns)
-	must(t, err)
-	f := &folder{place: place{parent: &folder{}}}
-	f.fd, err = unix.Open(root, unix.O_PATH, 0)
-	must(t, err)
-	w := worker{walk: &walk{patterns: patterns, program: steps}}
-	for _, name := range []string{"folder", "link", "file", "lost"} {
-		must(t, w.consider(f, steps.start(), name, unix.DT_UNKNOWN))
+// cancelsLate is a context that ends after it has been asked a number of times.
+type cancelsLate struct {
+	context.Context
+	left int
+}
+
+func (c *cancelsLate) Err() error {
+	if c.left--; c.left < 0 {
+		return context.Canceled
 	}
-	must(t, unix.Close(f.fd))
-	if len(w.found) != 1 || w.found[0].name != "folder" || len(w.hits) != 1 || !w.hits[0].link {
-		t.Errorf("entered %v and matched %v", w.found, w.hits)
+	return nil
+}
+
+func TestCancelStopsTheWalk(t *testing.T) {
+	root := tree(t, many(100, "%d/x"))
+	ctx := &cancelsLate{t.Context(), 10}
+	matches, err := FindContext(ctx, []Pattern{{Base: root, Glob: "**/x"}})
+	if matches != nil || !errors.Is(err, context.Canceled) || ctx.left < -5 {
+		t.Errorf("got %v, %v, after %d more checks", matches, err, -ctx.left)
 	}
 }
 
@@ -278,7 +283,7 @@ func BenchmarkFind(b *testing.B) {
 		b.Run(glob, func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
-				if matches, err := Find([]Pattern{{root, glob, true}}); err != nil || len(matches) != 1 {
+				if matches, err := FindContext(b.Context(), []Pattern{{root, glob, true}}); err != nil || len(matches) != 1 {
 					b.Fatal(matches, err)
 				}
 			}

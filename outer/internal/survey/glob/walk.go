@@ -3,127 +3,171 @@
 package glob
 
 import (
-	"runtime"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
 	"slices"
 	"strconv"
-	"sync"
-	"sync/atomic"
 
 	"github.com/airlock/airlock/shared/fault"
 )
 
 const (
-	maxWorkers = 8
-	batchSize  = 32 << 10
+	// maxFolderPath leaves room under PATH_MAX for two more names, so that every
+	// match can be mounted. It also bounds the descriptors that a deep tree holds open.
+	maxFolderPath = 3500
+	batchSize     = 1024
 )
 
 // hit is a Match that still knows its folder.
 type hit struct {
-	place
+	entry
 	pattern     int
 	link, whole bool
 }
 
-// walk is what the workers share.
+// walk is one depth-first search from the root, for all patterns at once.
 type walk struct {
+	ctx      context.Context
 	patterns []Pattern
-	program  program
-	budget   atomic.Int64 // entries left to read
+	matcher  matcher
+	limit    int // of entries
 
-	mu      sync.Mutex
-	changed sync.Cond
-	pending []*folder // a stack: going deep first keeps few folders open
-	busy    int       // workers that may yet add to pending
-}
-
-// worker visits one folder at a time.
-type worker struct {
-	*walk
-	buffer  []byte
-	scratch state
-
-	found   []*folder // subfolders of the folder being visited
+	entries int
 	hits    []hit
-	failure *fault.Error
 }
 
-func walkAll(patterns []Pattern, p program, limit int64) ([]hit, error) {
-	shared := &walk{patterns: patterns, program: p}
-	shared.changed.L = &shared.mu
-	shared.budget.Store(limit)
-
-	workers := make([]*worker, min(runtime.GOMAXPROCS(0), maxWorkers))
-	for i := range workers {
-		workers[i] = &worker{walk: shared, buffer: make([]byte, batchSize)}
+// enter searches the folder e for the steps in current.
+func (w *walk) enter(e entry, current state) error {
+	f, err := openFolder(e)
+	if err != nil {
+		return unlessVanished(f, err)
 	}
-	first := workers[0]
-	shared.pending = []*folder{{state: first.settle(place{}, p.start(), false)}}
+	file := os.NewFile(uintptr(f.fd), f.path)
+	defer file.Close()
 
-	var running sync.WaitGroup
-	for _, w := range workers {
-		running.Go(w.run)
-	}
-	running.Wait()
-
-	for _, w := range workers[1:] {
-		first.hits = append(first.hits, w.hits...)
-		first.fail(w.failure)
-	}
-	if shared.exhausted() {
-		return nil, fault.New(fault.LimitExceeded, "the globs need more than the limit of %s entries in one walk", grouped(limit)).
-			WithHint("start each glob in a smaller folder, or use * in place of **")
-	}
-	if first.failure != nil {
-		return nil, first.failure
-	}
-	return first.hits, nil
-}
-
-func (w *walk) exhausted() bool { return w.budget.Load() < 0 }
-
-func (w *worker) run() {
-	for f := w.take(); f != nil; f = w.take() {
-		w.visit(f)
-		w.finish()
-	}
-}
-
-// take waits for a folder, and returns nil when no more can come.
-func (w *worker) take() *folder {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	for len(w.pending) == 0 {
-		if w.busy == 0 {
-			return nil
+	switch _, err := f.typeOf("."); {
+	case denied(err) && f.ownedByOther():
+		return nil // The sandbox cannot get in either.
+	case denied(err):
+		return w.failClosed(f, current, "permission denied") // The sandbox could chmod it.
+	case err != nil:
+		return unlessVanished(f, err)
+	case len(f.path) > maxFolderPath:
+		return w.failClosed(f, current, "its path is too long")
+	case !f.listable:
+		literals, wildcards := w.matcher.partition(current, step.isLiteral)
+		if err := w.failClosed(f, wildcards, "permission denied"); err != nil {
+			return err
 		}
-		w.changed.Wait()
-	}
-	last := len(w.pending) - 1
-	f := w.pending[last]
-	w.pending = slices.Delete(w.pending, last, last+1)
-	w.busy++
-	return f
-}
-
-func (w *worker) finish() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.pending = append(w.pending, w.found...)
-	w.found = w.found[:0]
-	w.busy--
-	w.changed.Broadcast()
-}
-
-// fail keeps the failure that sorts first, so that the outcome does not depend on timing.
-func (w *worker) fail(err *fault.Error) {
-	if err != nil && (w.failure == nil || err.Message < w.failure.Message) {
-		w.failure = err
+		// A pattern that has matched the whole folder has no more to find in it.
+		return w.lookUp(f, w.matcher.without(literals, w.matcher.patternsOf(wildcards)))
+	case slices.ContainsFunc(current, func(i int) bool { return !w.matcher[i].inBase() }):
+		return w.list(f, file, current)
+	default:
+		return w.lookUp(f, current)
 	}
 }
 
-// grouped writes 2000000 as 2,000,000.
-func grouped(n int64) string {
-	digits := strconv.FormatInt(n, 10)
+// failClosed handles steps that might match in a folder that cannot be searched.
+// A Collapse pattern matches the whole folder; any other is an error.
+func (w *walk) failClosed(f *folder, untested state, cause string) error {
+	for _, pattern := range w.matcher.patternsOf(untested) {
+		if !w.patterns[pattern].Collapse {
+			return cannotSearch(f, cause)
+		}
+		w.hits = append(w.hits, hit{entry: f.entry, pattern: pattern, whole: true})
+	}
+	return nil
+}
+
+// lookUp tries literal steps by name, which needs no right to list f.
+func (w *walk) lookUp(f *folder, literals state) error {
+	var names []string
+	for _, i := range literals {
+		names = append(names, w.matcher[i].text)
+	}
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		mode, err := f.typeOf(name)
+		if err != nil {
+			err = unlessVanished(f, err)
+		} else {
+			err = w.match(entry{f, name}, mode, literals)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *walk) list(f *folder, file *os.File, current state) error {
+	for w.ctx.Err() == nil {
+		batch, err := file.ReadDir(batchSize)
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return unlessVanished(f, err)
+		}
+		f.entries += len(batch)
+		if w.entries += len(batch); w.entries > w.limit {
+			return fault.New(fault.LimitExceeded, "the globs need more than the limit of %s entries in one walk", withCommas(w.limit)).
+				WithHint("start each glob in a smaller folder, or use * in place of **")
+		}
+		for _, listed := range batch {
+			if err := w.match(entry{f, listed.Name()}, listed.Type(), current); err != nil {
+				return err
+			}
+		}
+	}
+	return w.ctx.Err()
+}
+
+// match records the patterns that match e, and enters it if more may match below.
+func (w *walk) match(e entry, mode fs.FileMode, current state) error {
+	link := mode == fs.ModeSymlink
+	if link && slices.ContainsFunc(current, func(i int) bool { return w.matcher[i].inBase() && w.matcher[i].text == e.name }) {
+		return fault.New(fault.PathReplaced, "%s became a symlink before a glob was searched in it", e.path()).
+			WithHint("check the path and run again")
+	}
+	next := w.record(e, link, w.matcher.advance(current, e.name, mode.IsDir()))
+	if e.parent.parent == nil && inKernelFolder(e.path()) {
+		next, _ = w.matcher.partition(next, step.inBase) // Only a Base in /dev/shm leads on.
+	}
+	if !mode.IsDir() || len(next) == 0 {
+		return nil
+	}
+	return w.enter(e, next)
+}
+
+// record adds a hit for each pattern that is done at e, and returns the steps of the others.
+func (w *walk) record(e entry, link bool, reached state) state {
+	finished, _ := w.matcher.partition(reached, step.isDone)
+	matched := w.matcher.patternsOf(finished)
+	for _, pattern := range matched {
+		w.hits = append(w.hits, hit{entry: e, pattern: pattern, link: link})
+	}
+	return w.matcher.without(reached, matched)
+}
+
+func unlessVanished(f *folder, err error) error {
+	if vanished(err) {
+		return nil
+	}
+	return cannotSearch(f, err.Error())
+}
+
+func cannotSearch(f *folder, cause string) error {
+	return fault.New(fault.SetupFailed, "cannot search %s for the matches of a glob: %s", f.path, cause).
+		WithHint("make the folder readable, remove it, or narrow the glob so that it stays out")
+}
+
+// withCommas writes 2000000 as 2,000,000.
+func withCommas(n int) string {
+	digits := strconv.Itoa(n)
 	for i := len(digits) - 3; i > 0; i -= 3 {
 		digits = digits[:i] + "," + digits[i:]
 	}

@@ -3,13 +3,15 @@
 package glob
 
 import (
-	"strings"
+	"slices"
 
 	"github.com/bmatcuk/doublestar/v4"
 )
 
-// program holds runs of steps, in the order of their patterns. Each run ends in done.
-type program []step
+// matcher tests a path one name at a time, which doublestar cannot: the walk must know
+// whether anything below a folder may match. It holds one sequence of steps for each
+// alternative of each pattern, in the order of the patterns. Each sequence ends in done.
+type matcher []step
 
 // step tests one name of a path.
 type step struct {
@@ -23,7 +25,6 @@ type kind int
 const (
 	base     kind = iota // the name is text, a part of Pattern.Base
 	exact                // the name is text
-	suffix               // the name ends in text
 	wildcard             // doublestar matches the name with text
 	anyDepth             // any number of names; never followed by anyDepth or done
 	done                 // the path matches
@@ -33,24 +34,24 @@ const (
 type state []int
 
 // start is the state of the root.
-func (p program) start() state {
+func (m matcher) start() state {
 	var first state
-	for i := range p {
-		if i == 0 || p[i-1].kind == done {
-			first = p.add(first, i)
+	for i := range m {
+		if i == 0 || m[i-1].kind == done {
+			first = m.add(first, i)
 		}
 	}
 	return first
 }
 
-// advance appends to the empty next the steps that follow from an entry's name.
-func (p program) advance(next, current state, name string, folder bool) state {
+// advance returns the steps that follow from an entry's name.
+func (m matcher) advance(current state, name string, folder bool) (next state) {
 	for _, i := range current {
-		switch s := &p[i]; {
+		switch s := &m[i]; {
 		case s.kind == anyDepth && folder:
-			next = p.add(next, i)
+			next = m.add(next, i)
 		case s.matches(name):
-			next = p.add(next, i+1)
+			next = m.add(next, i+1)
 		}
 	}
 	return next
@@ -58,12 +59,12 @@ func (p program) advance(next, current state, name string, folder bool) state {
 
 // add appends step i, and the one after a **, which may stand for no name at all.
 // Steps arrive in order, so one that is not past the last is there already.
-func (p program) add(s state, i int) state {
+func (m matcher) add(s state, i int) state {
 	if len(s) == 0 || s[len(s)-1] < i {
 		s = append(s, i)
 	}
-	if p[i].kind == anyDepth {
-		return p.add(s, i+1)
+	if m[i].kind == anyDepth {
+		return m.add(s, i+1)
 	}
 	return s
 }
@@ -72,8 +73,6 @@ func (s *step) matches(name string) bool {
 	switch s.kind {
 	case base, exact:
 		return name == s.text
-	case suffix:
-		return strings.HasSuffix(name, s.text)
 	case wildcard:
 		return doublestar.MatchUnvalidated(s.text, name)
 	default:
@@ -82,9 +81,9 @@ func (s *step) matches(name string) bool {
 }
 
 // partition splits s by a test on its steps.
-func (p program) partition(s state, test func(step) bool) (pass, fail state) {
+func (m matcher) partition(s state, test func(step) bool) (pass, fail state) {
 	for _, i := range s {
-		if test(p[i]) {
+		if test(m[i]) {
 			pass = append(pass, i)
 		} else {
 			fail = append(fail, i)
@@ -93,5 +92,19 @@ func (p program) partition(s state, test func(step) bool) (pass, fail state) {
 	return pass, fail
 }
 
+// patternsOf lists the patterns that have a step in s.
+func (m matcher) patternsOf(s state) (patterns []int) {
+	for _, i := range s {
+		patterns = append(patterns, m[i].pattern)
+	}
+	return slices.Compact(patterns)
+}
+
+// without removes in place the steps of some patterns.
+func (m matcher) without(s state, patterns []int) state {
+	return slices.DeleteFunc(s, func(i int) bool { return slices.Contains(patterns, m[i].pattern) })
+}
+
+func (s step) isDone() bool    { return s.kind == done }
 func (s step) inBase() bool    { return s.kind == base }
 func (s step) isLiteral() bool { return s.kind == base || s.kind == exact }
