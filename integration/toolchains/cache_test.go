@@ -45,7 +45,7 @@ func TestCaches(t *testing.T) {
 		use("what it lacks", "beta", online, true)
 		use("a second run", "beta", offline, false)
 
-		// This workspace spoils all that it can, through the links to the host's files too.
+		// This workspace corrupts all that it can, through the links to the host's files too.
 		spoil := `cache=$` + tl.cache + `; chmod -R u+w "$cache"; find -L "$cache" -type f -exec sh -c 'for f; do true >"$f" && echo spoilt; done' - {} +`
 		w.Sh(spoil).Shows("spoilt")
 		w.Dir = w.Root + "/other"

@@ -43,7 +43,7 @@ var tools = map[string]tool{
 	"pip": {
 		needs:    []string{"python3", "pip3"},
 		settings: files{".config/pip/pip.conf": "[global]\nindex-url = URL/simple\ntrusted-host = 127.0.0.1\ndisable-pip-version-check = true\n"},
-		// The system's pip, run by the venv's Python, spares each venv a copy.
+		// The system's pip, run by the venv's Python, saves each venv a copy.
 		use:   `python3 -m venv --clear --without-pip --system-site-packages v; v/bin/python -m pip install NAME >&2; v/bin/python -m NAME`,
 		cache: "PIP_CACHE_DIR", asksIndex: true,
 	},

@@ -31,7 +31,7 @@ func Environ(port uint16, sshHelper string, base []string) []string {
 	} {
 		set(name, proxySetting(name, port))
 	}
-	// What else names the caller's proxy would win, and may hold its credentials.
+	// Any other variable that names the host's proxy would win, and may hold its credentials.
 	for _, entry := range base {
 		name, _, _ := strings.Cut(entry, "=")
 		if value := proxySetting(name, port); value != "" {
@@ -43,7 +43,7 @@ func Environ(port uint16, sshHelper string, base []string) []string {
 	if own := getenv(base, "GIT_SSH_COMMAND"); own != "" {
 		set("GIT_SSH_COMMAND", own+" "+sshOption(sshHelper, port))
 	} else {
-		set("GIT_SSH_COMMAND", sshAsGitChooses(cmp.Or(getenv(base, "GIT_SSH"), "ssh"), sshOption(sshHelper, port)))
+		set("GIT_SSH_COMMAND", gitSSHCommand(cmp.Or(getenv(base, "GIT_SSH"), "ssh"), sshOption(sshHelper, port)))
 		set("GIT_SSH_VARIANT", cmp.Or(getenv(base, "GIT_SSH_VARIANT"), "ssh")) // git cannot tell from that command's name.
 	}
 	return entries
@@ -79,9 +79,9 @@ func sshOption(helper string, port uint16) string {
 	return shellquote.Join("-o", option)
 }
 
-// sshAsGitChooses returns a command that adds option to core.sshCommand, or else
+// gitSSHCommand returns a command that adds option to core.sshCommand, or else
 // to program. GIT_SSH_COMMAND outranks both, and the former differs by repository.
-func sshAsGitChooses(program, option string) string {
+func gitSSHCommand(program, option string) string {
 	const script = `program=$1; shift; eval "$(git config core.sshCommand 2>/dev/null || echo '"$program"')" '"$@"'`
 	return shellquote.Join("sh", "-c", script, "ssh", program) + " " + option
 }

@@ -1,4 +1,4 @@
-// Package proxy is a sandbox's one way to the network.
+// Package proxy is a sandbox's only route to the network.
 //
 //	p, err := proxy.New(proxy.Config{Allow: []string{"example.com:443"}})
 //	go p.Serve(listener) // HTTP and SOCKS5 on a listener made inside the sandbox
@@ -45,7 +45,7 @@ type Config struct {
 	Environ     []string // the host's environment, which may name upstream proxies
 
 	OnDenial func(Denial)       // for each refusal by the rules, before the client is answered
-	OnLimit  func(*fault.Error) // the first time that a listener turns a connection away
+	OnLimit  func(*fault.Error) // the first time that a listener refuses a connection over its limit
 }
 
 // Denial is a connection that the rules refused.
@@ -53,7 +53,7 @@ type Denial struct {
 	Target string   // the normalised HOST:PORT
 	Host   string   // the normalised host alone
 	Rule   string   // the cause, such as "not in --allow-host"
-	Allow  []string // the narrowest flags that lift it; nil if none would
+	Allow  []string // the narrowest flags that would allow it; nil if none would
 }
 
 // Proxy serves any number of listeners under one set of rules.

@@ -15,7 +15,7 @@ import (
 // upstreamLookupTimeout is short because a host behind a proxy often has no DNS.
 const upstreamLookupTimeout = time.Second
 
-// route is a way to a target that the rules permit.
+// route is the decision on a permitted target: how to reach it.
 type route struct {
 	target hostrule.Target
 	via    *upstream    // nil to dial addrs directly

@@ -9,7 +9,7 @@ import (
 // Class is a kind of address. Its text completes "the address is ...".
 type Class string
 
-// All classes but Ordinary reach services that trust a caller for being near.
+// All classes but Ordinary reach services that trust local callers.
 const (
 	Ordinary    Class = "an ordinary address"
 	Unspecified Class = "an unspecified address"

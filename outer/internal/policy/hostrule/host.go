@@ -52,7 +52,7 @@ func AddrHost(addr netip.Addr) Host { return Host{addr: addr.Unmap().WithZone(""
 // Addr returns the address, unless the host is a name.
 func (h Host) Addr() (netip.Addr, bool) { return h.addr, h.addr.IsValid() }
 
-// IsLocalhost reports whether the host means "this machine" to whoever reads it.
+// IsLocalhost reports whether the host names the local machine.
 func (h Host) IsLocalhost() bool {
 	return h.addr.IsLoopback() || h.addr.IsUnspecified() ||
 		h.name == "localhost" || strings.HasSuffix(h.name, ".localhost")

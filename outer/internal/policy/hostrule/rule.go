@@ -4,7 +4,7 @@
 //	refusal := rules.Check(target)               // before any lookup
 //	refusal = rules.CheckAddr(target, addr, own) // for each address to be dialled
 //
-// It does no I/O. It judges where a connection goes, never what it carries,
+// It does no I/O. It decides where a connection goes, never what it carries,
 // and it treats private networks like any other.
 package hostrule
 

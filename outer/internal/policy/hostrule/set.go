@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-// Set is a whole network grant. Deny wins, and the zero Set allows nothing.
+// Set holds all of a sandbox's rules. Deny wins, and the zero Set allows nothing.
 type Set struct {
 	Allow, Deny []Rule
 }
@@ -14,10 +14,10 @@ type Set struct {
 // Refusal says why a connection may not be made.
 type Refusal struct {
 	Reason string
-	Remedy string // the narrowest allow rule that lifts it; empty under a deny rule
+	Remedy string // the narrowest allow rule that would allow it; empty under a deny rule
 }
 
-// Check judges a target as it was asked for, and returns nil if it may be
+// Check tests a target as it was asked for, and returns nil if it may be
 // resolved. Each address must then pass CheckAddr, a literal one too.
 func (s Set) Check(t Target) *Refusal {
 	if refusal := s.denied(t); refusal != nil {
@@ -29,7 +29,7 @@ func (s Set) Check(t Target) *Refusal {
 	return nil
 }
 
-// CheckAddr judges one address of a target that passed Check, and returns nil
+// CheckAddr tests one address of a target that passed Check, and returns nil
 // if it may be dialled. The addresses of this host's interfaces are in own.
 func (s Set) CheckAddr(t Target, addr netip.Addr, own []netip.Addr) *Refusal {
 	literal := Target{Host: AddrHost(addr), Port: t.Port}

@@ -25,7 +25,7 @@ func ParseTarget(text string, defaultPort uint16) (Target, error) {
 	return NewTarget(hostText, port)
 }
 
-// NewTarget normalises a host and a port that arrived apart.
+// NewTarget normalises a host and a port that were given separately.
 func NewTarget(hostText string, port uint16) (Target, error) {
 	host, err := ParseHost(hostText)
 	if err != nil {

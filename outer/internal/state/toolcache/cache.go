@@ -1,7 +1,7 @@
 //go:build linux
 
 // Package toolcache lets Go, npm, pip, uv and cargo work on a read-only host.
-// Environ points them at a private folder, and Seed offers there what the
+// Environ points them at a private folder, and Seed mirrors there what the
 // host's caches already hold: links to content that never changes, and copies
 // of the small files that a tool rewrites in place.
 //
@@ -16,6 +16,7 @@ import (
 	"strings"
 
 	"github.com/airlock/airlock/outer/internal/caller/environ"
+	"github.com/airlock/airlock/outer/internal/plan"
 )
 
 // Cache is one workspace's private cache.
@@ -27,7 +28,7 @@ type Cache struct {
 	Offline bool         // the sandbox has no network at all
 
 	// Hidden lists canonical host paths that the sandbox cannot read.
-	// Seed offers nothing that lies in one.
+	// Seed mirrors nothing that lies in one.
 	Hidden []string
 }
 
@@ -42,7 +43,7 @@ func (c Cache) redirect(name, folder string) string {
 	return name + "=" + c.Inside + "/" + folder
 }
 
-// whenOffline returns entry if there is no network and the user has no view of their own.
+// whenOffline returns entry if there is no network and the user has not set that variable.
 func (c Cache) whenOffline(entry string) []string {
 	name, _, _ := strings.Cut(entry, "=")
 	if _, set := c.Host.Lookup(name); set || !c.Offline {
@@ -54,6 +55,13 @@ func (c Cache) whenOffline(entry string) []string {
 // xdg returns a base folder of the host, such as XDG_CACHE_HOME.
 func (c Cache) xdg(name, usual string) string {
 	return firstAbsolute(c.Host.Get(name), filepath.Join(c.Home, usual))
+}
+
+// hiddenAround returns the hidden paths that lie in dir or contain it.
+func (c Cache) hiddenAround(dir string) []string {
+	return slices.DeleteFunc(slices.Clone(c.Hidden), func(hidden string) bool {
+		return !plan.Within(dir, hidden) && !plan.Within(hidden, dir)
+	})
 }
 
 func firstAbsolute(paths ...string) string {

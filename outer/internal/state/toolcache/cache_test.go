@@ -27,7 +27,7 @@ func TestGoProxy(t *testing.T) {
 		{name: "odd path", variable: "GOMODCACHE=/a b,c|d#%", offline: true, want: "file:///a%20b%2Cc%7Cd%23%25/cache/download"},
 	} {
 		c := newCache(t)
-		plant(t, c.Home, ".config/go/env=GOMODCACHE=/m\n"+test.file)
+		create(t, c.Home, ".config/go/env=GOMODCACHE=/m\n"+test.file)
 		c.Host, c.Offline = environ.List{test.variable}, test.offline
 		if got := environ.List(c.Environ()).Get("GOPROXY"); got != test.want {
 			t.Errorf("%s: got %q, want %q", test.name, got, test.want)
@@ -37,7 +37,7 @@ func TestGoProxy(t *testing.T) {
 
 func TestGoProxyOfTheInstallation(t *testing.T) {
 	c := newCache(t)
-	plant(t, c.Home, "sdk/go.env=GOPROXY=https://sdk,direct\nGOMODCACHE=/m", "sdk/bin/go=", "bin/go -> ../sdk/bin/go", "other/go.env=GOPROXY=https://other")
+	create(t, c.Home, "sdk/go.env=GOPROXY=https://sdk,direct\nGOMODCACHE=/m", "sdk/bin/go=", "bin/go -> ../sdk/bin/go", "other/go.env=GOPROXY=https://other")
 	must(t, os.Chmod(c.Home+"/sdk/bin/go", 0o700))
 	for variable, want := range map[string]string{
 		"":                            "https://sdk|file:///m/cache/download,https://sdk,direct",

@@ -18,32 +18,32 @@ func (c Cache) cargoHome() string {
 	return firstAbsolute(c.Host.Get("CARGO_HOME"), filepath.Join(c.Home, ".cargo"))
 }
 
-func (c Cache) cargoSource(j job) source {
-	if !j.mentions("cargo") && !j.has("Cargo.toml") {
+func (c Cache) cargoSource(cmd command) source {
+	if !cmd.mentions("cargo") && !cmd.has("Cargo.toml") {
 		return source{}
 	}
 	return source{
-		name:    "cargo",
-		host:    c.cargoHome(),
-		private: "cargo",
-		watch:   []string{"registry/cache/*", "git/db", "git/checkouts/*"},
-		treat:   treatCargo,
+		name:      "cargo",
+		host:      c.cargoHome(),
+		private:   "cargo",
+		watch:     []string{"registry/cache/*", "git/db", "git/checkouts/*"},
+		actionFor: cargoAction,
 	}
 }
 
-// treatCargo leaves out unpacked sources, which cargo makes again from the rest.
-func treatCargo(name string, isDir bool) treatment {
+// cargoAction leaves out unpacked sources, which cargo makes again from the rest.
+func cargoAction(name string, isDir bool) action {
 	switch {
 	case name == "registry" || name == "git":
 		return descend
 	case plan.Within(name, "registry/cache"):
-		return unlessDir(isDir, link)
+		return descendOr(isDir, link)
 	case !plan.Within(name, "registry/index") && !plan.Within(name, "git/db") || path.Ext(name) == ".lock":
 		return skip
 	case isDir && isObjectStore(name):
-		return borrow
+		return alternate
 	}
-	return unlessDir(isDir, duplicate)
+	return descendOr(isDir, copyFile)
 }
 
 // isObjectStore tells a repository's objects from a branch or a crate of that name.

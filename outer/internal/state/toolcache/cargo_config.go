@@ -19,8 +19,8 @@ const (
 	configForInstall = ".cargo/config.toml" // above it, where only `cargo install` looks
 )
 
-// linkCargoConfig brings the user's settings along with the moved CARGO_HOME.
-// It waits for no sign of Rust: without them cargo would use the public registry
+// linkCargoConfig links the user's settings into the private CARGO_HOME, even
+// with no sign of Rust: without them cargo would use the public registry
 // in place of a private one. Inside, the link leads to the redacted file.
 func (c Cache) linkCargoConfig(folders []string) error {
 	config := c.cargoConfig()
@@ -33,7 +33,7 @@ func (c Cache) linkCargoConfig(folders []string) error {
 	}
 	defer private.Close()
 
-	wanted := c.cargoConfigPlace(config, folders)
+	wanted := c.cargoConfigLink(config, folders)
 	for _, name := range [...]string{configForAll, configForInstall} {
 		target, _ := private.Readlink(name) // Empty unless it is a link.
 		switch {
@@ -55,10 +55,10 @@ func (c Cache) cargoConfig() string {
 	return ""
 }
 
-// cargoConfigPlace avoids having config read twice where that matters. Cargo
-// also reads .cargo in each folder above its own, and joins the arrays that it
+// cargoConfigLink says where to link config. It avoids having it read twice:
+// cargo also reads .cargo in each folder above its own, and joins the arrays that it
 // finds, which breaks aliases and doubles rustflags.
-func (c Cache) cargoConfigPlace(config string, folders []string) string {
+func (c Cache) cargoConfigLink(config string, folders []string) string {
 	above, named := strings.CutSuffix(c.cargoHome(), "/.cargo")
 	outside := slices.ContainsFunc(folders, func(folder string) bool { return !plan.Within(folder, above) })
 	switch {

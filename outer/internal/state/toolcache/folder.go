@@ -12,7 +12,7 @@ import (
 )
 
 // folder is one level of the walk. The host's side is opened through os.Root
-// too: a grant may have let a sandbox plant a link to a secret there.
+// too: a grant may have let a sandbox create a link to a secret there.
 type folder struct {
 	name    string   // below the source
 	depth   int      // how many folders lie above it

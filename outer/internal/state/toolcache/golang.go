@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/airlock/airlock/outer/internal/caller/environ"
 )
 
@@ -47,11 +49,11 @@ func (s goSettings) proxyList() []string {
 	return list
 }
 
-// takesHostProxy reports whether the host's modules can be added to the proxies. Nothing
+// canAddHostCache reports whether the host's modules can be added to the proxies. Nothing
 // after "direct" is tried, and anything before it would answer for @latest.
-func (s goSettings) takesHostProxy() bool { return s.proxies != "" && s.proxyList()[0] != "direct" }
+func (s goSettings) canAddHostCache() bool { return s.proxies != "" && s.proxyList()[0] != "direct" }
 
-// goEnviron offers the host's modules as a proxy, which needs no seeding.
+// goEnviron adds the host's module cache as a proxy, which needs no seeding.
 func (c Cache) goEnviron() []string {
 	entries := []string{
 		c.redirect("GOCACHE", "go-build"),
@@ -63,16 +65,16 @@ func (c Cache) goEnviron() []string {
 	host, list := fileProxy(s.downloads), s.proxyList()
 	switch first := list[0]; {
 	case c.Offline:
-		// Only what is on disk can be had, and go.sum still checks it. A lone file
-		// proxy is also the one source from which go takes a toolchain unasked.
+		// Only what is on disk is available, and go.sum still checks it. A lone file
+		// proxy is also the one source from which go accepts a toolchain without the checksum database.
 		local := slices.DeleteFunc(list, func(proxy string) bool { return !strings.HasPrefix(proxy, "file://") })
 		return append(entries, "GOPROXY="+strings.Join(append(local, host), ","), "GONOPROXY=none", "GOSUMDB=off")
-	case !s.takesHostProxy():
+	case !s.canAddHostCache():
 		return entries
 	case first == "off":
 		return append(entries, "GOPROXY="+host, "GONOPROXY=none")
 	default:
-		// The real proxy comes first so that @latest is fresh, and again so that it has the last word.
+		// The real proxy comes first so that @latest is fresh, and again last so that its error is the one reported.
 		return append(entries, "GOPROXY="+first+"|"+host+","+s.proxies)
 	}
 }
@@ -84,30 +86,30 @@ func fileProxy(folder string) string {
 
 // goSource covers the modules that go fetches without asking a proxy. Their
 // repositories mostly want credentials, which the sandbox does not have.
-func (c Cache) goSource(j job) source {
+func (c Cache) goSource(cmd command) source {
 	if c.Offline {
 		return source{}
 	}
-	project := j.files("go.sum", "go.work")
-	if len(project) == 0 && !j.mentions("go") {
+	project := cmd.files("go.sum", "go.work")
+	if len(project) == 0 && !cmd.mentions("go") {
 		return source{}
 	}
 	s := c.goSettings()
-	if !s.hasPrivate && s.takesHostProxy() {
+	if !s.hasPrivate && s.canAddHostCache() {
 		return source{}
 	}
 	return source{
-		name:    "go",
-		host:    s.downloads,
-		private: "go/pkg/mod/cache/download",
-		watch:   []string{"."},
-		vague:   true,
-		project: project,
-		treat:   treatGo,
+		name:      "go",
+		host:      s.downloads,
+		private:   "go/pkg/mod/cache/download",
+		watch:     []string{"."},
+		daily:     true,
+		project:   project,
+		actionFor: goAction,
 	}
 }
 
-func treatGo(name string, isDir bool) treatment {
+func goAction(name string, isDir bool) action {
 	switch ext := path.Ext(name); {
 	case name == "sumdb":
 		return skip
@@ -117,4 +119,20 @@ func treatGo(name string, isDir bool) treatment {
 		return link
 	}
 	return skip
+}
+
+// goRoot finds the installation of the first go on PATH, or returns "". Asking
+// go itself would run, on the host, a program that a sandbox may have written.
+func (c Cache) goRoot() string {
+	for _, dir := range filepath.SplitList(c.Host.Get("PATH")) {
+		if !filepath.IsAbs(dir) || unix.Access(dir+"/go", unix.X_OK) != nil {
+			continue
+		}
+		program, err := filepath.EvalSymlinks(dir + "/go")
+		if err != nil {
+			return ""
+		}
+		return filepath.Dir(filepath.Dir(program))
+	}
+	return ""
 }

@@ -27,7 +27,7 @@ const (
 	maxCopy    = 64 << 20
 )
 
-// mirror is one walk over a host cache and its image in the private cache.
+// mirror is one walk over a host cache and its copy in the private cache.
 type mirror struct {
 	source
 	ctx      context.Context
@@ -42,16 +42,11 @@ type mirror struct {
 	pruned       int // links removed
 }
 
-func mirrorSource(ctx context.Context, progress *Progress, private *os.Root, s source, hidden []string) error {
+func (c Cache) mirrorSource(ctx context.Context, progress *Progress, private *os.Root, s source) error {
 	if canonical, err := filepath.EvalSymlinks(s.host); err == nil {
 		s.host = canonical
 	}
-	m := mirror{source: s, ctx: ctx, progress: progress, top: private}
-	for _, path := range hidden {
-		if plan.Within(s.host, path) || plan.Within(path, s.host) {
-			m.hidden = append(m.hidden, path)
-		}
-	}
+	m := mirror{source: s, ctx: ctx, progress: progress, top: private, hidden: c.hiddenAround(s.host)}
 
 	root := folder{name: "."}
 	var err error
@@ -67,12 +62,12 @@ func mirrorSource(ctx context.Context, progress *Progress, private *os.Root, s s
 		return err
 	}
 	defer root.private.Close()
-	m.note(m.walk(root, false))
+	m.recordError(m.walk(root, false))
 	return m.err
 }
 
-// note keeps the first error that is not just a tool or another run at work.
-func (m *mirror) note(err error) {
+// recordError keeps the first error, but for those that a concurrent tool or run can cause.
+func (m *mirror) recordError(err error) {
 	if err == nil {
 		return
 	}
@@ -94,31 +89,31 @@ func (m *mirror) stopped() error {
 
 // walk adds what the host has gained, and drops the links to what it has lost.
 func (m *mirror) walk(f folder, isNew bool) error {
-	offered, err := m.list(f.host)
+	onHost, err := m.list(f.host)
 	if err != nil {
 		return err
 	}
-	var present map[string]fs.FileInfo
+	var inPrivate map[string]fs.FileInfo
 	if !isNew {
-		if present, err = m.list(f.private); err != nil {
+		if inPrivate, err = m.list(f.private); err != nil {
 			return err
 		}
 	}
-	for _, info := range newestFirst(offered) {
+	for _, info := range newestFirst(onHost) {
 		if err := m.stopped(); err != nil {
 			return err
 		}
 		m.progress.entries.Add(1)
 		if name := info.Name(); !m.isHidden(path.Join(f.name, name)) {
-			m.note(m.add(f, info, present[name]))
-			delete(present, name)
+			m.recordError(m.add(f, info, inPrivate[name]))
+			delete(inPrivate, name)
 		}
 	}
-	for _, info := range present {
+	for _, info := range inPrivate {
 		if err := m.stopped(); err != nil {
 			return err
 		}
-		m.note(m.prune(f, info))
+		m.recordError(m.prune(f, info))
 	}
 	return nil
 }
@@ -128,62 +123,62 @@ func (m *mirror) isHidden(name string) bool {
 }
 
 // add mirrors one entry. What the sandbox has under that name, if anything,
-// stays, unless it is a copy that the host has since overtaken.
-func (m *mirror) add(f folder, offered, present fs.FileInfo) error {
-	name := path.Join(f.name, offered.Name())
-	switch t := m.treat(name, offered.IsDir()); {
-	case t == descend && offered.IsDir() && (present == nil || present.IsDir()):
-		return m.enter(f, offered, present)
-	case t == link && present == nil:
-		return f.private.Symlink(m.host+"/"+name, offered.Name())
-	case t == duplicate && offered.Mode().IsRegular() && (present == nil || offered.ModTime().After(present.ModTime())):
-		return m.copy(f, offered.Name())
-	case t == wheel && offered.IsDir() && present == nil:
-		return m.addWheel(f, offered)
-	case t == borrow:
-		return m.borrowObjects(name)
+// stays, unless it is a copy that is older than the host's file.
+func (m *mirror) add(f folder, onHost, inPrivate fs.FileInfo) error {
+	name := path.Join(f.name, onHost.Name())
+	switch t := m.actionFor(name, onHost.IsDir()); {
+	case t == descend && onHost.IsDir() && (inPrivate == nil || inPrivate.IsDir()):
+		return m.enter(f, onHost, inPrivate)
+	case t == link && inPrivate == nil:
+		return f.private.Symlink(m.host+"/"+name, onHost.Name())
+	case t == copyFile && onHost.Mode().IsRegular() && (inPrivate == nil || onHost.ModTime().After(inPrivate.ModTime())):
+		return m.copy(f, onHost.Name())
+	case t == wheel && onHost.IsDir() && inPrivate == nil:
+		return m.addWheel(f, onHost)
+	case t == alternate:
+		return m.addAlternate(name)
 	}
 	return nil
 }
 
 // prune removes links that have lost their target: a tool would try to write through them.
-func (m *mirror) prune(f folder, present fs.FileInfo) error {
-	name := path.Join(f.name, present.Name())
-	switch t := m.treat(name, present.IsDir()); {
-	case t == descend && present.IsDir():
-		return m.enter(f, nil, present)
-	case t == wheel && present.IsDir():
-		return m.pruneWheel(f, present)
-	case t == link && present.Mode()&fs.ModeSymlink != 0:
-		if target, err := f.private.Readlink(present.Name()); err == nil && target == m.host+"/"+name {
+func (m *mirror) prune(f folder, inPrivate fs.FileInfo) error {
+	name := path.Join(f.name, inPrivate.Name())
+	switch t := m.actionFor(name, inPrivate.IsDir()); {
+	case t == descend && inPrivate.IsDir():
+		return m.enter(f, nil, inPrivate)
+	case t == wheel && inPrivate.IsDir():
+		return m.pruneWheel(f, inPrivate)
+	case t == link && inPrivate.Mode()&fs.ModeSymlink != 0:
+		if target, err := f.private.Readlink(inPrivate.Name()); err == nil && target == m.host+"/"+name {
 			m.pruned++
-			return f.private.Remove(present.Name())
+			return f.private.Remove(inPrivate.Name())
 		}
 	}
 	return nil
 }
 
-// enter walks a subfolder that the host offers, that is present already, or both.
-func (m *mirror) enter(parent folder, offered, present fs.FileInfo) (err error) {
-	name := cmp.Or(offered, present).Name()
+// enter walks a subfolder that the host has, that the private cache has, or both.
+func (m *mirror) enter(parent folder, onHost, inPrivate fs.FileInfo) (err error) {
+	name := cmp.Or(onHost, inPrivate).Name()
 	f := folder{name: path.Join(parent.name, name), depth: parent.depth + 1}
 	if f.depth > maxDepth {
 		return fmt.Errorf("%s is more than %d folders deep", f.name, maxDepth)
 	}
-	if offered != nil {
-		if f.host, err = openListed(parent.host, offered); err != nil {
+	if onHost != nil {
+		if f.host, err = openListed(parent.host, onHost); err != nil {
 			return err
 		}
 		defer f.host.Close()
 	}
-	if present == nil {
-		m.note(parent.private.Mkdir(name, 0o700))
+	if inPrivate == nil {
+		m.recordError(parent.private.Mkdir(name, 0o700))
 	}
 	if f.private, err = openFolder(parent.private, name); err != nil {
 		return err
 	}
 	defer f.private.Close()
-	return m.walk(f, present == nil)
+	return m.walk(f, inPrivate == nil)
 }
 
 func (m *mirror) copy(f folder, name string) error {
@@ -199,8 +194,8 @@ func (m *mirror) copy(f folder, name string) error {
 	return replaceFile(m.top, io.LimitReader(file, info.Size()), path.Join(m.private, f.name, name))
 }
 
-// borrowObjects does without links, which libgit2 leaves out when it clones.
-func (m *mirror) borrowObjects(name string) error {
+// addAlternate uses git's alternates and not symlinks, which libgit2 leaves out when it clones.
+func (m *mirror) addAlternate(name string) error {
 	objects := path.Join(m.private, name)
 	return cmp.Or(
 		m.top.MkdirAll(objects+"/info", 0o700),

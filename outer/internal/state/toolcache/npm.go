@@ -20,21 +20,21 @@ func (c Cache) npmEnviron() []string {
 	return append(entries, c.whenOffline("npm_config_fetch_retries=0")...)
 }
 
-// npmSource offers the whole cache, which can take seconds, only where npm may
-// have to choose versions. Otherwise it offers what the lock file names.
-func (c Cache) npmSource(j job) source {
-	if !j.has("package.json") && !j.mentions("npm", "npx") {
+// npmSource mirrors the whole cache, which can take seconds, only where npm may
+// have to choose versions. Otherwise it mirrors what the lock file names.
+func (c Cache) npmSource(cmd command) source {
+	if !cmd.has("package.json") && !cmd.mentions("npm", "npx") {
 		return source{}
 	}
 	s := c.npmCache()
-	if j.mentions("npm") && j.mentions("install", "i", "add", "update", "up", "exec", "create", "view") {
+	if cmd.mentions("npm") && cmd.mentions("install", "i", "add", "update", "up", "exec", "create", "view") {
 		return s
 	}
-	if s.project = j.files(npmLock); len(s.project) > 0 {
-		s.name, s.treat = "npm-lock", treatLocked(j.folders)
+	if s.project = cmd.files(npmLock); len(s.project) > 0 {
+		s.name, s.actionFor = "npm-lock", lockedNpmAction(cmd.folders)
 		return s
 	}
-	if j.has("node_modules", "yarn.lock", "pnpm-lock.yaml", "bun.lock") {
+	if cmd.has("node_modules", "yarn.lock", "pnpm-lock.yaml", "bun.lock") {
 		return source{}
 	}
 	return s
@@ -44,22 +44,22 @@ func (c Cache) npmCache() source {
 	get := func(name string) string { return cmp.Or(c.Host.Get(name), c.Host.Get(strings.ToUpper(name))) }
 	npmrc := cmp.Or(get("npm_config_userconfig"), filepath.Join(c.Home, ".npmrc"))
 	return source{
-		name:    "npm",
-		host:    firstAbsolute(get("npm_config_cache"), c.configuredFolder(npmrc, "cache"), filepath.Join(c.Home, ".npm")),
-		private: "npm",
-		watch:   []string{"_cacache/tmp", "_cacache/index-v5"}, // All new content passes through tmp.
-		treat:   treatNpm,
+		name:      "npm",
+		host:      firstAbsolute(get("npm_config_cache"), c.configuredFolder(npmrc, "cache"), filepath.Join(c.Home, ".npm")),
+		private:   "npm",
+		watch:     []string{"_cacache/tmp", "_cacache/index-v5"}, // All new content passes through tmp.
+		actionFor: npmAction,
 	}
 }
 
-func treatNpm(name string, isDir bool) treatment {
+func npmAction(name string, isDir bool) action {
 	switch {
 	case name == "_cacache":
 		return descend
 	case plan.Within(name, "_cacache/content-v2"):
-		return unlessDir(isDir, link)
+		return descendOr(isDir, link)
 	case plan.Within(name, "_cacache/index-v5"): // npm appends to these.
-		return unlessDir(isDir, duplicate)
+		return descendOr(isDir, copyFile)
 	}
 	return skip
 }

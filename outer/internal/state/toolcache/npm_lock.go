@@ -3,6 +3,7 @@
 package toolcache
 
 import (
+	"crypto/sha512"
 	"encoding/base64"
 	"encoding/hex"
 	"path"
@@ -14,25 +15,24 @@ import (
 const (
 	npmLock    = "package-lock.json"
 	maxNpmLock = 32 << 20
-	sha512Size = 64
 )
 
-// treatLocked narrows treatNpm to the tarballs that the folders' lock files
-// name; npm finds those by digest, without its index. The files are hostile,
-// but can only choose among what treatNpm would offer anyway.
-func treatLocked(folders []string) func(string, bool) treatment {
-	wanted := sync.OnceValue(func() map[string]bool { // Not read while the stamp holds.
+// lockedNpmAction narrows npmAction to the tarballs that the folders' lock files
+// name; npm finds those by digest, without its index. The files are untrusted,
+// but can only choose among what npmAction would mirror anyway.
+func lockedNpmAction(folders []string) func(string, bool) action {
+	wanted := sync.OnceValue(func() map[string]bool { // Not read while the stamp is unchanged.
 		names := map[string]bool{}
 		for _, folder := range folders {
 			addTarballs(names, readRegular(folder+"/"+npmLock, syscall.O_NOFOLLOW, maxNpmLock))
 		}
 		return names
 	})
-	return func(name string, isDir bool) treatment {
+	return func(name string, isDir bool) action {
 		if !wanted()[name] {
 			return skip
 		}
-		return treatNpm(name, isDir)
+		return npmAction(name, isDir)
 	}
 }
 
@@ -41,7 +41,7 @@ func addTarballs(names map[string]bool, lock string) {
 	for rest := range strings.SplitSeq(lock, "sha512-") {
 		encoded, _, _ := strings.Cut(rest, `"`)
 		digest, err := base64.StdEncoding.DecodeString(encoded)
-		if err != nil || len(digest) != sha512Size {
+		if err != nil || len(digest) != sha512.Size {
 			continue
 		}
 		sum := hex.EncodeToString(digest)

@@ -19,33 +19,33 @@ func (c Cache) pythonEnviron() []string {
 	}, c.whenOffline("UV_OFFLINE=1")...)
 }
 
-func (c Cache) pipSource(j job) source {
-	project := j.files("requirements.txt", "pyproject.toml", "setup.py")
-	// pip cannot install by name without asking the index, so offline it is not worth a guess.
-	if !j.mentions("pip", "pip3", "pipx") && (c.Offline || len(project) == 0) {
+func (c Cache) pipSource(cmd command) source {
+	project := cmd.files("requirements.txt", "pyproject.toml", "setup.py")
+	// pip cannot install by name without asking the index, so offline a project file is not enough.
+	if !cmd.mentions("pip", "pip3", "pipx") && (c.Offline || len(project) == 0) {
 		return source{}
 	}
 	return source{
-		name:    "pip",
-		host:    c.pythonCache("pip", "PIP_CACHE_DIR", "PIP_CONFIG_FILE", "pip.conf"),
-		private: "pip",
-		watch:   []string{".", "http/*", "http-v2/*", "wheels"},
-		vague:   true,
-		project: project,
-		treat:   treatPip,
+		name:      "pip",
+		host:      c.pythonCache("pip", "PIP_CACHE_DIR", "PIP_CONFIG_FILE", "pip.conf"),
+		private:   "pip",
+		watch:     []string{".", "http/*", "http-v2/*", "wheels"},
+		daily:     true,
+		project:   project,
+		actionFor: pipAction,
 	}
 }
 
-func (c Cache) uvSource(j job) source {
-	if !j.mentions("uv", "uvx") && !j.has("uv.lock") {
+func (c Cache) uvSource(cmd command) source {
+	if !cmd.mentions("uv", "uvx") && !cmd.has("uv.lock") {
 		return source{}
 	}
 	return source{
-		name:    "uv",
-		host:    c.pythonCache("uv", "UV_CACHE_DIR", "UV_CONFIG_FILE", "uv.toml"),
-		private: "uv",
-		watch:   []string{"archive-*", "simple-*/pypi", "simple-*/index/*"},
-		treat:   treatUv,
+		name:      "uv",
+		host:      c.pythonCache("uv", "UV_CACHE_DIR", "UV_CONFIG_FILE", "uv.toml"),
+		private:   "uv",
+		watch:     []string{"archive-*", "simple-*/pypi", "simple-*/index/*"},
+		actionFor: uvAction,
 	}
 }
 
@@ -55,16 +55,16 @@ func (c Cache) pythonCache(tool, cacheVariable, fileVariable, file string) strin
 	return firstAbsolute(c.Host.Get(cacheVariable), c.configuredFolder(file, "cache-dir"), path.Join(c.xdg("XDG_CACHE_HOME", ".cache"), tool))
 }
 
-// treatPip links every file: pip replaces them by renaming.
-func treatPip(name string, isDir bool) treatment {
+// pipAction links every file: pip replaces them by renaming.
+func pipAction(name string, isDir bool) action {
 	if plan.Within(name, "http") || plan.Within(name, "http-v2") || plan.Within(name, "wheels") {
-		return unlessDir(isDir, link)
+		return descendOr(isDir, link)
 	}
 	return skip
 }
 
-// treatUv knows uv's buckets by their kind, because their versions keep changing.
-func treatUv(name string, isDir bool) treatment {
+// uvAction knows uv's buckets by their kind, because their versions keep changing.
+func uvAction(name string, isDir bool) action {
 	bucket, rest, _ := strings.Cut(name, "/")
 	kind, _, _ := strings.Cut(bucket, "-v")
 	switch {
@@ -75,7 +75,7 @@ func treatUv(name string, isDir bool) treatment {
 	case kind == "sdists" && isDir && path.Base(name) == "src": // Builds write here.
 		return skip
 	case kind == "archive" || kind == "simple" || kind == "flat-index" || kind == "wheels" || kind == "sdists":
-		return unlessDir(isDir, link)
+		return descendOr(isDir, link)
 	}
 	return skip
 }

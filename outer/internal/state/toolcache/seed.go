@@ -11,10 +11,10 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
-	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/shared/fault"
 )
 
@@ -24,20 +24,20 @@ const (
 	stagingDir = stateDir + "/staging"
 	trashDir   = stateDir + "/trash"
 
-	lockPatience = 20 * time.Second
-	lockRetry    = 20 * time.Millisecond
+	lockTimeout = 20 * time.Second
+	lockRetry   = 20 * time.Millisecond
 )
 
 // Seed mirrors the host's cache of each tool that the folders (the workspace
-// and the start folder) or argv call for, unless the mirror is up to date.
-// A failure only leaves a cache colder, so it is a warning. When ctx ends it
+// and the start folder) or argv suggest, unless the mirror is up to date.
+// A failure only costs downloads, so it is a warning. When ctx ends it
 // stops, and the next call goes on from there.
 func (c Cache) Seed(ctx context.Context, progress *Progress, folders []string, argv []string) (warnings []string) {
 	if err := c.linkCargoConfig(folders); err != nil {
 		warnings = append(warnings, fmt.Sprintf("cargo will not see your settings (`airlock clean` may help): %v", err))
 	}
-	j := job{folders: slices.Compact(slices.Clone(folders)), argv: argv}
-	for _, s := range [...]source{c.goSource(j), c.npmSource(j), c.pipSource(j), c.uvSource(j), c.cargoSource(j)} {
+	cmd := command{folders: slices.Compact(slices.Clone(folders)), argv: argv}
+	for _, s := range [...]source{c.goSource(cmd), c.npmSource(cmd), c.pipSource(cmd), c.uvSource(cmd), c.cargoSource(cmd)} {
 		if s.host == "" {
 			continue
 		}
@@ -51,7 +51,7 @@ func (c Cache) Seed(ctx context.Context, progress *Progress, folders []string, a
 	return warnings
 }
 
-// stamp sums up the state of a host cache. It is empty if there is no cache.
+// stamp is a hash of the state of a host cache. It is empty if there is no cache.
 func (c Cache) stamp(s source) string {
 	if _, err := os.Stat(s.host); err != nil {
 		return ""
@@ -65,15 +65,11 @@ func (c Cache) stamp(s source) string {
 			}
 		}
 	}
-	for _, hidden := range c.Hidden {
-		if plan.Within(s.host, hidden) || plan.Within(hidden, s.host) {
-			state = append(state, hidden...)
-		}
-	}
+	state = append(state, strings.Join(c.hiddenAround(s.host), "")...)
 	for _, file := range s.project {
 		state = strconv.AppendInt(append(state, 0), file.ModTime().UnixNano(), 10)
 	}
-	if s.vague {
+	if s.daily {
 		state = time.Now().UTC().AppendFormat(state, time.DateOnly)
 	}
 	sum := fnv.New64a()
@@ -91,7 +87,7 @@ func (c Cache) refresh(ctx context.Context, progress *Progress, s source) error 
 	}
 	defer private.Close()
 	upToDate := func() bool {
-		last, _ := private.Readlink(stampName) // No stamp goes with no cache.
+		last, _ := private.Readlink(stampName) // Empty, like the stamp of a missing cache.
 		return last == stamp
 	}
 	if upToDate() {
@@ -107,22 +103,22 @@ func (c Cache) refresh(ctx context.Context, progress *Progress, s source) error 
 		return err
 	}
 	defer lock.Close()
-	alone := waitForLock(lock, func() bool { return ctx.Err() != nil || upToDate() })
+	locked := waitForLock(lock, func() bool { return ctx.Err() != nil || upToDate() })
 	if ctx.Err() != nil || upToDate() {
 		return ctx.Err()
 	}
-	if alone {
+	if locked {
 		clearStaging(private)
 	}
 	if err := private.MkdirAll(stagingDir, 0o700); err != nil {
 		return err
 	}
 
-	err = mirrorSource(ctx, progress, private, s, c.Hidden)
+	err = c.mirrorSource(ctx, progress, private, s)
 	if ctx.Err() != nil || fault.IsDiskFull(err) {
 		return err
 	}
-	// Any other failure is stamped too, or every later run would pay to meet it again.
+	// Any other failure is stamped too, or every later run would repeat the failing work.
 	if stamp == "" {
 		return errors.Join(err, ignore(private.Remove(stampName), fs.ErrNotExist))
 	}
@@ -137,11 +133,11 @@ func clearStaging(private *os.Root) {
 }
 
 // waitForLock saves parallel runs from all doing the same work. Correctness does
-// not rest on it, so it gives up in the end: a sandbox can hold the lock too.
-func waitForLock(lock *os.File, needless func() bool) (held bool) {
-	for deadline := time.Now().Add(lockPatience); ; time.Sleep(lockRetry) {
+// not depend on it, so it gives up in the end: a sandbox can hold the lock too.
+func waitForLock(lock *os.File, giveUp func() bool) (held bool) {
+	for deadline := time.Now().Add(lockTimeout); ; time.Sleep(lockRetry) {
 		err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
-		if !errors.Is(err, syscall.EWOULDBLOCK) || needless() || time.Now().After(deadline) {
+		if !errors.Is(err, syscall.EWOULDBLOCK) || giveUp() || time.Now().After(deadline) {
 			return err == nil
 		}
 	}

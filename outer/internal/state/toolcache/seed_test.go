@@ -3,7 +3,10 @@
 package toolcache
 
 import (
+	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -21,7 +24,7 @@ const (
 func newNpmCache(t *testing.T) Cache {
 	t.Helper()
 	c := newCache(t)
-	plant(t, c.Home, "."+npmIndex+"=entry", "."+npmContent+"=tarball", ".npm/_cacache/tmp/", ".npm/_logs/log=private")
+	create(t, c.Home, "."+npmIndex+"=entry", "."+npmContent+"=tarball", ".npm/_cacache/tmp/", ".npm/_logs/log=private")
 	return c
 }
 
@@ -66,7 +69,7 @@ func TestMirrors(t *testing.T) {
 	} {
 		t.Run(test.command, func(t *testing.T) {
 			c := newCache(t)
-			plant(t, c.Home, test.host...)
+			create(t, c.Home, test.host...)
 			seed(t, c, test.command)
 			expect(t, c, c.Dir, test.want...)
 			expect(t, c, c.Home, test.host...)
@@ -74,7 +77,7 @@ func TestMirrors(t *testing.T) {
 	}
 }
 
-func TestSeedsOnlyWhatIsCalledFor(t *testing.T) {
+func TestSeedsOnlyTheToolsInUse(t *testing.T) {
 	for script, wanted := range map[string]bool{
 		"npm": true, "/usr/bin/npx": true, "cd x&&npm ci": true, "pnpm; (npm ci)": true,
 		"pnpm i": false, "cat .npmrc npm-debug.log npm/x": false,
@@ -86,7 +89,7 @@ func TestSeedsOnlyWhatIsCalledFor(t *testing.T) {
 		}
 	}
 	c, project := newNpmCache(t), t.TempDir()
-	plant(t, project, "package.json={}")
+	create(t, project, "package.json={}")
 	c.Seed(t.Context(), new(Progress), []string{t.TempDir(), project}, []string{"make"})
 	expect(t, c, c.Dir, npmIndex+"=entry", npmLink)
 }
@@ -94,8 +97,8 @@ func TestSeedsOnlyWhatIsCalledFor(t *testing.T) {
 func TestALockFileNarrowsTheMirror(t *testing.T) {
 	c, project := newNpmCache(t), t.TempDir()
 	locked := "npm/_cacache/content-v2/sha512/00/00/" + strings.Repeat("0", 124)
-	plant(t, c.Home, "."+locked+"=tarball")
-	plant(t, project, "package.json={}", npmLock+`={"a": "sha512-../..", "integrity": "sha512-`+strings.Repeat("A", 86)+`=="}`)
+	create(t, c.Home, "."+locked+"=tarball")
+	create(t, project, "package.json={}", npmLock+`={"a": "sha512-../..", "integrity": "sha512-`+strings.Repeat("A", 86)+`=="}`)
 	c.Seed(t.Context(), new(Progress), []string{project}, []string{"npm", "ci"})
 	expect(t, c, c.Dir, locked+" -> ~/."+locked)
 	c.Seed(t.Context(), new(Progress), []string{project}, []string{"npm", "install", "other"})
@@ -111,8 +114,8 @@ func TestALockFileNarrowsTheMirror(t *testing.T) {
 func TestFollowsTheHost(t *testing.T) {
 	c := newNpmCache(t)
 	seed(t, c, "npm")
-	plant(t, c.Dir, "npm/_cacache/content-v2/own=mine")
-	plant(t, c.Home, "."+npmIndex+"=newer")
+	create(t, c.Dir, "npm/_cacache/content-v2/own=mine")
+	create(t, c.Home, "."+npmIndex+"=newer")
 	touch(t, c.Home, "."+npmIndex)
 	seed(t, c, "npm") // The stamp is the same, so nothing is looked at.
 	expect(t, c, c.Dir, npmIndex+"=entry", npmLink, "npm/_cacache/content-v2/own=mine")
@@ -132,8 +135,8 @@ func TestWheelsAreWholeOrAbsent(t *testing.T) {
 	for range maxDepth {
 		deep += "/d"
 	}
-	plant(t, c.Home, ".cache/uv/archive-v0/w/p/a.py=x", ".cache/uv/archive-v0/deep/a.py=x", deep+"/b.py=x")
-	plant(t, c.Dir, "uv/archive-v0/own/a.py=mine")
+	create(t, c.Home, ".cache/uv/archive-v0/w/p/a.py=x", ".cache/uv/archive-v0/deep/a.py=x", deep+"/b.py=x")
+	create(t, c.Dir, "uv/archive-v0/own/a.py=mine")
 	if warnings := c.Seed(t.Context(), new(Progress), nil, []string{"uv"}); len(warnings) != 1 {
 		t.Errorf("warnings: %q", warnings)
 	}
@@ -148,7 +151,7 @@ func TestWheelsAreWholeOrAbsent(t *testing.T) {
 
 func TestResumesAfterAKill(t *testing.T) {
 	c := newNpmCache(t)
-	plant(t, c.Dir, stagingDir+"/half=ent", "npm/_cacache/index-v5/")
+	create(t, c.Dir, stagingDir+"/half=ent", "npm/_cacache/index-v5/")
 	seed(t, c, "npm")
 	expect(t, c, c.Dir, npmIndex+"=entry", npmLink)
 	expect(t, c, c.Dir+"/"+stagingDir)
@@ -158,7 +161,7 @@ func TestParallelRunsEachSeeAWholeMirror(t *testing.T) {
 	c := newCache(t)
 	const entries = 200
 	for i := range entries {
-		plant(t, c.Home, fmt.Sprintf(".npm/_cacache/index-v5/%d/key=entry", i))
+		create(t, c.Home, fmt.Sprintf(".npm/_cacache/index-v5/%d/key=entry", i))
 	}
 	var runs sync.WaitGroup
 	for range 64 {
@@ -180,14 +183,14 @@ func TestHostileCache(t *testing.T) {
 	} {
 		for _, trap := range []string{"folder", "file", "absent", "fifo"} {
 			c, outside := newNpmCache(t), t.TempDir()
-			plant(t, c.Home, ".cargo/config.toml=")
+			create(t, c.Home, ".cargo/config.toml=")
 			touch(t, c.Home, "."+npmIndex)
-			plant(t, outside, "folder/canary=alive", "file=alive")
+			create(t, outside, "folder/canary=alive", "file=alive")
 			if trap == "fifo" {
-				plant(t, c.Dir, filepath.Dir(name)+"/")
+				create(t, c.Dir, filepath.Dir(name)+"/")
 				must(t, syscall.Mkfifo(c.Dir+"/"+name, 0o600))
 			} else {
-				plant(t, c.Dir, name+" -> "+outside+"/"+trap)
+				create(t, c.Dir, name+" -> "+outside+"/"+trap)
 			}
 			c.Seed(t.Context(), new(Progress), nil, []string{"npm"})
 			expect(t, c, outside, "folder/canary=alive", "file=alive")
@@ -197,7 +200,7 @@ func TestHostileCache(t *testing.T) {
 
 func TestCopiesNoSecretFromTheHost(t *testing.T) {
 	c := newNpmCache(t)
-	plant(t, c.Home, ".ssh/id=secret", ".npm/_cacache/index-v5/hidden/key=secret",
+	create(t, c.Home, ".ssh/id=secret", ".npm/_cacache/index-v5/hidden/key=secret",
 		".npm/_cacache/index-v5/file -> "+c.Home+"/.ssh/id", ".npm/_cacache/index-v5/folder -> ../../../.ssh")
 	must(t, syscall.Mkfifo(c.Home+"/.npm/_cacache/index-v5/fifo", 0o600))
 	c.Hidden = []string{c.Home + "/.npm/_cacache/index-v5/hidden"}
@@ -222,9 +225,61 @@ func TestCargoReadsItsSettingsOnce(t *testing.T) {
 		{"a = ['b']", "/srv/p", "/cache", []string{configForAll + target}},
 		{"a = ['b']", c.Home + "/p", c.Home + "/cache", nil},
 	} {
-		plant(t, c.Home, ".cargo/config.toml="+test.config)
+		create(t, c.Home, ".cargo/config.toml="+test.config)
 		c.Inside = test.inside
 		c.Seed(t.Context(), new(Progress), []string{test.workspace}, []string{"make"})
 		expect(t, c, c.Dir, test.want...)
+	}
+}
+
+// Only a run that got the lock clears what a killed one left.
+func TestSeedGetsItsLockWhileTheCacheIsInUse(t *testing.T) {
+	c := Cache{Dir: t.TempDir(), Home: t.TempDir()}
+	leftover := c.Dir + "/" + stagingDir + "/leftover"
+	inUse, err := os.Open(c.Dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer inUse.Close()
+	if err := errors.Join(syscall.Flock(int(inUse.Fd()), syscall.LOCK_SH), os.MkdirAll(leftover, 0o700), os.Mkdir(c.Home+"/.cargo", 0o700)); err != nil {
+		t.Fatal(err)
+	}
+	warnings := c.Seed(t.Context(), new(Progress), nil, []string{"cargo"})
+	if _, err := os.Stat(leftover); !errors.Is(err, fs.ErrNotExist) || warnings != nil {
+		t.Errorf("the leftover: %v; warnings: %q", err, warnings)
+	}
+}
+
+// endsAfter is a context that ends once Seed has come so far.
+type endsAfter struct {
+	context.Context
+	progress *Progress
+	entries  int64
+}
+
+func (c endsAfter) Err() error {
+	if c.progress.entries.Load() >= c.entries {
+		return context.Canceled
+	}
+	return nil
+}
+
+func TestCancelledSeedStopsAndResumes(t *testing.T) {
+	c := newCache(t)
+	create(t, c.Home, ".cache/pip/http/a=", ".cache/pip/http/b=", ".cache/pip/http/c=")
+	mirrored := func() int {
+		entries, err := os.ReadDir(c.Dir + "/pip/http")
+		must(t, err)
+		return len(entries)
+	}
+	var progress Progress
+	if warnings := c.Seed(endsAfter{t.Context(), &progress, 2}, &progress, nil, []string{"pip"}); warnings != nil || mirrored() != 1 {
+		t.Fatalf("%d files were mirrored; warnings: %q", mirrored(), warnings)
+	}
+	if got := progress.String(); got != "preparing the private pip cache: 2 entries so far" {
+		t.Error(got)
+	}
+	if c.Seed(t.Context(), &progress, nil, []string{"pip"}); mirrored() != 3 {
+		t.Errorf("the next run mirrored %d files", mirrored())
 	}
 }

@@ -8,28 +8,28 @@ import "io/fs"
 type source struct {
 	name    string // of its stamp, and in warnings
 	host    string
-	private string        // its mirror's place in the private cache
+	private string        // its mirror's path in the private cache
 	watch   []string      // patterns for the few folders whose times change with the cache
-	vague   bool          // some changes leave those times alone, so look again daily
+	daily   bool          // some changes leave those times alone, so look again daily
 	project []fs.FileInfo // and whenever one of these files changes
 
-	// treat decides on an entry by its path below host.
-	treat func(name string, isDir bool) treatment
+	// actionFor chooses the action for an entry, by its path below host.
+	actionFor func(name string, isDir bool) action
 }
 
-// treatment is what becomes of one entry of a host cache.
-type treatment int
+// action is how to mirror one entry of a host cache.
+type action int
 
 const (
-	skip      treatment = iota
-	descend             // a folder of the sandbox's own, with each entry treated in turn
-	link                // a symlink, for what a tool only reads, removes or renames over
-	duplicate           // a copy, for what it writes in place
-	wheel               // an unpacked wheel: a folder of links that appears whole or not at all
-	borrow              // git's objects: an empty store that names the host's as its alternate
+	skip      action = iota
+	descend          // a real folder, with an action for each entry
+	link             // a symlink, for what a tool only reads, removes or renames over
+	copyFile         // a copy, for what it writes in place
+	wheel            // an unpacked wheel: a folder of links that appears whole or not at all
+	alternate        // git's objects: an empty store that names the host's as its alternate
 )
 
-func unlessDir(isDir bool, t treatment) treatment {
+func descendOr(isDir bool, t action) action {
 	if isDir {
 		return descend
 	}

@@ -26,8 +26,8 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// plant makes entries from specs: "name=content", "name -> target" or "name/".
-func plant(t *testing.T, root string, specs ...string) {
+// create makes entries from specs: "name=content", "name -> target" or "name/".
+func create(t *testing.T, root string, specs ...string) {
 	t.Helper()
 	for _, spec := range specs {
 		name, target, isLink := strings.Cut(spec, " -> ")

@@ -9,15 +9,16 @@ import (
 	"strings"
 )
 
-// job is all that shows which tools a command will use.
-type job struct {
+// command is what Seed guesses the needed tools from: the arguments, and the
+// folders in which to look for project files.
+type command struct {
 	folders []string
 	argv    []string
 }
 
-// files returns those of the named files that are in the job's folders.
-func (j job) files(names ...string) (found []fs.FileInfo) {
-	for _, folder := range j.folders {
+// files returns those of the named files that are in the command's folders.
+func (cmd command) files(names ...string) (found []fs.FileInfo) {
+	for _, folder := range cmd.folders {
 		for _, name := range names {
 			if info, err := os.Lstat(folder + "/" + name); err == nil {
 				found = append(found, info)
@@ -27,12 +28,12 @@ func (j job) files(names ...string) (found []fs.FileInfo) {
 	return found
 }
 
-func (j job) has(names ...string) bool { return len(j.files(names...)) > 0 }
+func (cmd command) has(names ...string) bool { return len(cmd.files(names...)) > 0 }
 
 // mentions reports whether argv has one of the words, in a path or a script too.
-func (j job) mentions(words ...string) bool {
+func (cmd command) mentions(words ...string) bool {
 	return slices.ContainsFunc(words, func(word string) bool {
-		return slices.ContainsFunc(j.argv, func(arg string) bool { return hasWord(arg, word) })
+		return slices.ContainsFunc(cmd.argv, func(arg string) bool { return hasWord(arg, word) })
 	})
 }
 
