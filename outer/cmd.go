@@ -8,6 +8,8 @@ import (
 	"io"
 	"os"
 	"time"
+
+	"github.com/airlock/airlock/outer/internal/policy"
 )
 
 // Cmd is a command to run in a sandbox. It can be run once.
@@ -32,21 +34,21 @@ type Cmd struct {
 	ReportFile string
 
 	ctx     context.Context
-	policy  Policy   // for a sandbox of the command's own, unless
-	sandbox *Sandbox // it runs in this one
+	policy  policy.Policy // for a sandbox of the command's own, unless
+	sandbox *Sandbox      // it runs in this one
 	run     *run
 }
 
 // Command returns a Cmd that runs in a sandbox of its own, which ends with it.
 // When ctx is done, everything inside gets TERM, and KILL two seconds later.
 func Command(ctx context.Context, p Policy, program string, args ...string) *Cmd {
-	return &Cmd{Args: append([]string{program}, args...), ctx: ctx, policy: p}
+	return &Cmd{Args: append([]string{program}, args...), ctx: ctx, policy: policy.Policy(p)}
 }
 
 // Run starts the command and waits for it. The Result is never nil.
 func (c *Cmd) Run() (*Result, error) {
 	if err := c.Start(); errors.Is(err, errStarted) {
-		return refusal(err), err
+		return (*Result)(refusal(err)), err
 	}
 	return c.Wait()
 }
@@ -99,9 +101,10 @@ func (c *Cmd) Signal(sig os.Signal) error {
 // If the context ended the command, the error is the context's.
 func (c *Cmd) Wait() (*Result, error) {
 	if c.run == nil {
-		return refusal(errNotStarted), errNotStarted
+		return (*Result)(refusal(errNotStarted)), errNotStarted
 	}
-	result, err := c.run.wait()
+	ended, err := c.run.wait()
+	result := (*Result)(ended)
 	switch {
 	case result.ExitCode != 0 && c.ctx.Err() != nil:
 		return result, c.ctx.Err()
@@ -119,7 +122,7 @@ func (c *Cmd) Wait() (*Result, error) {
 func (c *Cmd) DryRun(w io.Writer) error { return typed(dryRun(c, w)) }
 
 // ownPolicy is the policy of a sandbox made for this command.
-func (c *Cmd) ownPolicy() Policy {
+func (c *Cmd) ownPolicy() policy.Policy {
 	p := c.policy
 	p.Chdir, p.Timeout = cmp.Or(c.Dir, p.Chdir), cmp.Or(c.Timeout, p.Timeout)
 	p.Env = append(p.Env[:len(p.Env):len(p.Env)], c.Env...)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/airlock/airlock/outer/internal/policy"
 	"github.com/airlock/airlock/outer/internal/report"
 	"github.com/airlock/airlock/shared/fault"
 )
@@ -30,7 +31,7 @@ type Checkup struct {
 // Doctor runs a command in a real sandbox with the policy p, under a time limit.
 func Doctor(ctx context.Context, p Policy) *Checkup {
 	c := &Checkup{FixCommands: []string{}, Warnings: []string{}}
-	err := examine(ctx, p, c)
+	err := examine(ctx, policy.Policy(p), c)
 	if c.OK = err == nil; c.OK {
 		return c
 	}

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/airlock/airlock/outer/internal/command/job"
+	"github.com/airlock/airlock/outer/internal/policy"
 	"github.com/airlock/airlock/outer/internal/sandbox"
 	"github.com/airlock/airlock/shared/fault"
 	"github.com/airlock/airlock/shared/handoff"
@@ -17,7 +18,7 @@ import (
 // doctorLimit is for a sandbox that hangs. A host that is only slow must not reach it.
 const doctorLimit = 15 * time.Second
 
-func examine(ctx context.Context, p Policy, c *Checkup) error {
+func examine(ctx context.Context, p policy.Policy, c *Checkup) error {
 	var system unix.Utsname
 	if unix.Uname(&system) == nil {
 		c.Kernel = unix.ByteSliceToString(system.Release[:])

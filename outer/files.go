@@ -6,6 +6,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/airlock/airlock/outer/internal/policy"
 	"github.com/airlock/airlock/shared/fault"
 	"github.com/airlock/airlock/shared/filecmd"
 )
@@ -26,7 +27,7 @@ type Files struct {
 	// can read. Hidden paths stay hidden, and the other methods ignore it.
 	Anywhere bool
 
-	policy  Policy
+	policy  policy.Policy
 	sandbox *Sandbox
 }
 
@@ -34,7 +35,7 @@ type Files struct {
 func FilesOf(p Policy) *Files {
 	// These have no bearing on files, and a port may be in use by a command with the same policy.
 	p.Publish, p.HostPorts, p.KeepFDs, p.Explain = nil, nil, nil, false
-	return &Files{policy: p}
+	return &Files{policy: policy.Policy(p)}
 }
 
 // Files returns the files of s, which include its /tmp.

@@ -1,6 +1,10 @@
 package outer
 
-import "cmp"
+import (
+	"cmp"
+
+	"github.com/airlock/airlock/outer/internal/report"
+)
 
 // runAndAmend runs c. If judge finds a failure in the Result, that stands in
 // for the command's own end, in the report too.
@@ -15,5 +19,5 @@ func runAndAmend(c *Cmd, judge func(*Result) error) error {
 		result.Fail(failure)
 		err = failure
 	}
-	return cmp.Or(err, typed(file.Write(result)))
+	return cmp.Or(err, typed(file.Write((*report.Report)(result))))
 }

@@ -12,7 +12,19 @@ import (
 // Result describes one command, whether or not it started. It is what
 // --report writes: Status, Started, ExitCode, Signal, DurationMS, Protections,
 // PolicySources, EnvDropped, Warnings, Observed, Denials, DenialsOmitted and Error.
-type Result = report.Report
+type Result report.Report
+
+// Fail records err as the reason why the command did not run to its end.
+func (r *Result) Fail(err error) { (*report.Report)(r).Fail(err) }
+
+// Listing describes a named sandbox: Name, State, PID, Workspace, Started, Policy and Error.
+type Listing = report.Listing
+
+// The values of Listing.State. A dead sandbox's name can be used again.
+const (
+	StateRunning = report.Running
+	StateDead    = report.Dead
+)
 
 // The types of a Result's fields.
 type (
@@ -85,7 +97,7 @@ func typed(err error) error {
 	return fault.From(err)
 }
 
-func refusal(err error) *Result {
+func refusal(err error) *report.Report {
 	r := report.New()
 	r.Fail(err)
 	return r

@@ -14,6 +14,7 @@ import (
 	"github.com/airlock/airlock/outer/internal/caller"
 	"github.com/airlock/airlock/outer/internal/command/job"
 	"github.com/airlock/airlock/outer/internal/command/terminal"
+	"github.com/airlock/airlock/outer/internal/report"
 	"github.com/airlock/airlock/outer/internal/report/reportfile"
 	"github.com/airlock/airlock/outer/internal/sandbox"
 	"github.com/airlock/airlock/outer/internal/survey"
@@ -33,7 +34,7 @@ type run struct {
 
 	noticing sync.Mutex
 	waiting  sync.Once
-	result   *Result
+	result   *report.Report
 	failure  error // in copying a stream or writing the report
 }
 
@@ -138,7 +139,7 @@ func (r *run) signal(sig os.Signal) error {
 	return r.job.Signal(number)
 }
 
-func (r *run) wait() (*Result, error) {
+func (r *run) wait() (*report.Report, error) {
 	r.waiting.Do(func() {
 		if r.job == nil {
 			r.result = refusal(r.refused)

@@ -3,7 +3,7 @@ package outer
 import (
 	"context"
 
-	"github.com/airlock/airlock/outer/internal/report"
+	"github.com/airlock/airlock/outer/internal/policy"
 )
 
 // Sandbox is a sandbox that stays up. Its commands share /tmp, loopback and
@@ -19,7 +19,7 @@ type Sandbox struct {
 // With a name, other processes of this user can use it too, through [Attach]
 // or `airlock exec`. The name may be empty.
 func Start(ctx context.Context, name string, p Policy) (*Sandbox, error) {
-	k, notice, err := start(ctx, name, p)
+	k, notice, err := start(ctx, name, policy.Policy(p))
 	if err != nil {
 		return nil, typed(err)
 	}
@@ -56,7 +56,7 @@ type Network struct {
 // Allow adds hosts and ports. If these are the first hosts, only commands that
 // start afterwards have the variables that lead to the proxy.
 func (s *Sandbox) Allow(n Network) error {
-	return typed(s.keeper.Allow(Policy{AllowHosts: n.AllowHosts, DenyHosts: n.DenyHosts, Publish: n.Publish, HostPorts: n.HostPorts}))
+	return typed(s.keeper.Allow(policy.Policy{AllowHosts: n.AllowHosts, DenyHosts: n.DenyHosts, Publish: n.Publish, HostPorts: n.HostPorts}))
 }
 
 // Stop gives everything inside TERM, and KILL two seconds later, and frees the name.
@@ -65,15 +65,6 @@ func (s *Sandbox) Stop() error { return typed(s.keeper.Stop()) }
 // Wait waits until a sandbox that this process started has ended, and says why
 // unless it was stopped or idle.
 func (s *Sandbox) Wait() error { return typed(wait(s.keeper)) }
-
-// Listing describes a named sandbox: Name, State, PID, Workspace, Started, Policy and Error.
-type Listing = report.Listing
-
-// The values of Listing.State. A dead sandbox's name can be used again.
-const (
-	StateRunning = report.Running
-	StateDead    = report.Dead
-)
 
 // List describes this user's named sandboxes.
 func List() ([]Listing, error) {

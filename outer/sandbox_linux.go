@@ -9,6 +9,7 @@ import (
 	"github.com/airlock/airlock/outer/internal/bwrap/install"
 	"github.com/airlock/airlock/outer/internal/caller"
 	"github.com/airlock/airlock/outer/internal/command/job"
+	"github.com/airlock/airlock/outer/internal/policy"
 	"github.com/airlock/airlock/outer/internal/sandbox"
 	"github.com/airlock/airlock/outer/internal/sandbox/named"
 	"github.com/airlock/airlock/outer/internal/sandbox/placeholder"
@@ -21,7 +22,7 @@ import (
 type keeper interface {
 	Admit(context.Context, job.Request) (*job.Session, error)
 	DryRun(job.Request) (string, error)
-	Allow(Policy) error
+	Allow(policy.Policy) error
 	Stop() error
 	// Roots lists where the sandbox can write.
 	Roots() []string
@@ -33,7 +34,7 @@ type ownKeeper struct {
 	server *named.Server // nil if it has no name
 }
 
-func (k ownKeeper) Allow(p Policy) error {
+func (k ownKeeper) Allow(p policy.Policy) error {
 	if k.server != nil {
 		return k.server.Allow(p)
 	}
@@ -50,7 +51,7 @@ func (k ownKeeper) Stop() error {
 	return nil
 }
 
-func prepare(ctx context.Context, p Policy, options sandbox.Options) (*sandbox.Spec, error) {
+func prepare(ctx context.Context, p policy.Policy, options sandbox.Options) (*sandbox.Spec, error) {
 	scope, err := survey.Resolve(caller.Current(), p)
 	if err != nil {
 		scope.Pins.Close()
@@ -60,7 +61,7 @@ func prepare(ctx context.Context, p Policy, options sandbox.Options) (*sandbox.S
 	return sandbox.Prepare(ctx, scope, options)
 }
 
-func start(ctx context.Context, name string, p Policy) (_ keeper, notice string, err error) {
+func start(ctx context.Context, name string, p policy.Policy) (_ keeper, notice string, err error) {
 	if len(p.KeepFDs) > 0 {
 		return nil, "", fault.New(fault.PolicyInvalid, "a sandbox that stays up has no descriptors to keep").WithHint("give --keep-fd to each command")
 	}
@@ -77,7 +78,7 @@ func start(ctx context.Context, name string, p Policy) (_ keeper, notice string,
 }
 
 // launch starts a sandbox that stays up, and looks again if the host changes meanwhile.
-func launch(ctx context.Context, p Policy) (*sandbox.Sandbox, error) {
+func launch(ctx context.Context, p policy.Policy) (*sandbox.Sandbox, error) {
 	for attempt := 1; ; attempt++ {
 		if launched, err := launchOnce(ctx, p); !sandbox.ShouldRetry(attempt, err) {
 			return launched, err
@@ -85,7 +86,7 @@ func launch(ctx context.Context, p Policy) (*sandbox.Sandbox, error) {
 	}
 }
 
-func launchOnce(ctx context.Context, p Policy) (*sandbox.Sandbox, error) {
+func launchOnce(ctx context.Context, p policy.Policy) (*sandbox.Sandbox, error) {
 	spec, err := prepare(ctx, p, sandbox.Options{StayUp: true})
 	if err != nil {
 		return nil, err
@@ -125,7 +126,7 @@ func clean() (int, error) {
 	return inUse, errors.Join(err, named.Clean(c))
 }
 
-func pin(p Policy) (Policy, error) {
+func pin(p policy.Policy) (policy.Policy, error) {
 	if err := cmp.Or(install.CheckPlatform(), sandbox.CheckPolicy(p)); err != nil {
 		return p, err
 	}

@@ -9,6 +9,8 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/airlock/airlock/outer/internal/policy"
+	"github.com/airlock/airlock/outer/internal/report"
 	"github.com/airlock/airlock/shared/fault"
 )
 
@@ -17,22 +19,24 @@ import (
 func unsupported() error { return fault.Unsupported(runtime.GOOS) }
 
 type keeper interface {
-	Allow(Policy) error
+	Allow(policy.Policy) error
 	Stop() error
 }
 
 type run struct{ began time.Time }
 
-func (*run) start(*Cmd) error       { return unsupported() }
-func (*run) signal(os.Signal) error { return unsupported() }
-func (*run) wait() (*Result, error) { return refusal(unsupported()), nil }
+func (*run) start(*Cmd) error              { return unsupported() }
+func (*run) signal(os.Signal) error        { return unsupported() }
+func (*run) wait() (*report.Report, error) { return refusal(unsupported()), nil }
 
-func dryRun(*Cmd, io.Writer) error                                  { return unsupported() }
-func pin(p Policy) (Policy, error)                                  { return p, unsupported() }
-func start(context.Context, string, Policy) (keeper, string, error) { return nil, "", unsupported() }
-func attach(string) (keeper, error)                                 { return nil, unsupported() }
-func wait(keeper) error                                             { return unsupported() }
-func list() ([]Listing, error)                                      { return nil, unsupported() }
-func clean() (int, error)                                           { return 0, unsupported() }
-func examine(context.Context, Policy, *Checkup) error               { return unsupported() }
-func execBwrap(string, []string) error                              { return unsupported() }
+func dryRun(*Cmd, io.Writer) error               { return unsupported() }
+func pin(p policy.Policy) (policy.Policy, error) { return p, unsupported() }
+func start(context.Context, string, policy.Policy) (keeper, string, error) {
+	return nil, "", unsupported()
+}
+func attach(string) (keeper, error)                          { return nil, unsupported() }
+func wait(keeper) error                                      { return unsupported() }
+func list() ([]Listing, error)                               { return nil, unsupported() }
+func clean() (int, error)                                    { return 0, unsupported() }
+func examine(context.Context, policy.Policy, *Checkup) error { return unsupported() }
+func execBwrap(string, []string) error                       { return unsupported() }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/airlock/airlock/outer"
 	"github.com/airlock/airlock/outer/internal/caller"
+	"github.com/airlock/airlock/outer/internal/policy"
 	"github.com/airlock/airlock/outer/internal/report"
 	"github.com/airlock/airlock/outer/internal/report/reportfile"
 	"github.com/airlock/airlock/outer/internal/survey"
@@ -121,7 +122,7 @@ func (in *invocation) reportRefusal(p outer.Policy, refusal error) error {
 	if name == "" || in.enabled("dry-run") {
 		return refusal
 	}
-	scope, _ := survey.Resolve(caller.Current(), p)
+	scope, _ := survey.Resolve(caller.Current(), policy.Policy(p))
 	defer scope.Pins.Close()
 	r := report.New()
 	r.Fail(refusal)

@@ -21,6 +21,7 @@ import (
 
 	"github.com/airlock/airlock/outer"
 	"github.com/airlock/airlock/outer/internal/caller"
+	"github.com/airlock/airlock/outer/internal/policy"
 	"github.com/airlock/airlock/outer/internal/survey"
 )
 
@@ -59,7 +60,7 @@ func Run(ctx context.Context, p outer.Policy) ([]Finding, error) {
 	if !checkup.OK {
 		return untested("no sandbox starts"), checkup.Error
 	}
-	scope, err := survey.Resolve(caller.Current(), p)
+	scope, err := survey.Resolve(caller.Current(), policy.Policy(p))
 	if scope.Pins.Close(); err != nil { // Only its names are needed.
 		return untested("no sandbox starts"), err
 	}
