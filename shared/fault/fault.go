@@ -7,6 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strconv"
+	"strings"
+	"unicode/utf8"
 )
 
 // Error is a refusal or a failure of Airlock itself, never of the command.
@@ -68,4 +71,21 @@ func Say(w io.Writer, text string) {
 // Unsupported is the refusal on a system that cannot run Airlock.
 func Unsupported(system string) *Error {
 	return New(UnsupportedPlatform, "Airlock is supported only on Linux/WSL2, not %s", system)
+}
+
+// Printable escapes whatever a terminal would act on instead of showing:
+// control bytes, direction overrides and bytes that are not UTF-8.
+func Printable(text string) string {
+	var out strings.Builder
+	for text != "" {
+		r, size := utf8.DecodeRuneInString(text)
+		if strconv.IsGraphic(r) && (r != utf8.RuneError || size > 1) {
+			out.WriteString(text[:size])
+		} else {
+			quoted := strconv.Quote(text[:size])
+			out.WriteString(quoted[1 : len(quoted)-1])
+		}
+		text = text[size:]
+	}
+	return out.String()
 }

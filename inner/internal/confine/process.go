@@ -45,8 +45,8 @@ func closeInherited(binds []control.Bind) error {
 	return nil
 }
 
-// requireNoPrivileges refuses to go on with any capability, and makes sure that the
-// calling thread and its children can never gain one.
+// requireNoPrivileges refuses to go on with any capability, and makes sure
+// that the calling thread and its children can never gain one.
 func requireNoPrivileges() error {
 	var sets [2]unix.CapUserData
 	if err := unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &sets[0]); err != nil {

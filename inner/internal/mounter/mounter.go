@@ -25,7 +25,7 @@ import (
 func Run(args []string) error {
 	end := slices.Index(args, "--")
 	if end < 0 || end+2 >= len(args) {
-		return errors.New("usage: airlock-inner " + handoff.HoldLinks + " LINK... -- PROGRAM ARGV...")
+		return errors.New(handoff.HoldLinks + " takes LINK... -- PROGRAM ARGV... as its arguments")
 	}
 	runtime.LockOSThread() // Capabilities belong to a thread.
 	err := holdAndExec(args[:end], args[end+1], args[end+2:])

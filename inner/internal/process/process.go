@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"strconv"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -68,4 +69,26 @@ func List() (pids []int) {
 		}
 	}
 	return pids
+}
+
+// Status is the text of /proc/PID/status, or of a file in the same format.
+type Status string
+
+// StatusOf returns a thread's status, which is empty once it is gone.
+func StatusOf(thread int) Status {
+	text, _ := os.ReadFile("/proc/" + strconv.Itoa(thread) + "/status")
+	return Status(text)
+}
+
+// Field returns the value on any line but the first, or "".
+func (s Status) Field(name string) string {
+	_, rest, _ := strings.Cut(string(s), "\n"+name+":\t")
+	value, _, _ := strings.Cut(rest, "\n")
+	return value
+}
+
+// Number returns a numeric field, or zero.
+func (s Status) Number(name string, base int) uint64 {
+	n, _ := strconv.ParseUint(s.Field(name), base, 64)
+	return n
 }

@@ -3,11 +3,16 @@
 package fileop
 
 import (
+	"bufio"
 	"cmp"
 	"io"
 	"os"
+	"path"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/airlock/airlock/shared/control"
+	"github.com/airlock/airlock/shared/filecmd"
 )
 
 func (r *request) read(out io.Writer) error {
@@ -26,4 +31,69 @@ func (r *request) read(out io.Writer) error {
 	}
 	_, err = io.Copy(out, os.NewFile(uintptr(opened.fd), r.given))
 	return r.failed(err)
+}
+
+// describe prints the entries of a folder that is to be listed, or else one for the path.
+func (r *request) describe(out io.Writer) error {
+	w, err := r.find()
+	if err != nil {
+		return err
+	}
+	if r.op == filecmd.List && w.last().is(unix.S_IFDIR) {
+		return r.failed(r.list(out, w.last(), w.Path()))
+	}
+	entry := entryOf(w.last())
+	if named := resolve(r.start, r.given, false); named.err == nil && named.last().is(unix.S_IFLNK) {
+		link := entryOf(named.last())
+		entry.Name, entry.Target = link.Name, link.Target
+	}
+	return r.failed(send(out, entry))
+}
+
+func (r *request) list(out io.Writer, dir node, canonical string) error {
+	buffered := bufio.NewWriter(out)
+	err := dir.eachChild(func(child node) error {
+		entry := entryOf(child)
+		entry.Hidden = r.zones[path.Join(canonical, child.name)].Access == filecmd.Hidden
+		return send(buffered, entry)
+	})
+	if err != nil {
+		return err
+	}
+	return buffered.Flush()
+}
+
+// eachChild visits what the folder n holds, less what vanishes meanwhile.
+func (n node) eachChild(visit func(node) error) error {
+	fd, err := openAt(n.fd, ".", unix.O_RDONLY|unix.O_DIRECTORY, 0)
+	if err != nil {
+		return err
+	}
+	folder := os.NewFile(uintptr(fd), n.name)
+	names, err := folder.Readdirnames(-1) // All at once: removing entries may reorder the rest.
+	_ = folder.Close()
+	for i := 0; i < len(names) && err == nil; i++ {
+		var child node
+		if child, err = n.child(names[i]); err == nil {
+			err = visit(child)
+			child.close()
+		} else if err == unix.ENOENT {
+			err = nil
+		}
+	}
+	return err
+}
+
+func entryOf(n node) *filecmd.Entry {
+	entry := &filecmd.Entry{Name: n.name, Mode: n.stat.Mode, Size: n.stat.Size}
+	entry.Seconds, entry.Nanos = n.stat.Mtim.Unix()
+	if n.is(unix.S_IFLNK) {
+		entry.Target, _ = n.target() // The rest of the entry holds without it.
+	}
+	return entry
+}
+
+func send(out io.Writer, entry *filecmd.Entry) error {
+	_, err := out.Write(filecmd.AppendFrame(nil, control.Encode(entry)))
+	return err
 }

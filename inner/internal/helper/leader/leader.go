@@ -10,6 +10,7 @@ package leader
 import (
 	"os"
 	"runtime"
+	"strings"
 	"syscall"
 	"time"
 
@@ -138,4 +139,25 @@ func giveTerminal(group int) {
 	if unix.PthreadSigmask(unix.SIG_BLOCK, &ttou, nil) == nil {
 		_ = unix.IoctlSetPointerInt(terminal, unix.TIOCSPGRP, group) // The terminal may have hung up.
 	}
+}
+
+// pollInterval is how often a command in the background is checked with stopInGroup.
+const pollInterval = 200 * time.Millisecond
+
+// stopInGroup returns TTIN if a process of the command's group is stopped, while
+// the command itself would not have stopped with it. A wrapper such as
+// timeout(1) ignores the signal, so only its child shows that input is wanted.
+func (c command) stopInGroup() unix.Signal {
+	const terminalSignals = 1<<(unix.SIGTTIN-1) | 1<<(unix.SIGTTOU-1)
+	own := process.StatusOf(int(c))
+	if (own.Number("SigBlk", 16)|own.Number("SigIgn", 16)|own.Number("SigCgt", 16))&terminalSignals != terminalSignals {
+		return 0
+	}
+	group := c.group()
+	for _, pid := range process.List() {
+		if its, _ := unix.Getpgid(pid); pid != int(c) && its == group && strings.HasPrefix(process.StatusOf(pid).Field("State"), "T") {
+			return unix.SIGTTIN
+		}
+	}
+	return 0
 }

@@ -33,7 +33,7 @@ type fileID struct{ device, inode uint64 }
 
 // New returns a Broker, or the reason why this kernel cannot have one.
 func New(allowSockets []string) (*Broker, error) {
-	b := &Broker{granted: map[fileID]bool{}}
+	b := &Broker{granted: map[fileID]bool{}, listeners: listeners{known: map[socketID]binding{}}}
 	for _, path := range allowSockets {
 		// It stays open, so that its inode number cannot pass to another socket.
 		fd, err := unix.Open(path, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/airlock/airlock/inner/internal/process"
 	"github.com/airlock/airlock/inner/internal/supervise/notify"
 )
 
@@ -76,7 +77,7 @@ func (in *interrupter) poll() {
 
 // pendingErrno is the error with which the connect should end now, or zero.
 func (in *interrupter) pendingErrno() unix.Errno {
-	status := in.call.Status()
+	status := process.StatusOf(in.call.Thread())
 	if err := in.call.Validate(); err != nil {
 		return errnoOf(err)
 	}

@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/airlock/airlock/inner/internal/supervise/notify"
+	"github.com/airlock/airlock/inner/internal/process"
 	"github.com/airlock/airlock/shared/mountinfo"
 )
 
@@ -40,19 +40,14 @@ func (l *listeners) add(socket int) error {
 		return nil
 	}
 	if len(l.known) >= l.pruneAt {
-		maps.DeleteFunc(l.known, func(id socketID, _ binding) bool { return !l.alive(id) })
+		maps.DeleteFunc(l.known, func(id socketID, _ binding) bool {
+			_, alive := l.diag.lookup(id)
+			return !alive
+		})
 		l.pruneAt = 2*len(l.known) + 64
-	}
-	if l.known == nil {
-		l.known = map[socketID]binding{}
 	}
 	l.known[id] = bound
 	return nil
-}
-
-func (l *listeners) alive(id socketID) bool {
-	_, alive := l.diag.lookup(id)
-	return alive
 }
 
 func (l *listeners) anyListening(matches func(binding) bool) bool {
@@ -105,8 +100,8 @@ func (b binding) at(file int, st *unix.Stat_t) bool {
 
 func superblock(file int) string {
 	info, _ := os.ReadFile("/proc/self/fdinfo/" + strconv.Itoa(file))
-	id := strconv.FormatUint(notify.Status(info).Number("mnt_id", 10), 10)
-	table, _ := mountinfo.Read()
+	id := process.Status(info).Field("mnt_id")
+	table, _ := mountinfo.Read() // Without an answer the socket is refused.
 	for _, mount := range table {
 		if mount.ID == id {
 			return mount.Device

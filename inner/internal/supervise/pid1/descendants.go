@@ -42,9 +42,9 @@ type allProcesses struct{}
 func (allProcesses) signal(sig unix.Signal) bool { return unix.Kill(-1, sig) == nil }
 
 // tag marks one command's descendants among others, through setsid and double
-// forks, without needing a cgroup. It is kept in the soft
-// RLIMIT_LOCKS, which is inherited and which Linux no longer enforces.
-// It is bookkeeping, not a boundary: commands in one sandbox are not kept apart.
+// forks, without needing a cgroup. It is kept in the soft RLIMIT_LOCKS, which is
+// inherited and which Linux no longer enforces. It is not a security boundary:
+// commands in one sandbox are not kept apart.
 type tag uint64
 
 const noTag tag = 0

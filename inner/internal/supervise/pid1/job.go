@@ -38,8 +38,7 @@ func (s *Server) run(r *request) {
 	s.attempts.open(j.tag)
 	defer s.attempts.close(j.tag)
 
-	err := s.start(j, r)
-	if err != nil {
+	if err := s.start(j, r); err != nil {
 		_ = r.conn.Fail(err) // A client that is gone needs no answer.
 		return
 	}
@@ -70,9 +69,12 @@ func (s *Server) start(j *job, r *request) (err error) {
 	if len(r.spawn.Terminal.Streams) > 0 {
 		master, err = s.startOnTerminal(j, r)
 		defer control.CloseFDs(master...)
-	} else if err = s.fork(j, &r.spawn, r.fds, &syscall.SysProcAttr{Setpgid: s.setup.StayUp}); s.setup.StayUp {
+	} else if s.setup.StayUp {
+		err = s.fork(j, &r.spawn, r.fds, &syscall.SysProcAttr{Setpgid: true})
 		j.group, j.processes = -j.pid, s.descendantsOf(j)
-	} // Else it shares PID 1's group, so that it is free to call setsid.
+	} else { // It shares PID 1's group, so that it is free to call setsid.
+		err = s.fork(j, &r.spawn, r.fds, nil)
+	}
 	if err != nil {
 		return err
 	}

@@ -107,7 +107,7 @@ func (s *Server) Serve() error {
 }
 
 // serveControl says that the sandbox is ready, and handles messages until
-// the outer stage closes it or dies.
+// the outer stage closes the connection or dies.
 func (s *Server) serveControl() error {
 	guards := newGuardMonitor(s.setup.Guards)
 	if err := s.outer.Send(s.Ready); err != nil {
