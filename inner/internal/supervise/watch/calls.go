@@ -13,7 +13,7 @@ import (
 	"github.com/airlock/airlock/shared/control"
 )
 
-// none stands for an argument that a call acts not have.
+// none stands for an argument that a call does not have.
 const none = -1
 
 // operand is one path that a call acts on.

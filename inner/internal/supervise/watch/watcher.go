@@ -40,7 +40,7 @@ func New(setup *control.Setup, record func(thread int, op control.Op, target str
 	return w
 }
 
-// Observe looks at a call before it is carried out. It acts not answer it.
+// Observe looks at a call before it is carried out. It does not answer it.
 func (w *Watcher) Observe(call *notify.Call) {
 	switch name := call.Name(); name {
 	case "socket":
@@ -54,7 +54,7 @@ func (w *Watcher) Observe(call *notify.Call) {
 		for i, operand := range operands {
 			reached := w.observeFile(call, name, operand)
 			if i+1 < len(operands) && absent(reached) {
-				break // Without a source, the destination acts not matter.
+				break // Without a source, the destination does not matter.
 			}
 		}
 	}
