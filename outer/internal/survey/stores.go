@@ -75,9 +75,7 @@ func (c AbsenceCheck) StillAbsent(u *UnmaskedStore) bool {
 // whose loss is no reason to stop the sandbox. VolatileWarnings tells of it.
 func (s *Stores) IsVolatile(canonical string) bool {
 	return slices.ContainsFunc(s.Unmasked, func(u UnmaskedStore) bool { return u.wasMasked() && u.name == canonical }) &&
-		!slices.ContainsFunc(s.plan.Mounts, func(m *plan.Mount) bool {
-			return m.Source == canonical && m.Rank > plan.BuiltIn && m.Access == plan.Hide
-		})
+		!slices.ContainsFunc(s.rules, func(r plan.Rule) bool { return r.Source == canonical && r.Rank > plan.BuiltIn && r.Access == plan.Hide })
 }
 
 // VolatileWarnings names the volatile stores that the host has created or
