@@ -55,10 +55,11 @@ func TestUnixSockets(t *testing.T) {
 	for _, mode := range []string{"private", "brokered", "none", "any"} {
 		t.Run(mode, func(t *testing.T) {
 			t.Parallel()
-			if mode == "private" && rig.LandlockABI() < 9 {
-				t.Skip("this needs Landlock ABI 9")
-			}
 			w, flags := newWorld(t), "--unix-sockets "+mode
+			if mode == "private" && rig.LandlockABI() < 9 {
+				w.Sh("echo ran", "--explain", "--unix-sockets", mode).Refused("needs Landlock ABI 9")
+				return
+			}
 			for _, name := range []string{"$O/s", "$T/s", "@$O"} {
 				listen(t, "unix", expand(w, name))
 			}

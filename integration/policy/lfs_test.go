@@ -66,3 +66,19 @@ func TestLFSContentThatIsCommittedLasts(t *testing.T) {
 		w.Finish(w.Program("sh", "-ec", stored)).OK().Prints("Git LFS fsck OK\n3\n")
 	})
 }
+
+func TestLFSFilterStaysAsTheUserSetIt(t *testing.T) {
+	const absent = "; rm -r .git/lfs/objects/*"
+	for name, setup := range map[string]string{
+		"skip":       "git lfs install --skip-smudge --skip-repo" + absent,
+		"skip, here": "git lfs install --skip-smudge --local" + absent,
+		"unset":      "for key in process smudge clean required; do git config filter.lfs.$key ''; done",
+		"custom":     "git config filter.lfs.process 'env GIT_LFS_SKIP_SMUDGE=1 git-lfs filter-process'" + absent,
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := lfsWorld(t)
+			w.Host(lfsRepo + "; " + setup)
+			w.Sh("git cat-file --filters HEAD:edited.bin && git archive HEAD >/dev/null").OK().Shows("oid sha256:")
+		})
+	}
+}

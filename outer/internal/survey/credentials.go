@@ -85,6 +85,9 @@ func (s *surveyor) guardStore(store credentials.Store) {
 	} else if entry, masked = redact(store, &rule); masked {
 		// In a writable folder the mount also keeps the settings from being changed, and stays watched.
 		rule.Unwatched = store.Kind != credentials.Credentials
+		if s.copyCouldLeak(entry, rule.Content) {
+			rule.Access, rule.Content = plan.Hide, ""
+		}
 		s.guard(store.Path, rule)
 	}
 	switch {
@@ -95,6 +98,16 @@ func (s *surveyor) guardStore(store credentials.Store) {
 	case masked && store.Public != nil && entry.IsDir() && !s.scope.granted(entry.Path):
 		s.guardLinkTargets(store, entry.Path, 1)
 	}
+}
+
+// copyCouldLeak reports whether a redacted copy might show more than the file
+// would without it. A sandbox can point a symlink among the user's dotfiles at
+// another tool's settings, whose secrets this format does not know, or at a file
+// that root reads here and cannot inside.
+func (s *surveyor) copyCouldLeak(file hostfs.Entry, content string) bool {
+	return !file.Mine() && s.scope.Trust.FirstLink(bySandbox, file.Links) != "" || slices.ContainsFunc(s.rules, func(r plan.Rule) bool {
+		return r.Access == plan.Redact && r.Effect == plan.Guard && r.Content != content && s.look.Lstat(r.Source).ID == file.ID
+	})
 }
 
 // guardLinkTargets hides what the symlinks in a store lead to, such as a key

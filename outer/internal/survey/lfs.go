@@ -17,29 +17,33 @@ import (
 // lfsConfigs holds a git config file for each repository, at the path of its git folder.
 const lfsConfigs = "/dev/.airlock-lfs"
 
-// lfsFilter runs Git LFS's filter with a temporary storage under %s, because it
+// lfsFilter runs Git LFS's filter with a temporary storage under %[2]s, because it
 // stores every file that git only compares. It finds the repository's objects
 // as those of an alternate. Where git can record a pointer, the content must
 // last, so there it runs unchanged.
 const lfsFilter = `[filter "lfs"]
-	process = "test -w \"$(git rev-parse --git-path objects)\" && exec git-lfs filter-process; \
-		storage=$(mktemp -d %s/lfs.XXXXXX) || exit; trap 'rm -rf \"$storage\"' EXIT; trap exit HUP INT TERM; \
+	process = "test -w \"$(git rev-parse --git-path objects)\" && exec git-lfs %[1]s; \
+		storage=$(mktemp -d %[2]s/lfs.XXXXXX) || exit; trap 'rm -rf \"$storage\"' EXIT; trap exit HUP INT TERM; \
 		GIT_ALTERNATE_OBJECT_DIRECTORIES=$(git rev-parse --git-common-dir)/objects \
-		git -c lfs.storage=\"$storage\" lfs filter-process"
+		git -c lfs.storage=\"$storage\" lfs %[1]s"
 `
 
 // offerLFS lets git compare files under Git LFS while the git folder is
-// read-only.
+// read-only. It replaces only the filters that `git lfs install` sets.
 func (s *surveyor) offerLFS(commonDir string) error {
 	if !s.look.Lstat(commonDir+"/lfs").Exists || !s.installed("git-lfs") {
 		return s.look.Err()
+	}
+	args, standard := strings.CutPrefix(s.finder().Setting(commonDir, "filter.lfs.process"), "git-lfs ")
+	if !standard || args != "filter-process" && args != "filter-process --skip" {
+		return nil
 	}
 	temp := CachePath // It is on disk, and these files are large.
 	if s.strict() {
 		temp = "/tmp"
 	}
 	s.add(plan.Rule{
-		Source: lfsConfigs + commonDir + "/config", Access: plan.Redact, Content: fmt.Sprintf(lfsFilter, temp),
+		Source: lfsConfigs + commonDir + "/config", Access: plan.Redact, Content: fmt.Sprintf(lfsFilter, args, temp),
 		Rank: plan.Exception, Origin: plan.Origin{Name: "Git LFS's filter"},
 	})
 	return nil

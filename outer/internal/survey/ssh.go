@@ -9,10 +9,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kballard/go-shellquote"
+	"golang.org/x/sys/unix"
 
 	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/plan"
+	"github.com/airlock/airlock/outer/internal/survey/credentials"
 	"github.com/airlock/airlock/outer/internal/survey/glob"
 	"github.com/airlock/airlock/outer/internal/trust"
 )
@@ -20,128 +21,165 @@ import (
 const (
 	// maxSSHFiles bounds the files that are followed from one ssh_config.
 	maxSSHFiles = 100
+	maxSSHSize  = 16 << 20
 	// nobody owns the files of root if Airlock itself runs in a user namespace.
 	nobody = 65534
+	// bySandbox is every reason to think that a sandbox made a file or a symlink.
+	bySandbox = trust.Granted | trust.Recorded | trust.InRepository
 )
 
 // sshFiles shows ssh its settings, from /etc/ssh or from one home's hidden .ssh.
 type sshFiles struct {
 	survey *surveyor
-	dir    string // canonical; relative includes start here
-	home   string // empty for the system's settings
-	seen   []string
+	rules  []plan.Rule     // the survey's, before any for ssh
+	dir    string          // canonical; relative includes start here
+	home   string          // empty for the system's settings
+	shown  map[string]bool // has each name that was tried
 }
 
 // addSSHSettings lets ssh work as on the host, but for its keys.
 func (s *surveyor) addSSHSettings() error {
-	system := sshFiles{survey: s, dir: "/etc/ssh"}
-	system.config("/etc/ssh/ssh_config", false)
+	rules := s.rules
+	system := sshFiles{survey: s, rules: rules, dir: "/etc/ssh", shown: map[string]bool{}}
+	system.config("/etc/ssh/ssh_config", true)
 	if s.strict() {
 		return nil
 	}
 	for _, home := range s.scope.homes {
 		dir, err := hostfs.Lookup(home + "/.ssh")
-		if err != nil || !dir.IsDir() || s.scope.Trust.Reaches(trust.Granted, dir) {
+		if err != nil || !dir.IsDir() || s.scope.Trust.Is(trust.Granted, dir.Path) || s.scope.Trust.FirstLink(bySandbox, dir.Links) != "" {
 			continue
 		}
-		user := sshFiles{survey: s, dir: dir.Path, home: home}
+		user := sshFiles{survey: s, rules: rules, dir: dir.Path, home: home, shown: map[string]bool{}}
 		user.config(dir.Path+"/config", true)
-		user.public("known_hosts")
+		user.publicKeys("known_hosts")
 		if len(s.policy.AllowSockets) > 0 { // IdentityFile picks an agent's key by its public half.
-			user.public("*.pub")
+			user.publicKeys("*.pub")
 		}
 	}
 	return nil
 }
 
-// config shows a configuration file and those that it includes.
-// checked says that ssh insists on the file being root's or the user's.
-func (f *sshFiles) config(name string, checked bool) {
-	entry, original, ok := f.read(name)
+// config shows a configuration file and those that it includes. Unless trusted,
+// a sandbox may have written the line that names it.
+func (f *sshFiles) config(name string, trusted bool) {
+	entry, original, ok := f.read(name, trusted)
 	if !ok {
 		return
 	}
+	s := f.survey
+	outside := f.home != "" && !f.inDotSSH(entry.Path)
+	text := f.rewrite(original, trusted && (!outside || !s.scope.Trust.Is(bySandbox, entry.Path)))
+
+	rule := plan.Rule{Access: plan.Redact, Content: text, Unwatched: true, Origin: plan.Origin{Name: "ssh's settings"}}
+	if f.home != "" && !s.scope.granted(f.dir) && !s.scope.granted(entry.Path) {
+		rule.Content = credentials.RedactSSH(text)
+	}
+	if outside && rule.Content != text {
+		s.guard(entry.Path, rule)
+	}
+	// In a user namespace root's files seem to be nobody's, and ssh refuses such a file, except for this one.
+	badOwner := name != "/etc/ssh/ssh_config" && !entry.Mine() && (entry.Owner == 0 || entry.Owner == nobody)
+	if !f.reveal(name, rule) && (badOwner || text != original) {
+		s.showCopy(entry, text)
+	}
+}
+
+// rewrite shows the files that a configuration names, and returns it as it has to be inside.
+func (f *sshFiles) rewrite(config string, trusted bool) string {
 	var text strings.Builder
-	for line := range strings.Lines(original) {
-		switch keyword, values := sshOption(line); keyword {
-		case "controlpath": // The socket could be neither made nor reached.
+	for line := range strings.Lines(config) {
+		switch keyword, values := credentials.SSHOption(line); {
+		case keyword == "controlpath": // The socket could be neither made nor reached.
 			text.WriteString("# ")
-		case "include":
-			line = f.include(line, values)
-		case "userknownhostsfile":
-			f.public(values...)
+		case keyword == "include":
+			line = f.include(line, values, trusted)
+		case keyword == "userknownhostsfile" && trusted:
+			f.publicKeys(values...)
 		}
 		text.WriteString(line)
 	}
-	// In a user namespace root's files seem to be nobody's.
-	disowned := checked && !entry.Mine() && (entry.Owner == 0 || entry.Owner == nobody)
-	revealed := f.reveal(plan.Rule{Source: name, Access: plan.Redact, Content: text.String()})
-	if !revealed && (disowned || text.String() != original) {
-		f.survey.showCopy(entry, text.String())
-	}
+	return text.String()
 }
 
 // include shows the files of an Include line, and returns the line to put in its place.
-func (f *sshFiles) include(line string, patterns []string) string {
-	names := f.glob(patterns...)
-	for _, name := range names {
-		f.config(name, true)
+func (f *sshFiles) include(line string, patterns []string, trusted bool) string {
+	var names []string
+	for _, name := range f.glob(patterns) {
+		if f.config(name, trusted); (f.shown[name] || !f.inDotSSH(name)) && !strings.ContainsAny(name, "\"\\\r\n") {
+			names = append(names, name)
+		}
 	}
-	hidden := func(name string) bool { return f.home != "" && plan.Within(name, f.dir) }
-	unquotable := func(name string) bool { return strings.ContainsAny(name, "\"\\\r\n") }
-	if !slices.ContainsFunc(patterns, glob.HasMeta) || !slices.ContainsFunc(names, hidden) {
+	if !slices.ContainsFunc(patterns, glob.HasMeta) || !slices.ContainsFunc(names, f.inDotSSH) {
 		return line
 	}
 	// A hidden folder cannot be listed, so ssh needs the names.
-	return `Include "` + strings.Join(slices.DeleteFunc(names, unquotable), `" "`) + "\"\n"
+	return `Include "` + strings.Join(names, `" "`) + "\"\n"
 }
 
-// public shows the lists of public keys that ssh needs once it can connect.
-func (f *sshFiles) public(patterns ...string) {
+// publicKeys shows the lists of keys that ssh needs once it can connect.
+func (f *sshFiles) publicKeys(patterns ...string) {
 	if !f.survey.online() && len(f.survey.policy.HostPorts) == 0 {
 		return
 	}
-	for _, name := range f.glob(patterns...) {
-		if entry, text, ok := f.read(name); ok && len(entry.Links) > 0 {
-			f.reveal(plan.Rule{Source: name, Access: plan.Redact, Content: text})
-		} else if ok {
-			f.reveal(plan.Rule{Source: name, Access: plan.Read})
+	for _, name := range f.glob(patterns) {
+		rule := plan.Rule{Access: plan.Read, Unwatched: true, Origin: plan.Origin{Name: "ssh's settings"}}
+		if entry, text, ok := f.read(name, true); ok {
+			if len(entry.Links) > 0 {
+				rule.Access, rule.Content = plan.Redact, text
+			}
+			f.reveal(name, rule)
 		}
 	}
 }
 
-// read returns a file that may be shown. Any other stays as the policy has it,
-// so a failure to look exposes nothing.
-func (f *sshFiles) read(name string) (entry hostfs.Entry, text string, ok bool) {
-	if len(f.seen) == maxSSHFiles || slices.Contains(f.seen, name) {
+// read returns a file that may be shown, once. Any other stays as the policy
+// has it, so a failure to look exposes nothing.
+func (f *sshFiles) read(name string, trusted bool) (entry hostfs.Entry, text string, ok bool) {
+	if _, tried := f.shown[name]; tried || len(f.shown) == maxSSHFiles {
 		return entry, "", false
 	}
-	f.seen = append(f.seen, name)
 	entry, err := hostfs.Lookup(name)
-	if err != nil || !entry.IsRegular() || f.survey.scope.Trust.Reaches(trust.Granted, entry) || f.survey.callerHides(name) || f.survey.callerHides(entry.Path) {
-		return entry, "", false
+	// A copy of another user's file could show what root reads here, and cannot inside.
+	if err == nil && (trusted || entry.Mine() && !f.inDotSSH(name)) && f.mayShow(name, entry) {
+		text, ok = readStored(entry.Path)
 	}
-	data, err := readAtMost(entry.Path, 16<<20)
-	text = string(data)
-	return entry, text, err == nil && !strings.Contains(text, "PRIVATE KEY--") && !strings.Contains(text, "PuTTY-User-Key-File")
+	f.shown[name] = ok && !strings.Contains(text, "PRIVATE KEY--") && !strings.Contains(text, "PuTTY-User-Key-File")
+	return entry, text, f.shown[name]
 }
 
-// reveal adds a rule if its file lies in the hidden .ssh, and reports whether it does.
-func (f *sshFiles) reveal(rule plan.Rule) bool {
-	name := rule.Source
-	granted := slices.ContainsFunc(f.survey.rules, func(r plan.Rule) bool {
-		return r.Effect == plan.Grant && r.Shows(r.Dest) && plan.Within(r.Dest, f.dir) && plan.Within(name, r.Dest)
-	})
-	if f.home == "" || !plan.Within(name, f.dir) || granted {
+// mayShow reports whether no sandbox could have chosen what name leads to, and no other rule protects it.
+func (f *sshFiles) mayShow(name string, entry hostfs.Entry) bool {
+	model := f.survey.scope.Trust
+	exposedLinks := slices.DeleteFunc(slices.Clone(entry.Links), f.inDotSSH)
+	if !entry.IsRegular() || model.Reaches(trust.Granted, entry) || f.home != "" && model.FirstLink(bySandbox, exposedLinks) != "" {
 		return false
 	}
-	rule.Unwatched, rule.Origin = true, plan.Origin{Name: "ssh's settings"}
+	return !slices.ContainsFunc(f.rules, func(r plan.Rule) bool {
+		// Only what lies in .ssh may lead past the rules for .ssh.
+		ours := r.Rank == plan.BuiltIn && r.Origin.Exposes == credentials.SSHKeys
+		return r.Kind == plan.Bind && r.Access >= plan.Redact &&
+			(plan.Within(entry.Path, r.Source) && (!ours || len(exposedLinks) > 0) || plan.Within(name, r.Source) && !ours)
+	})
+}
+
+func (f *sshFiles) inDotSSH(name string) bool { return f.home != "" && plan.Within(name, f.dir) }
+
+// reveal adds the rule for name if that lies in the hidden .ssh, and reports whether it does.
+func (f *sshFiles) reveal(name string, rule plan.Rule) bool {
+	granted := slices.ContainsFunc(f.rules, func(r plan.Rule) bool {
+		return r.Effect == plan.Grant && r.Shows(r.Dest) && f.inDotSSH(r.Dest) && plan.Within(name, r.Dest)
+	})
+	if !f.inDotSSH(name) || granted {
+		return false
+	}
+	rule.Source = name
 	f.survey.add(rule)
 	return true
 }
 
 // glob returns the files that the values of an Include name.
-func (f *sshFiles) glob(patterns ...string) (names []string) {
+func (f *sshFiles) glob(patterns []string) (names []string) {
 	for _, pattern := range patterns {
 		if rest, ok := strings.CutPrefix(pattern, "~/"); ok && f.home != "" {
 			pattern = f.home + "/" + rest
@@ -158,32 +196,17 @@ func (f *sshFiles) glob(patterns ...string) (names []string) {
 	return names
 }
 
-// sshOption splits a line of ssh_config into its keyword, in lower case, and its values.
-func sshOption(line string) (keyword string, values []string) {
-	line = strings.TrimSpace(line)
-	end := strings.IndexAny(line, " \t=")
-	if end < 0 || line[0] == '#' {
-		return "", nil
-	}
-	values, _ = shellquote.Split(strings.TrimLeft(line[end:], " \t=")) // ssh reports an open quote.
-	if comment := slices.IndexFunc(values, func(v string) bool { return strings.HasPrefix(v, "#") }); comment >= 0 {
-		values = values[:comment]
-	}
-	return strings.ToLower(line[:end]), values
-}
-
-func (s *surveyor) callerHides(hostPath string) bool {
-	return slices.ContainsFunc(s.rules, func(r plan.Rule) bool {
-		return r.Rank == plan.Caller && r.Access == plan.Hide && plan.Within(hostPath, r.Source)
-	})
-}
-
-// readAtMost is hostfs.ReadSmall with another limit.
-func readAtMost(canonical string, limit int64) ([]byte, error) {
+// readStored reads a file unless it is in a procfs, where it would tell of this process or the host.
+func readStored(canonical string) (text string, ok bool) {
 	file, err := hostfs.OpenRegular(canonical)
 	if err != nil {
-		return nil, err
+		return "", false
 	}
 	defer func() { _ = file.Close() }()
-	return io.ReadAll(io.LimitReader(file, limit))
+	var fs unix.Statfs_t
+	if unix.Fstatfs(int(file.Fd()), &fs) != nil || fs.Type == unix.PROC_SUPER_MAGIC {
+		return "", false
+	}
+	data, err := io.ReadAll(io.LimitReader(file, maxSSHSize))
+	return string(data), err == nil
 }

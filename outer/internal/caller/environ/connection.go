@@ -5,6 +5,9 @@ import (
 	"strings"
 )
 
+// StripValue is StripSetting for a value that may also be a connection string.
+func StripValue(name, value string) string { return StripSetting(name, stripConnection(value)) }
+
 // stripConnection takes the password out of a connection string that is no URL.
 func stripConnection(text string) string {
 	if !strings.ContainsAny(text, "=@") {
@@ -42,7 +45,7 @@ func stripParameters(text, delimiters string) string {
 			continue // It is empty, and the next parameter follows.
 		}
 		end := from + parameterLen(text[from:], text[:start])
-		if value := text[from:end]; !IsReference(value) && value != "true" && value != "false" {
+		if value := text[from:end]; !IsReference(value) && value != "true" && value != "false" && !isShellExpansion(text[from:]) {
 			clean.WriteString(text[copied:from])
 			copied = end
 		}
@@ -58,7 +61,27 @@ func isSecretParameter(name string) bool {
 	if !isIdentifier(strings.ReplaceAll(name, "-", "_")) || name[0] == '-' {
 		return false
 	}
-	return isSecretName(name, false) || slices.Contains([]string{"pwd", "accountkey", "sig"}, strings.ToLower(name))
+	return isSecretName(name, false) && !DescribesSecret(name) || slices.Contains([]string{"pwd", "accountkey", "sig"}, strings.ToLower(name))
+}
+
+// DescribesSecret reports whether an option that has a secret's word in its name
+// is only about one, as --token-file, --password-length and --max-token are.
+func DescribesSecret(option string) bool {
+	first, rest := nextWord(option)
+	previous, last := "", first
+	for word, rest := nextWord(rest); word != ""; word, rest = nextWord(rest) {
+		previous, last = last, word
+	}
+	endsInSecret := last == "" || isDigit(last[0]) || isSecretName("A_"+last, true) || hasPair(variables[wordPair], previous, last) ||
+		slices.Contains([]string{"VALUE", "STRING", "ID", "HASH", "DATA"}, last)
+	return !endsInSecret || slices.Contains([]string{"MAX", "MIN", "NUM", "NO"}, first)
+}
+
+// isShellExpansion reports whether text starts with what only a script assigns, as in pwd=$(pwd).
+func isShellExpansion(text string) bool {
+	text = strings.TrimPrefix(text, `"`)
+	return upToAny(text, "\"; \t\n") == "$PWD" || strings.HasPrefix(text, "$(") && strings.Contains(text, ")") ||
+		strings.HasPrefix(text, "`") && strings.Contains(text[1:], "`")
 }
 
 // parameterLen measures the value at the start of text. What came before tells which syntax it is in.

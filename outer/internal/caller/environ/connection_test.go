@@ -26,6 +26,12 @@ func TestConnectionStringsLoseTheirPasswords(t *testing.T) {
 		"--user=u --password=«p» -v",
 		"host=h password=${DB_PASSWORD}",
 		"--sort-key=size -DMAX_TOKEN=8 --use-token=false",
+		"-DA=1 --token-file=/x --password-length=8 --password-store=basic --max-token=5 --no-password=1",
+		`pwd=$(pwd); token="$(cat f)"; pwd=$PWD; echo $pwd`,
+		"pwd=`pwd`",
+		"--secret-key=«k» -v",
+		"--client-secret-value=«k»",
+		"password2=«$(p»",
 		"rs=0:di=01;34:*.token=01;31",
 	} {
 		before, rest, _ := strings.Cut(sample, "«")

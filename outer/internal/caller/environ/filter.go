@@ -6,7 +6,7 @@ import (
 )
 
 const (
-	// socketDenies is the outer stage's word to the inner one, and nobody else's.
+	// socketDenies carries the deny list to the inner stage. Only the outer stage may set it.
 	socketDenies = "BWRAP_RUNTIME_SOCKET_DENIES"
 
 	defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -60,7 +60,7 @@ func cleanValue(host List, name, value string) string {
 	}
 	// An exported shell function is code, and git's settings were judged above.
 	if !strings.HasPrefix(name, "BASH_FUNC_") && !strings.HasPrefix(name, "GIT_CONFIG_") {
-		value = stripConnection(value)
+		return StripValue(name, value)
 	}
 	return StripSetting(name, value)
 }

@@ -16,12 +16,15 @@ var roots = [...]struct{ path, variable string }{
 	{".pulumi", "PULUMI_HOME"},
 }
 
+// SSHKeys is what ~/.ssh exposes.
+const SSHKeys = "your SSH keys"
+
 // catalog is every place that Airlock knows. Each path that exists costs a run a
 // mount. It names a single file only where the folder also holds programs or
 // settings, because a file's mask is lost when the host replaces the file.
 var catalog = [...]Place{
 	// Keys and logins.
-	{Exposes: "your SSH keys", paths: []string{".ssh"}, Public: []string{"config*", "*.conf", "conf.d", "known_hosts*", "*.pub", "authorized_keys*", "allowed_signers", "rc"}},
+	{Exposes: SSHKeys, paths: []string{".ssh"}, Public: []string{"config*", "*.conf", "conf.d", "known_hosts*", "*.pub", "authorized_keys*", "allowed_signers", "rc"}},
 	{Exposes: "your GnuPG keys", paths: []string{".gnupg"}, movedBy: "GNUPGHOME", Public: []string{"*.conf", "pubring.*"}},
 	{Exposes: "your signing keys", paths: []string{".minisign", ".local/share/mkcert/rootCA-key.pem"}},
 	{Exposes: "your saved logins", paths: []string{".netrc", ".authinfo", ".smbcredentials"}, movedBy: "NETRC"},

@@ -1,6 +1,7 @@
 package credentials
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/airlock/airlock/outer/internal/caller/environ"
@@ -10,31 +11,32 @@ import (
 // and never removed, because builds fail on a property that is not defined.
 // Comments count as settings: they are where old tokens are kept.
 type lineFormat struct {
-	separators string // any of these ends the key
-	empty      string // how an empty value is written
-	continues  bool   // a backslash joins a line to the next
-	indents    bool   // a value may start on the next line, further indented
-	isSecret   func(key, value string) bool
+	separators   string // any of these ends the key
+	empty        string // how an empty value is written
+	continues    bool   // a backslash joins a line to the next
+	indents      bool   // a value may start on the next line, further indented
+	holdsScripts bool   // so NAME=VALUE in a value is no connection string
+	isSecret     func(key, value string) bool
 }
 
 func redactINI(file []byte) []byte {
-	return lineFormat{separators: "=", isSecret: environ.IsSecret}.redact(file)
+	return lineFormat{separators: "=", isSecret: isSecret}.redact(file)
 }
 
 func redactPip(file []byte) []byte {
-	return lineFormat{separators: "=:", indents: true, isSecret: environ.IsSecret}.redact(file)
+	return lineFormat{separators: "=:", indents: true, isSecret: isSecret}.redact(file)
 }
 
 func redactGit(file []byte) []byte {
-	return lineFormat{separators: "=", continues: true, isSecret: environ.IsGitSecret}.redact(file)
+	return lineFormat{separators: "=", continues: true, holdsScripts: true, isSecret: environ.IsGitSecret}.redact(file)
 }
 
 func redactYarn(file []byte) []byte {
-	return lineFormat{separators: " \t", empty: `""`, isSecret: environ.IsSecret}.redact(file)
+	return lineFormat{separators: " \t", empty: `""`, isSecret: isSecret}.redact(file)
 }
 
 func redactProperties(file []byte) []byte {
-	return lineFormat{separators: "=: \t", continues: true, isSecret: environ.IsSecret}.redact(file)
+	return lineFormat{separators: "=: \t", continues: true, isSecret: isSecret}.redact(file)
 }
 
 func (f lineFormat) redact(file []byte) []byte {
@@ -83,13 +85,23 @@ func (f lineFormat) redactLine(line string) string {
 	if f.isSecret(key, value) && !isHarmless(value) {
 		return head + f.empty
 	}
-	return head + stripQuoted(key, value)
+	if f.holdsScripts {
+		return head + stripQuoted(key, value, environ.StripSetting)
+	}
+	return head + stripQuoted(key, value, environ.StripValue)
 }
 
 // stripQuoted takes the credentials out of a value and leaves its quotes paired.
-func stripQuoted(key, value string) string {
+func stripQuoted(key, value string, strip func(key, value string) string) string {
 	bare := strings.TrimLeft(value, `"'`)
-	return value[:len(value)-len(bare)] + environ.StripSetting(key, bare)
+	opening := value[:len(value)-len(bare)]
+	inner := strings.TrimSuffix(bare, opening)
+	return opening + strip(key, inner) + bare[len(inner):]
+}
+
+// isSecret adds the names that are secret in a file, and not in the environment, such as ODBC's PWD.
+func isSecret(key, value string) bool {
+	return environ.IsSecret(key, value) || slices.Contains([]string{"pwd", "pass", "pw", "pat"}, strings.ToLower(strings.Trim(key, `"'-:`)))
 }
 
 // isHarmless reports whether a value under a secret's name is a switch, or refers to a variable.

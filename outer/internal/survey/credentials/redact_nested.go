@@ -11,12 +11,13 @@ import (
 // it loses its secrets too, and all other bytes stay as they are.
 type nestedFormat struct {
 	assign byte
+	blanks string // what may stand between that and the value
 	// valueLen measures the value at the start of text, whose key is in that column.
 	valueLen func(text string, column int) int
 }
 
-func redactTOML(file []byte) []byte { return nestedFormat{'=', tomlValueLen}.redact(file) }
-func redactYAML(file []byte) []byte { return nestedFormat{':', yamlValueLen}.redact(file) }
+func redactTOML(file []byte) []byte { return nestedFormat{'=', " \t", tomlValueLen}.redact(file) }
+func redactYAML(file []byte) []byte { return nestedFormat{':', " \t", yamlValueLen}.redact(file) }
 
 // emptyTOML and emptyJSON are for files that hold only secrets, where the tool stops if it cannot read them.
 func emptyTOML([]byte) []byte { return nil }
@@ -24,48 +25,48 @@ func emptyJSON([]byte) []byte { return []byte("{}\n") }
 
 // redactJSON empties strings only, so that each value keeps its type.
 func redactJSON(file []byte) []byte {
-	return nestedFormat{':', func(text string, _ int) int { return quotedLen(text) }}.redact(file)
+	return nestedFormat{':', " \t\r\n", func(text string, _ int) int { return quotedLen(text) }}.redact(file)
 }
 
 func (f nestedFormat) redact(file []byte) []byte {
 	var clean strings.Builder
-	text, copied := string(file), 0
-	for i := 0; i < len(text); i++ {
-		if n := quotedLen(text[i:]); n > 0 {
-			i += n - 1
-			continue
+	text := string(file)
+	for i := 0; i < len(text); {
+		n, replacement := 1, text[i:i+1]
+		if quoted := quotedLen(text[i:]); quoted > 0 {
+			n, replacement = quoted, stripQuoted("", text[i:i+quoted], environ.StripValue)
+		} else if text[i] == f.assign && !strings.HasPrefix(text[i:], "://") {
+			n, replacement = f.redactAssignment(text[:i], text[i:])
 		}
-		if text[i] != f.assign || strings.HasPrefix(text[i:], "://") {
-			continue
-		}
-		key, column := keyBefore(text[:i])
-		start := len(text) - len(strings.TrimLeft(text[i+1:], " \t"))
-		end := start + quotedLen(text[start:])
-		if end == start && strings.HasSuffix(strings.ToLower(key), "proxy") { // YAML needs no quotes.
-			end += strings.IndexAny(text[start:]+"\n", " \t\r\n")
-		}
-		replacement := stripQuoted(key, text[start:end])
-		if environ.IsSecret(key, text[start:end]) {
-			end = start + f.valueLen(text[start:], column)
-			replacement = text[start:end]
-			if !isHarmless(replacement) {
-				replacement = `""`
-				if start == i+1 { // YAML needs a space after the colon.
-					replacement = ` ""`
-				}
-			}
-		}
-		clean.WriteString(text[copied:start])
 		clean.WriteString(replacement)
-		copied, i = end, end-1
+		i += n
 	}
-	clean.WriteString(text[copied:])
 	return []byte(environ.StripURLs(clean.String()))
+}
+
+// redactAssignment returns what to put for the first n bytes of text, which starts with the assignment's sign.
+func (f nestedFormat) redactAssignment(before, text string) (n int, replacement string) {
+	key, column := keyBefore(strings.TrimRight(before, f.blanks))
+	rest := strings.TrimLeft(text[1:], f.blanks)
+	head, value := text[:len(text)-len(rest)], rest[:quotedLen(rest)]
+	if isSecret(key, value) {
+		if value = rest[:f.valueLen(rest, column)]; isHarmless(value) {
+			return len(head + value), head + value
+		} else if len(head) == 1 { // YAML needs a space after the colon.
+			return len(head + value), head + ` ""`
+		}
+		return len(head + value), head + `""`
+	}
+	if line := rest[:strings.IndexAny(rest+"\n", "\r\n")]; value == "" && !strings.ContainsAny(line, `{["'#`) && environ.StripValue(key, line) != line {
+		value = line // YAML needs no quotes.
+	} else if value == "" && strings.HasSuffix(strings.ToLower(key), "proxy") {
+		value = line[:strings.IndexAny(line+" ", " \t")]
+	}
+	return len(head + value), head + stripQuoted(key, value, environ.StripValue)
 }
 
 // keyBefore returns the last part of the key with which text ends, and its column.
 func keyBefore(text string) (key string, column int) {
-	text = strings.TrimRight(text, " \t")
 	start := strings.LastIndexAny(text, " \t\n{,#") + 1
 	key = text[start:]
 	return strings.Trim(key[strings.LastIndexByte(key, '.')+1:], `"'`), start - (strings.LastIndexByte(text[:start], '\n') + 1)

@@ -42,6 +42,34 @@ password=«$ecretPassword»`},
 `},
 	{"json", redactJSON, `{"auth": {"type": "oauth"}, "env": {"A_API_KEY": «"k"¦""», "B_TOKEN": "${B}"},
 "headers": {"Authorization": «"Bearer t"¦""»}, "more": {"Authorization": "Bearer ${T}"}, "url": "https://h/?api_key=«k»"}`},
+	{"json over lines", redactJSON, "{\"A_API_KEY\":\r\n «\"k\"¦\"\"», \"token\"\n: «\"t\"¦\"\"», \"auth\":\n {}}"},
+	{"json with connection strings", redactJSON, `{"DB": "Server=h;Password=«p»", "args": ["--token=«t»", "host=h password=«p» user=u"], "hook": "token=$(cat f); x"}`},
+	{"odbc", redactINI, "[d]\nUID=u\nPWD=«p»\npwd = «p»\nConn=Server=h;Password=«p»;A=b\n"},
+	{"dbt", redactYAML, "d:\n  user: u\n  pass: «p¦\"\"»\n  dsn: host=h password=«p»\n  passthrough: a\n"},
+	{"nuget's other spellings", redactXML, `<add key="ClearTextPassword" value="«a>b»" /><add key = "Password" value = '«"p»' />
+<add value="«key='a'»"
+  key="Password"/><add key="a" value="b>c" />`},
+	{"ssh", func(file []byte) []byte { return []byte(RedactSSH(string(file))) }, `Host token
+  PasswordAuthentication no
+  SetEnv LANG=C
+  IdentityFile ~/.ssh/secret_key
+  ProxyCommand sshpass -f ~/f ssh -p 22 -W %h:%p jump
+  ProxyCommand connect --token-file /f --token $TOKEN --password-stdin %h
+«  SetEnv A="b c" API_TOKEN="t u" DB=postgres://u:p@h¦setenv "A=b c" "DB=postgres://h"»
+«SetEnv=API_TOKEN=t»
+«SetEnv DB="Server=h;Password=p"¦setenv "DB=Server=h;Password="»
+«  ProxyCommand sshpass -p p ssh -W %h:%p jump¦proxycommand false»
+«ProxyCommand=/bin/sshpass -P assword -vpp ssh jump¦proxycommand false»
+«ProxyCommand sh -c 'SSHPASS=p sshpass -e ssh jump'¦proxycommand false»
+«ProxyCommand ncat --proxy-auth u:p %h %p¦proxycommand false»
+«ProxyCommand socat - PROXY:h:%h:%p,proxyauth=u:p¦proxycommand false»
+«LocalCommand curl https://u:p@h¦localcommand false»
+«KnownHostsCommand curl -H "Authorization: Bearer t" h¦knownhostscommand false»
+«RemoteCommand curl -u u:p h¦remotecommand false»
+«Match host a exec "login --password p"¦match exec false»
+«Host a b # password: p¦host "a" "b"»
+«#SetEnv API_TOKEN=old»
+`},
 	{"terraform", redactTOML, "plugin_cache_dir = \"/c\"\ncredentials \"h\" {\n  token = «\"t\"¦\"\"»\n}\n"},
 	{"bundler", redactYAML, "---\nBUNDLE_JOBS: \"4\"\nBUNDLE_GEMS__CORP__COM: «\"u:p\"¦\"\"»\nBUNDLE_HTTPS://GEMS__CORP__COM/: «\"u:p\"¦\"\"»\n"},
 	{"nuget", redactXML, `<add key="corp" value="https://r/" /><add key="ClearTextPassword" value="«p»" /><add key="Password" value="%PW%" />

@@ -22,14 +22,15 @@ func redactXML(file []byte) []byte {
 		tag, body, _ := strings.Cut(after, ">")
 		name := tag[:strings.IndexAny(tag+" ", " \t\r\n")]
 		if name == "add" {
-			clean.WriteString(redactNuGetEntry(tag))
-			text = after[len(tag):]
+			entry, n := redactNuGetEntry(after)
+			clean.WriteString(entry)
+			text = after[n:]
 			continue
 		}
 		if strings.HasPrefix(tag, "/") || strings.HasSuffix(tag, "/") {
 			continue
 		}
-		if !environ.IsSecret(name, "") && (name != "value" || !inHeaders(clean.String())) {
+		if !isSecret(name, "") && (name != "value" || !inHeaders(clean.String())) {
 			continue
 		}
 		if content := body[:textLen(body)]; !isHarmless(content) && strings.HasPrefix(body[len(content):], "</") {
@@ -39,26 +40,31 @@ func redactXML(file []byte) []byte {
 	}
 }
 
-// redactNuGetEntry empties the value of <add key="ClearTextPassword" value="..." />.
-// An API key has the address of its feed for a key, and no such address as its value.
-func redactNuGetEntry(tag string) string {
-	key, value := attribute(tag, "key"), attribute(tag, "value")
+// redactNuGetEntry empties the value of <add key="ClearTextPassword" value="..." />,
+// and returns what to put for the first n bytes of tag.
+func redactNuGetEntry(tag string) (replacement string, n int) {
+	var key, value string
+	var valueAt int
+	for {
+		open := n + strings.IndexAny(tag[n:]+">", `"'>`)
+		if open == len(tag) || tag[open] == '>' {
+			break
+		}
+		text, _, _ := strings.Cut(tag[open+1:], tag[open:open+1])
+		if name := strings.ToLower(strings.TrimRight(tag[n:open], "= \t\r\n")); strings.HasSuffix(name, "key") {
+			key = text
+		} else if strings.HasSuffix(name, "value") {
+			value, valueAt = text, open+1
+		}
+		n = min(open+len(text)+2, len(tag))
+	}
+	// An API key has the address of its feed for a key, and no such address as its value.
 	isAPIKey := strings.Contains(key, "://") && !strings.Contains(value, "://")
-	isReference := len(value) > 4 && value[1] == '%' && environ.IsReference("${"+strings.TrimSuffix(value[2:len(value)-1], "%")+"}") && value[len(value)-2] == '%'
-	if !isAPIKey && !environ.IsSecret(key, value) || isHarmless(value) || isReference {
-		return tag
+	variable := strings.Trim(value, "%")
+	if !isAPIKey && !isSecret(key, value) || isHarmless(value) || value == "%"+variable+"%" && environ.IsReference("${"+variable+"}") {
+		return tag[:n], n
 	}
-	at := strings.LastIndex(tag, value)
-	return tag[:at] + `""` + tag[at+len(value):]
-}
-
-// attribute returns the value of one of a tag's attributes, in its quotes.
-func attribute(tag, name string) string {
-	_, rest, _ := strings.Cut(tag, name+"=")
-	if rest == "" || rest[0] != '"' && rest[0] != '\'' {
-		return ""
-	}
-	return rest[:strings.IndexByte(rest[1:], rest[0])+2]
+	return tag[:valueAt] + tag[valueAt+len(value):n], n
 }
 
 func inHeaders(before string) bool {
