@@ -69,8 +69,10 @@ func TestIncludesAndHookFoldersAreGuarded(t *testing.T) {
 func TestEnclosingRepositoriesAreGuarded(t *testing.T) {
 	w := gitWorld(t, `git init -q .; git config core.hooksPath main/sub/outer; git -C main config core.hooksPath sub/inner`)
 	w.Dir = w.Path("main/sub")
-	expect(w, "mkdir .git/objects EROFS\nremove .git EBUSY\nwrite outer/pre-commit EROFS\nwrite inner/pre-commit EROFS")
+	expect(w, "mkdir .git EEXIST\nremove .git EBUSY\nwrite outer/pre-commit EROFS\nwrite inner/pre-commit EROFS")
 	w.Sh("git rev-parse --show-toplevel").OK().Prints(w.Path("main") + "\n")
+	w.Sh("test ! -e .git && ! git init -q 2>/dev/null").OK() // Or tools would take this for the top.
+	same(w, w.Host("ls -A"), "a\nnew\n")
 	expect(w, "mkdir .git ok", "--write", ".git")
 	// What an earlier release let a command leave.
 	expect(w, "write inner/pre-commit EROFS\nwrite .git/HEAD EROFS")

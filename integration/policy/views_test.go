@@ -22,13 +22,14 @@ func TestSecondProcfs(t *testing.T) {
 }
 
 func TestRulesHoldUnderTheHostsBindMounts(t *testing.T) {
-	w := world(t, "mkdir -p ~/.ssh $OUTSIDE/home $OUTSIDE/work $OUTSIDE/shm .git/hooks; touch ~/.ssh/key ~/free .env")
-	const setup = `mount --bind ~ $OUTSIDE/home; mount --bind . $OUTSIDE/work
+	w := world(t, "mkdir -p ~/.ssh $OUTSIDE/home $OUTSIDE/work $OUTSIDE/shm $OUTSIDE/part ~/.aws/sso .git/hooks; touch ~/.ssh/key ~/free .env")
+	const setup = `mount --bind ~ $OUTSIDE/home; mount --bind . $OUTSIDE/work; mount --bind ~/.aws/sso $OUTSIDE/part
 		mount -t tmpfs none /dev/shm; touch /dev/shm/segment; mount --bind /dev/shm $OUTSIDE/shm`
 	onHost(w, setup, `
 		read $OUTSIDE/home/.ssh/key EACCES
 		list $OUTSIDE/home/.cache/airlock EACCES
 		read $OUTSIDE/home/free ok
+		list $OUTSIDE/part EACCES
 		read $OUTSIDE/work/.env EACCES
 		write $OUTSIDE/work/.git/hooks/x EROFS
 		write $OUTSIDE/work/new ok

@@ -11,11 +11,14 @@ import (
 	"io"
 	"os"
 	"path"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/airlock/airlock/outer/internal/bwrap/install"
+	"github.com/airlock/airlock/outer/internal/caller"
 	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/trust"
 	"github.com/airlock/airlock/shared/fault"
@@ -79,7 +82,11 @@ func Find(name string, model trust.Model) (*Binary, error) {
 func (s search) trusted(name string) (*Binary, error) {
 	var look hostfs.Reader
 	entry := look.Lookup(name)
-	if !entry.IsRegular() || s.trust.Reaches(trust.Granted|trust.UserWritable, entry) {
+	reasons := trust.Granted | trust.UserWritable
+	if !slices.Contains(filepath.SplitList(caller.DefaultPath), path.Dir(name)) { // For root, whom the other two tell little.
+		reasons |= trust.Recorded
+	}
+	if !entry.IsRegular() || s.trust.Reaches(reasons, entry) {
 		return nil, look.Err()
 	}
 	return &Binary{Path: entry.Path}, nil

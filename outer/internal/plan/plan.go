@@ -200,3 +200,8 @@ func (p *Plan) ReadableAt(hostPath string) (dests []string) {
 	}
 	return dests
 }
+
+// CanWrite reports whether the sandbox can write a host path under any name.
+func (p *Plan) CanWrite(hostPath string) bool {
+	return slices.ContainsFunc(p.ReadableAt(hostPath), func(dest string) bool { return p.At(dest).Access == Write })
+}

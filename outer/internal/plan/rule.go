@@ -76,6 +76,7 @@ const (
 	IgnoredFolder Placeholder = iota // a folder that `git clean` leaves alone
 	EmptyFolder                      // where git expects a folder, and would see a file in it
 	CommentFile                      // a file that holds one comment
+	DanglingLink                     // for a name that tools test for, and must go on finding absent
 )
 
 // Origin is where a rule comes from, for explanations.

@@ -79,7 +79,7 @@ func (d Dir) Clean() (inUse int, err error) {
 		}
 	}
 	_, failure := removeUnheld(d.masks())
-	return inUse, errors.Join(err, failure, RemoveAll(d.Bwrap()), RemoveAll(d.Git()), d.ForgetRemoved())
+	return inUse, errors.Join(err, failure, RemoveAll(d.Bwrap()), RemoveAll(d.Git()))
 }
 
 func removeUnheld(dir string) (busy bool, err error) {

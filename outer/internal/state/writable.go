@@ -8,14 +8,13 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"strings"
 
 	"github.com/airlock/airlock/outer/internal/hostfs"
 )
 
 // Each folder that a sandbox could write has a record in the state: a symlink
 // to it, made before the first such sandbox started. Records outlast Clean,
-// since what was planted in the folder does.
+// since what was planted does, and a folder that is gone may only have moved.
 const recordPrefix = "writable-"
 
 // record is named by the folder's identity, so that it follows a rename, and
@@ -37,34 +36,21 @@ func (d Dir) RecordWritable(dir hostfs.Entry) error {
 }
 
 // WritableAbove returns the folders above a path in which a sandbox could write
-// when the path last changed. For an absent path, that is at any time.
+// when the path last changed, or a folder on the way did, as by being renamed.
+// For an absent path, that is at any time.
 func (d Dir) WritableAbove(canonical string) (dirs []string, _ error) {
 	var look hostfs.Reader
 	entry := look.Lstat(canonical)
-	for name := canonical; name != "/"; {
+	for name, changed := canonical, entry.Changed; name != "/"; {
 		name = path.Dir(name)
 		if dir := look.Lstat(name); dir.Exists {
-			if record := look.Lstat(d.record(dir)); record.Exists && (!entry.Exists || entry.Changed >= record.Modified) {
+			if record := look.Lstat(d.record(dir)); record.Exists && (!entry.Exists || changed >= record.Modified) {
 				dirs = append(dirs, name)
 			}
+			changed = max(changed, dir.Changed)
 		}
 	}
 	return dirs, look.Err()
-}
-
-// ForgetRemoved drops the records of folders that are no longer where they were.
-func (d Dir) ForgetRemoved() error {
-	var look hostfs.Reader
-	for _, entry := range look.ReadDir(string(d), -1) {
-		record := string(d) + "/" + entry.Name()
-		if !strings.HasPrefix(entry.Name(), recordPrefix) {
-			continue
-		}
-		if name, err := os.Readlink(record); look.Fail(record, err) && d.record(look.Lstat(name)) != record && look.Err() == nil {
-			look.Fail(record, os.Remove(record))
-		}
-	}
-	return look.Err()
 }
 
 // Git is the folder of what has been derived from git's large files.

@@ -3,12 +3,17 @@
 package survey
 
 import (
+	"os"
 	"path"
 	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/outer/internal/policy"
+	"github.com/airlock/airlock/outer/internal/sandbox/placeholder"
 	"github.com/airlock/airlock/outer/internal/survey/git"
 	"github.com/airlock/airlock/outer/internal/trust"
 )
@@ -20,14 +25,18 @@ var (
 
 func (s *surveyor) finder() *git.Finder {
 	if s.git == nil {
-		s.git = &git.Finder{
-			Look: &hostfs.Reader{OutOfReach: s.coverClosed},
-			Env:  s.scope.caller.Env, Homes: s.scope.homes, HomeOf: func(user string) string { return s.scope.accountHome(nameField, user) },
-			Memo:     git.Memo{Dir: s.options.State.Git(), ReadOnly: !s.options.Remember},
-			Writable: s.scope.Trust.Writable, Granted: s.opensGitFolder,
-		}
+		s.git = s.newFinder(s.coverClosed)
 	}
 	return s.git
+}
+
+func (s *surveyor) newFinder(outOfReach func(string) bool) *git.Finder {
+	return &git.Finder{
+		Look: &hostfs.Reader{OutOfReach: outOfReach},
+		Env:  s.scope.caller.Env, Homes: s.scope.homes, HomeOf: func(user string) string { return s.scope.accountHome(nameField, user) },
+		Memo:     git.Memo{Dir: s.options.State.Git(), ReadOnly: !s.options.Remember},
+		Writable: func(name string) bool { return s.scope.Trust.Writable(name) }, Granted: s.opensGitFolder,
+	}
 }
 
 // opensGitFolder reports whether the caller has granted this very git folder.
@@ -89,7 +98,25 @@ func (s *surveyor) keepFromShadowing(repo git.Repo) error {
 	}
 	rule := gitControl
 	rule.Origin.Name = "it would shadow the repository " + repo.Top
+	// Many tools take any .git for the top of the repository, unless it leads nowhere.
+	entry := s.look.Lstat(dotGit)
+	absent := !entry.Exists || entry.IsLink() && placeholder.Is(entry)
+	if absent && s.scope.Trust.Writable(dotGit) && unix.Access(s.scope.workspace, unix.W_OK) == nil && s.hasMounter() {
+		rule.Source, rule.IsLink, rule.Placeholder, rule.Effect, rule.Rank = dotGit, true, plan.DanglingLink, plan.Guard, plan.Caller
+		s.add(rule)
+		return nil
+	}
 	return s.guardEvenIfAbsent(dotGit, rule)
+}
+
+// hasMounter is false where only bubblewrap itself may use a user namespace.
+func (s *surveyor) hasMounter() bool {
+	setting := func(name string) string {
+		value, _ := os.ReadFile(name) // Most kernels lack these.
+		return strings.TrimSpace(string(value))
+	}
+	restricted := setting("/proc/sys/kernel/apparmor_restrict_unprivileged_userns") == "1" && !strings.HasPrefix(setting("/proc/self/attr/current"), "airlock")
+	return !s.options.NoMounter && !restricted && setting("/proc/sys/kernel/unprivileged_userns_clone") != "0"
 }
 
 // trusts reports whether a grant may follow from the repository's pointers.

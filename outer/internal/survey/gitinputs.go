@@ -6,6 +6,8 @@ import (
 	"path"
 	"slices"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/outer/internal/policy"
@@ -36,6 +38,9 @@ func (s *surveyor) guardGitInputs() error {
 		if err := s.guardGitInput(input); err != nil {
 			return err
 		}
+	}
+	if s.policy.Git != policy.GitCommit { // There, the audit tells what the command itself has set up.
+		s.out.Unguarded.newGitInputs = s.newGitInputs()
 	}
 	return f.Look.Err()
 }
@@ -69,8 +74,8 @@ func (s *surveyor) guardGitFolder(repo git.Repo) error {
 
 func (s *surveyor) guardGitInput(input git.Input) error {
 	rule, reserve := gitControl, true
-	if input.Key != "" {
-		rule.Origin.Name = "git's " + input.Key
+	if input.Setting != "" {
+		rule.Origin.Name = "git's " + input.Setting
 	}
 	switch input.Kind {
 	case git.Pointer:
@@ -85,7 +90,9 @@ func (s *surveyor) guardGitInput(input git.Input) error {
 		rule.Placeholder = plan.IgnoredFolder
 	case git.Submodule:
 		rule.Origin.Name = "a submodule that is not checked out"
-	case git.Program, git.Alias:
+	case git.Remote:
+		return s.guardGitRemote(input, rule)
+	case git.Program, git.PossibleProgram:
 		return s.guardGitProgram(input, rule)
 	}
 
@@ -101,22 +108,71 @@ func (s *surveyor) guardGitInput(input git.Input) error {
 		}
 		entry = s.guardTarget(input.Path, rule)
 	}
-	for _, link := range entry.Links {
-		if s.scope.Trust.Writable(link) {
-			s.add(plan.Rule{Source: link, IsLink: true, Access: plan.Read, Effect: plan.Guard, Rank: plan.BuiltIn, Origin: gitControl.Origin})
-		}
-	}
+	s.holdLinks(entry)
 	if isOpen || !reserve && len(entry.Links) == 0 {
 		return nil
 	}
 	return s.reserve(entry, rule)
 }
 
+// holdLinks keeps the symlinks on the way to entry from being swapped.
+func (s *surveyor) holdLinks(entry hostfs.Entry) {
+	for _, link := range entry.Links {
+		if s.scope.Trust.Writable(link) {
+			s.add(plan.Rule{Source: link, IsLink: true, Access: plan.Read, Effect: plan.Guard, Rank: plan.BuiltIn, Origin: gitControl.Origin})
+		}
+	}
+}
+
+// guardGitRemote keeps a repository from appearing where git would push. One
+// that is there has its own guards, and any other folder is the project's.
+func (s *surveyor) guardGitRemote(input git.Input, rule plan.Rule) error {
+	entry := s.git.Look.Lookup(input.Path)
+	s.holdLinks(entry)
+	switch {
+	case !s.scope.Trust.Writable(entry.Path):
+	case !entry.IsDir() || placeholder.Is(entry):
+		rule.Placeholder = plan.IgnoredFolder
+		return s.reserve(s.guardTarget(input.Path, rule), rule)
+	case !slices.Contains(s.out.Unguarded.known, entry.Path):
+		s.out.Unguarded.roots = append(s.out.Unguarded.roots, entry.Path)
+	}
+	return nil
+}
+
+// newGitInputs returns a function that names what git has come to read since
+// the survey, as after `git config` on the host, and that commands could write.
+func (s *surveyor) newGitInputs() func() []string {
+	last := s.git
+	return func() (names []string) {
+		if !last.Stale() {
+			return nil
+		}
+		next := s.newFinder(func(string) bool { return true })
+		for _, repo := range last.Repos {
+			next.Enter(repo.Top)
+		}
+		for _, input := range next.Inputs {
+			entry := next.Look.Lookup(input.Path)
+			if entry.Exists && input.Kind != git.Remote && !slices.Contains(last.Inputs, input) && s.out.Plan.CanWrite(entry.Path) {
+				names = append(names, entry.Path)
+			}
+		}
+		for _, repo := range next.Repos {
+			if !slices.ContainsFunc(last.Repos, func(old git.Repo) bool { return old.Dir == repo.Dir }) && s.out.Plan.CanWrite(repo.Dir) {
+				names = append(names, repo.Dir)
+			}
+		}
+		last = next
+		return names
+	}
+}
+
 // guardGitProgram holds no symlink in place and reserves little, since a program
 // is often part of what a build removes and makes again, as in .venv/bin.
 func (s *surveyor) guardGitProgram(input git.Input, rule plan.Rule) error {
 	entry, err := hostfs.Lookup(input.Path)
-	if err == nil && entry.IsDir() || !s.scope.Trust.Writable(entry.Path) && !slices.ContainsFunc(entry.Links, s.scope.Trust.Writable) {
+	if err == unix.ENAMETOOLONG || err == nil && entry.IsDir() || !s.scope.Trust.Writable(entry.Path) && !slices.ContainsFunc(entry.Links, s.scope.Trust.Writable) {
 		return nil
 	}
 	rule.Placeholder = plan.CommentFile
@@ -124,6 +180,6 @@ func (s *surveyor) guardGitProgram(input git.Input, rule plan.Rule) error {
 	if len(entry.Links) == 0 && (entry.Exists || input.Kind == git.Program && s.look.Lstat(path.Dir(entry.Path)).IsDir()) {
 		return s.reserve(entry, rule)
 	}
-	s.out.Unguarded.addName(input.Path, entry, "which git runs for "+input.Key)
+	s.out.Unguarded.addName(input.Path, entry, "which git runs for its "+input.Setting)
 	return nil
 }

@@ -40,7 +40,7 @@ func (s *surveyor) fitMountPoints() error {
 // fit sees to one mount, and reports whether that has changed the rules.
 func (p *MountPoints) fit(m *plan.Mount) (changed bool, err error) {
 	point, onHost := m.HostMountPoint()
-	if !onHost {
+	if !onHost || m.IsLink {
 		return false, nil
 	}
 	unreachable := !p.Listable(path.Dir(m.Dest)) && (!m.IsDir || !p.Enterable(m.Dest))

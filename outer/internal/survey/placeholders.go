@@ -13,7 +13,7 @@ import (
 	"github.com/airlock/airlock/shared/fault"
 )
 
-// makePlan builds the plan and finds each mount something to sit on. Left to
+// makePlan builds the plan and finds each mount a mount point. Left to
 // itself, bubblewrap would create what is missing and leave it on the host.
 func (s *surveyor) makePlan() (err error) {
 	for again := true; again && err == nil; {
@@ -34,10 +34,16 @@ func (s *surveyor) makePlan() (err error) {
 	return err
 }
 
-// prepareMountPoint sees to one mount, and reports whether that has changed the rules.
+// prepareMountPoint does that for one mount, and reports whether that has changed the rules.
 func (s *surveyor) prepareMountPoint(m *plan.Mount) (changed bool, err error) {
 	point, onHost := m.HostMountPoint()
-	if !onHost || m.IsLink {
+	if !onHost {
+		return false, nil
+	}
+	if m.IsLink {
+		if link := s.look.Lstat(point); !link.Exists && m.Placeholder == plan.DanglingLink || placeholder.Is(link) {
+			s.out.Placeholders = append(s.out.Placeholders, placeholder.Spec{Path: point, Kind: plan.DanglingLink})
+		}
 		return false, nil
 	}
 	entry, err := hostfs.Lookup(point)

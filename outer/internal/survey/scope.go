@@ -60,7 +60,7 @@ func Resolve(c caller.Caller, p policy.Policy) (*Scope, error) {
 	if t.homes = t.findHomes(); len(t.homes) > 0 {
 		t.home = t.homes[0]
 	}
-	err := cmp.Or(p.Validate(), t.verifyPins(), t.findWorkspace(), t.findGrants())
+	err := cmp.Or(p.Validate(), t.verifyPins(), t.findWorkspace(), t.findGrants(), t.refuseRelativeGrants())
 	for _, g := range t.grants {
 		err = cmp.Or(err, t.refuseUntrustedLinks(g.Entry, g.flag))
 	}

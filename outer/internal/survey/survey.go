@@ -67,6 +67,8 @@ type Options struct {
 	ReadOnly []string // more files to guard, such as the report
 	StayUp   bool
 	NoCaches bool
+	// NoMounter asks for a plan that does without the mounter, where there is a choice.
+	NoMounter bool
 	// Before050 says that bubblewrap can mount a file only on a regular file.
 	Before050 bool
 	// Remember lets the survey keep what it derives from git's files in the state.

@@ -21,6 +21,8 @@ type Unguarded struct {
 	names []unguardedName
 	roots []string // for new repositories, at and directly under them
 	known []string // the repositories that are guarded, or have been told of
+	// newGitInputs is nil where they are not watched.
+	newGitInputs func() []string
 }
 
 // unguardedName is a name that is absent, or that leads through a symlink.
@@ -49,6 +51,11 @@ func (w *Unguarded) Changes() (lines []string) {
 		}
 		return false
 	})
+	if w.newGitInputs != nil {
+		for _, name := range w.newGitInputs() {
+			lines = addLine(lines, "git on the host has come to read %s during the run, while commands could write it; check it before you run git", name)
+		}
+	}
 	for _, root := range w.roots {
 		tops, err := reposIn(root)
 		if err != nil && !isGone(root) {

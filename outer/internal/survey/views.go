@@ -4,36 +4,26 @@ package survey
 
 import (
 	"fmt"
-	"os"
 	"slices"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/plan"
+	"github.com/airlock/airlock/shared/mountinfo"
 )
-
-// hostMount is a line of /proc/self/mountinfo.
-type hostMount struct {
-	device   string
-	root     string // the folder of the filesystem that is shown
-	point    string
-	fsType   string
-	readOnly bool
-}
 
 // guardSecondViews protects what the host shows again under another name, as a
 // chroot's /proc and its bind of /home do. It reports what it cannot protect.
 func (s *surveyor) guardSecondViews() error {
-	table, err := readHostMounts()
+	table, err := mountinfo.Read()
 	if err != nil {
-		return err
+		return hostfs.Unreadable(mountinfo.File, err).WithHint("mount /proc, which bubblewrap needs too")
 	}
 	known := len(s.rules)
 	for _, m := range table {
-		if (m.fsType == "proc" || m.fsType == "mqueue") && !plan.Within(m.point, "/proc") && !plan.Within(m.point, "/dev") && mountAt(table, m.point) == m {
-			s.guard(m.point, plan.Rule{Access: plan.Hide, Rank: plan.Essential, Unwatched: true, Origin: plan.Origin{Name: "the host's " + m.fsType + " filesystem"}})
+		if (m.Type == "proc" || m.Type == "mqueue") && !plan.Within(m.Point, "/proc") && !plan.Within(m.Point, "/dev") && mountAt(table, m.Point) == m {
+			s.guard(m.Point, plan.Rule{Access: plan.Hide, Rank: plan.Essential, Unwatched: true, Origin: plan.Origin{Name: "the host's " + m.Type + " filesystem"}})
 		}
 	}
 	s.guardOtherNames(table, plan.Rule{Source: "/dev/shm", Access: plan.Hide, Origin: plan.Origin{Name: "the host's shared memory"}})
@@ -53,18 +43,26 @@ func (s *surveyor) guardSecondViews() error {
 }
 
 // guardOtherNames repeats a rule wherever another mount shows the same object.
-func (s *surveyor) guardOtherNames(table []hostMount, rule plan.Rule) {
+func (s *surveyor) guardOtherNames(table []mountinfo.Mount, rule plan.Rule) {
 	own := mountAt(table, rule.Source)
-	if own.point == "" {
+	if own.Point == "" {
 		return
 	}
-	inFilesystem := plan.Rebase(rule.Source, own.point, own.root)
+	inFilesystem := plan.Rebase(rule.Source, own.Point, own.Root)
 	for _, m := range table {
-		if m == own || m.device != own.device || !plan.Within(inFilesystem, m.root) || m.readOnly && rule.Access == plan.Read {
+		if m == own || m.Device != own.Device || m.ReadOnly && rule.Access == plan.Read {
 			continue
 		}
-		other := plan.Rebase(inFilesystem, m.root, m.point)
-		if plan.Within(other, "/dev") || s.holdsEssentials(other) || differ(rule.Source, other) {
+		var same, other string // two names of one object
+		switch {
+		case plan.Within(inFilesystem, m.Root):
+			same, other = rule.Source, plan.Rebase(inFilesystem, m.Root, m.Point)
+		case plan.Within(m.Root, inFilesystem) && !plan.Within(m.Point, rule.Source): // It shows a part.
+			same, other = plan.Rebase(m.Root, inFilesystem, rule.Source), m.Point
+		default:
+			continue
+		}
+		if plan.Within(other, "/dev") || s.holdsEssentials(other) || differ(same, other) {
 			continue
 		}
 		// Unmounting the other name on the host must not stop the sandbox, and
@@ -88,34 +86,13 @@ func (s *surveyor) holdsEssentials(dir string) bool {
 }
 
 // mountAt returns the mount that a canonical path lies on.
-func mountAt(table []hostMount, name string) (top hostMount) {
+func mountAt(table []mountinfo.Mount, name string) (top mountinfo.Mount) {
 	for _, m := range table {
-		if len(m.point) >= len(top.point) && plan.Within(name, m.point) {
+		if len(m.Point) >= len(top.Point) && plan.Within(name, m.Point) {
 			top = m
 		}
 	}
 	return top
-}
-
-func readHostMounts() ([]hostMount, error) {
-	const name = "/proc/self/mountinfo"
-	text, err := os.ReadFile(name)
-	if err != nil {
-		return nil, hostfs.Unreadable(name, err).WithHint("mount /proc, which bubblewrap needs too")
-	}
-	unescape := func(field string) string { return field }
-	if slices.Contains(text, '\\') {
-		unescape = strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`).Replace
-	}
-	var table []hostMount
-	for line := range strings.Lines(string(text)) {
-		mount, filesystem, _ := strings.Cut(line, " - ")
-		fsType, _, _ := strings.Cut(filesystem, " ")
-		if f := strings.SplitN(mount, " ", 6); len(f) == 6 {
-			table = append(table, hostMount{device: f[2], root: unescape(f[3]), point: unescape(f[4]), fsType: fsType, readOnly: strings.HasPrefix(f[5], "ro")})
-		}
-	}
-	return table, nil
 }
 
 // warnOfHardLinks speaks up about hidden files that have a name which no mask covers.

@@ -8,7 +8,9 @@ import (
 
 	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/outer/internal/survey/credentials"
+	"github.com/airlock/airlock/outer/internal/survey/git"
 	"github.com/airlock/airlock/outer/internal/trust"
+	"github.com/airlock/airlock/shared/fault"
 )
 
 // homePrograms are the folders in a home from which the host runs code unasked.
@@ -24,15 +26,46 @@ func (t *Scope) whyUnfit(dir string) string {
 	switch {
 	case dir == "/" || t.holdsHome(dir):
 		return dir + " is too broad to be the workspace by default"
-	case isGitOrSettings(dir) || t.holdsPrograms(dir) || t.inStore(dir):
+	case isGitOrSettings(dir) || inBareRepository(dir) || t.holdsPrograms(dir) || t.inStore(dir):
 		return dir + " is a protected place, and no workspace by default"
 	}
-	if named := t.look.Lookup(t.caller.Path("PWD")); named.Path == dir {
-		if link := t.Trust.FirstLink(trust.Recorded|trust.InRepository, named.Links); link != "" {
-			return dir + " was reached through the symlink " + link + ", which a sandbox could have made"
+	if link := t.linkToCurrent(trust.Recorded | trust.InRepository); link != "" {
+		return dir + " was reached through the symlink " + link + ", which a sandbox could have made"
+	}
+	return ""
+}
+
+// linkToCurrent returns an untrusted symlink by which the caller came to the current folder, or "".
+func (t *Scope) linkToCurrent(reasons trust.Reason) string {
+	if name := t.caller.Path("PWD"); name != t.caller.Dir {
+		if named := t.look.Lookup(name); named.Path == t.caller.Dir {
+			return t.Trust.FirstLink(reasons, named.Links)
 		}
 	}
 	return ""
+}
+
+// refuseRelativeGrants keeps "." from granting what a planted symlink has led the caller to.
+func (t *Scope) refuseRelativeGrants() error {
+	p := t.policy
+	names := slices.Concat(p.Write, p.Read, []string{p.Workspace, p.Tmp})
+	for _, m := range p.Mounts {
+		names = append(names, m.Source)
+	}
+	relative := func(name string) bool { return name != "" && name[0] != '/' && name[0] != '~' }
+	if p.Workspace != "" && !relative(p.Workspace) || !slices.ContainsFunc(names, relative) {
+		return nil
+	}
+	if link := t.linkToCurrent(trust.Recorded); link != "" {
+		return fault.New(fault.PolicyInvalid, "the current folder was reached through the symlink %s, which a sandbox could have made", link).
+			WithHint("if you mean %s, give that to --workspace", t.caller.Dir)
+	}
+	return nil
+}
+
+func inBareRepository(dir string) bool {
+	repo, found := git.Enclosing(dir)
+	return found && repo.Bare() && repo.Top != dir
 }
 
 // isGitOrSettings makes an exception for the worktrees that agents keep among their settings.

@@ -7,7 +7,7 @@
 // granted. A Reason is one way of knowing that a path is such a place:
 //
 //	what is at stake                   is refused for
-//	bubblewrap, found on PATH          Granted, UserWritable
+//	bubblewrap, found on PATH          Granted, UserWritable; outside the system's folders, Recorded
 //	a program that the caller names    Granted
 //	a symlink in a granted path        Granted, Recorded
 //	a git pointer                      Granted, Recorded
@@ -96,6 +96,9 @@ func (m Model) Reaches(reasons Reason, entry hostfs.Entry) bool {
 // RecordedAbove returns the folders that make a path Recorded. If that cannot
 // be told, it returns the path itself.
 func (m Model) RecordedAbove(canonical string) (roots []string) {
+	if os.Geteuid() != 0 && !userWritable(canonical) { // As /var/run, after a --write /.
+		return nil
+	}
 	for _, place := range state.Places(m.Caller) {
 		dir, err := hostfs.Lookup(place)
 		if err == unix.EACCES || err == nil && !dir.Mine() { // No run of this user's has used it.

@@ -79,6 +79,8 @@ func Reclaim(journals string) {
 			}
 			if fd, err := open(p); err == nil {
 				held{path: p, fd: fd}.removeIfLast()
+			} else if err == unix.ELOOP {
+				removeLink(p)
 			}
 		}
 		j.discard()

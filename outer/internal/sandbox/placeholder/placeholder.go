@@ -35,6 +35,7 @@ func (s Spec) String() string { return s.Path }
 type Set struct {
 	journal *journal
 	held    []held
+	links   []int // the journals of symlinks
 }
 
 type held struct {
@@ -53,7 +54,9 @@ func Hold(journals string, specs []Spec) (*Set, error) {
 	}
 	var paths []string
 	for _, spec := range specs {
-		paths = append(paths, spec.Path)
+		if spec.Kind != plan.DanglingLink {
+			paths = append(paths, spec.Path)
+		}
 	}
 	// On a full disk the run goes on without a journal. A placeholder that a
 	// SIGKILL then leaves is still removed by the next run that needs it.
@@ -62,7 +65,12 @@ func Hold(journals string, specs []Spec) (*Set, error) {
 		return s, err
 	}
 	for _, spec := range specs {
-		if err := s.hold(spec); err != nil {
+		if spec.Kind == plan.DanglingLink {
+			err = s.holdLink(journals, spec.Path)
+		} else {
+			err = s.hold(spec)
+		}
+		if err != nil {
 			return s, &fs.PathError{Op: "cannot make a placeholder at", Path: spec.Path, Err: err}
 		}
 	}
@@ -102,6 +110,9 @@ func open(name string) (int, error) {
 func (s *Set) Release() {
 	if s == nil {
 		return
+	}
+	for _, fd := range s.links {
+		hostfs.Close(fd)
 	}
 	if s.journal != nil {
 		Reclaim(path.Dir(s.journal.path)) // A dead run's placeholder may lie inside one of these.

@@ -60,7 +60,7 @@ func parseConfig(file io.Reader) (settings config, _ error) {
 	} else if len(text) > maxConfig {
 		return nil, errors.New("it is larger than 16 MiB")
 	}
-	source := oneItemPerLine(bytesToRunes(strings.TrimPrefix(string(text), "\uFEFF")))
+	source := oneItemPerLine(bytesToRunes(strings.TrimPrefix(string(text), "\uFEFF") + "\n"))
 	err = gcfg.ReadWithOptions(strings.NewReader(source), gcfg.WithCallback(func(e gcfg.Event) error {
 		key := strings.ToLower(e.Section) + "."
 		if e.HasSubsection {
@@ -97,7 +97,7 @@ func runesToBytes(text string) string {
 // the first header, which means nothing to git.
 func oneItemPerLine(text string) string {
 	var out strings.Builder
-	continued, inSection := false, false
+	continued, quoted, inSection := false, false, false
 	for line := range strings.Lines(text) {
 		for !continued {
 			end := headerEnd(line)
@@ -107,7 +107,7 @@ func oneItemPerLine(text string) string {
 			out.WriteString(line[:end] + "\n")
 			line = line[end:]
 		}
-		if continued = continues(line); !inSection {
+		if continued, quoted = continues(line, continued && quoted); !inSection && !strings.Contains(line, "[") {
 			line = "\n"
 		}
 		out.WriteString(line)
@@ -120,17 +120,18 @@ func headerEnd(line string) int {
 	if !strings.HasPrefix(strings.TrimLeft(line, " \t"), "[") {
 		return 0
 	}
-	return unquotedIndex(line, "]") + 1
+	end, _ := unquotedIndex(line, "]", false)
+	return end + 1
 }
 
-// continues reports whether the line ends in a backslash that is in no comment.
-func continues(line string) bool {
+// continues reports whether the line ends in a backslash that is in no comment, and whether within quotes.
+func continues(line string, quoted bool) (continued, stillQuoted bool) {
 	line = strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")
-	return (len(line)-len(strings.TrimRight(line, `\`)))%2 == 1 && unquotedIndex(line, "#;") < 0
+	comment, quoted := unquotedIndex(line, "#;", quoted)
+	return (len(line)-len(strings.TrimRight(line, `\`)))%2 == 1 && comment < 0, quoted
 }
 
-func unquotedIndex(line, chars string) int {
-	quoted := false
+func unquotedIndex(line, chars string, quoted bool) (index int, endsQuoted bool) {
 	for i := 0; i < len(line); i++ {
 		switch {
 		case line[i] == '\\':
@@ -138,8 +139,8 @@ func unquotedIndex(line, chars string) int {
 		case line[i] == '"':
 			quoted = !quoted
 		case !quoted && strings.IndexByte(chars, line[i]) >= 0:
-			return i
+			return i, false
 		}
 	}
-	return -1
+	return -1, quoted
 }

@@ -4,12 +4,12 @@ package git
 
 import (
 	"os"
-	"slices"
 	"strings"
 	"testing"
 )
 
 var configs = []string{
+	"[alias]\n\tup = \"!f() { \\\n  b=$1; \\\n  [ -n \\\"$b\\\" ] || b=main; \\\n }; f\"\n[a] b = c\\",
 	"[core]\n\thooksPath = .husky/_\n",
 	"\uFEFF[Core]\r\n\tHOOKSPATH = \"a b\" ; comment\r\n",
 	"[core] hooksPath = x\n[a][include] path = y # z\n",
@@ -54,20 +54,29 @@ func FuzzParseConfig(f *testing.F) {
 	})
 }
 
-func TestProgramsIn(t *testing.T) {
-	for line, want := range map[string][]string{
-		"git-lfs clean -- %f":             nil,
-		"true":                            nil,
-		"!vim README.md docs/a":           nil,
-		"sh -c 'make all'":                nil,
-		"$HOME/bin/x":                     nil,
-		"./tools/watch --fast":            {"./tools/watch"},
-		"!'my tools/x' a/b":               {"my tools/x"},
-		"env A=1 python3 -u strip.py %f":  {"strip.py"},
-		".venv/bin/python -m nbstripout":  {".venv/bin/python"},
-		"/usr/bin/node scripts/merge.js ": {"/usr/bin/node", "scripts/merge.js"},
+func TestScriptsIn(t *testing.T) {
+	for line, want := range map[string]string{ // A guess has a question mark.
+		"git-lfs clean -- %f":            "",
+		"!vim README.md docs/a >out/b":   "",
+		"sh -c 'make all'":               "",
+		"$HOME/bin/x":                    "",
+		"./tools/watch --fast":           "./tools/watch",
+		"'my tools/x' a/b":               "my tools/x",
+		"tools/x|cat":                    "tools/x",
+		"cat | tools/x":                  "tools/x?",
+		"!f() { cd a && tools/x; }; f":   "tools/x?",
+		"sh -ec 'tools/x --clean %f'":    "tools/x?",
+		"bash -o pipefail tools/x":       "pipefail? tools/x?",
+		"env A=1 python3 -u strip.py %f": "python3? strip.py?",
+		".venv/bin/python -m strip":      ".venv/bin/python strip.py? strip/__init__.py? strip/__main__.py?",
+
+		`"$(git rev-parse --show-toplevel)/tools/x"`: "./tools/x",
 	} {
-		if got := programsIn(line); !slices.Equal(got, want) {
+		var got []string
+		for _, s := range scriptsIn(line) {
+			got = append(got, s.name+map[bool]string{false: "?"}[s.certain])
+		}
+		if strings.Join(got, " ") != want {
 			t.Errorf("%s: got %q, want %q", line, got, want)
 		}
 	}

@@ -18,8 +18,8 @@ import (
 type Input struct {
 	Kind Kind
 	Path string
-	// Key is the setting that names it, if one does.
-	Key string
+	// Setting says what names it, if a setting does.
+	Setting string
 }
 
 // Kind says what git takes an Input for.
@@ -27,14 +27,15 @@ type Kind int
 
 // The kinds.
 const (
-	Pointer    Kind = iota // a .git that is no git folder itself
-	GitFolder              // what a pointer names and that is no repository now
-	Data                   // what a symlink keeps outside its git folder
-	File                   // a config file, or a single hook
-	HookFolder             // or a template that hooks are copied from
-	Submodule              // a folder in which git would enter a repository, if there were one
-	Program                // what a setting makes git run by itself
-	Alias                  // what an alias runs, when the user asks for it
+	Pointer         Kind = iota // a .git that is no git folder itself
+	GitFolder                   // what a pointer names and that is no repository now
+	Data                        // what a symlink keeps outside its git folder
+	File                        // a config file, or a single hook
+	HookFolder                  // or a template that hooks are copied from
+	Submodule                   // a folder in which git would enter a repository, if there were one
+	Remote                      // where git would push to, if a repository were there
+	Program                     // what a setting makes git run
+	PossibleProgram             // the same, as far as a command line can be read; or what only an alias runs
 )
 
 // Controls are the files in a git folder that decide what git runs or reads.
@@ -61,6 +62,7 @@ type Finder struct {
 	Repos  []Repo // in the order in which they were entered
 	Inputs []Input
 
+	sources []hostfs.Entry // the files that all this was derived from
 	entered map[string]Repo
 	nested  map[string]*Nested
 	configs map[string]config
@@ -143,7 +145,7 @@ func (f *Finder) follow(repo Repo) {
 	}
 	for _, top := range slices.Compact(tops) {
 		f.followSettings(settings, top, repo.Dir)
-		for _, name := range f.gitlinks(repo.Dir, settings) {
+		for _, name := range f.submodules(top, f.gitlinks(repo.Dir, settings)) {
 			f.enterSubmodule(top + "/" + name)
 		}
 	}
@@ -187,32 +189,24 @@ func (f *Finder) addLinkedHooks(dir, key string) {
 
 func (f *Finder) followSettings(settings config, top, dir string) {
 	for _, s := range settings {
+		origin := s.Key + " of " + top
 		switch meaning := meaningOf(s.Key); {
 		case s.Value == "":
 		case meaning == hooksPath:
 			// The hooks that a push sets off run in the git folder.
 			for _, name := range slices.Compact([]string{f.expand(top, s.Value), f.expand(dir, s.Value)}) {
-				f.addHooks(name, s.Key)
+				f.addHooks(name, origin)
 			}
-		case meaning == remote && localPath(s.Value) != "":
-			f.enterRemote(f.expand(top, localPath(s.Value)))
+		case meaning == remote, meaning == remoteName && strings.Contains(s.Value, "/"):
+			f.followRemote(settings, top, s.Value)
 		case meaning == command, meaning == alias && strings.HasPrefix(s.Value, "!"):
-			kind := Program
-			if meaning == alias {
-				kind = Alias
+			for _, script := range scriptsIn(s.Value) {
+				kind := PossibleProgram
+				if script.certain && meaning == command {
+					kind = Program
+				}
+				f.add(kind, f.expand(top, script.name), origin)
 			}
-			for _, file := range programsIn(s.Value) {
-				f.add(kind, f.expand(top, file), s.Key)
-			}
-		}
-	}
-}
-
-// enterRemote tries the names that git tries for a local URL.
-func (f *Finder) enterRemote(name string) {
-	for _, name := range []string{strings.TrimSuffix(name, "/.git"), name + ".git"} {
-		if dir := f.Look.Lookup(name); dir.IsDir() && f.Writable(dir.Path) {
-			f.Enter(dir.Path)
 		}
 	}
 }
@@ -230,6 +224,7 @@ func (f *Finder) followNested(common string) {
 	if f.nested[common] != nil {
 		return
 	}
+	f.lookupSource(common + "/worktrees")
 	nested := f.Nested(common)
 	for _, dir := range slices.Concat(nested.Modules, nested.Worktrees) {
 		f.addLinked(dir)
@@ -247,4 +242,18 @@ func (f *Finder) Nested(common string) *Nested {
 		f.nested[common] = NestedIn(f.Look, common)
 	}
 	return f.nested[common]
+}
+
+func (f *Finder) lookupSource(name string) hostfs.Entry {
+	entry := f.Look.Lookup(name)
+	f.sources = append(f.sources, entry)
+	return entry
+}
+
+// Stale reports whether a config, an index or a list of worktrees has changed since it was read.
+func (f *Finder) Stale() bool {
+	return slices.ContainsFunc(f.sources, func(was hostfs.Entry) bool {
+		now, err := hostfs.Lstat(was.Path)
+		return err == nil && (now.ID != was.ID || now.Changed != was.Changed)
+	})
 }

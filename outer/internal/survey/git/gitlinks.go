@@ -14,7 +14,11 @@ import (
 	"github.com/airlock/airlock/outer/internal/hostfs"
 )
 
-const objectFormat = "extensions.objectformat"
+const (
+	objectFormat = "extensions.objectformat"
+	// maxSparse bounds the entries that are kept of one index.
+	maxSparse = 1 << 20
+)
 
 func hashSizeOf(settings config) int {
 	if settings.last(objectFormat) == "sha256" {
@@ -24,18 +28,41 @@ func hashSizeOf(settings config) int {
 }
 
 // gitlinks returns where the index makes git look for a submodule. In a sparse
-// index a whole folder is one entry, and any of those may hold some.
+// index a whole folder can be one entry; those come too, and end in a slash.
 func (f *Finder) gitlinks(dir string, settings config) []string {
 	hashSize := hashSizeOf(settings)
-	return f.Memo.derive(f.Look, f.Look.Lookup(dir+"/index"), "index"+strconv.Itoa(hashSize), func(index io.Reader) (names []string, _ error) {
+	return f.Memo.derive(f.Look, f.lookupSource(dir+"/index"), "index"+strconv.Itoa(hashSize), func(index io.Reader) (names []string, _ error) {
 		err := readWholeIndex(f.Look, dir, index, hashSize, func(entry indexEntry) {
-			if (entry.mode == modeGitlink || entry.mode == modeSparseFolder) && len(names) <= maxRepos {
-				names = append(names, strings.TrimSuffix(entry.name, "/"))
+			if (entry.mode == modeGitlink || entry.mode == modeSparseFolder) && len(names) <= maxSparse {
+				names = append(names, entry.name)
 			}
 		})
+		if len(names) > maxSparse {
+			return nil, errLarge
+		}
 		slices.Sort(names)
 		return slices.Compact(names), err
 	})
+}
+
+// submodules replaces the sparse folders among gitlinks by the submodules that
+// .gitmodules places in them. To read their trees would take git's object store.
+func (f *Finder) submodules(top string, gitlinks []string) []string {
+	isSparse := func(name string) bool { return strings.HasSuffix(name, "/") }
+	if !slices.ContainsFunc(gitlinks, isSparse) {
+		return gitlinks
+	}
+	names := slices.DeleteFunc(slices.Clone(gitlinks), isSparse)
+	if file := top + "/.gitmodules"; f.Look.Lstat(file).Exists {
+		f.add(File, file, "list of submodules")
+		for _, s := range readConfig(f.Look, file) {
+			inSparse := func(name string) bool { return isSparse(name) && strings.HasPrefix(s.Value, name) }
+			if strings.HasSuffix(s.Key, ".path") && slices.ContainsFunc(gitlinks, inSparse) {
+				names = append(names, s.Value)
+			}
+		}
+	}
+	return names
 }
 
 // readWholeIndex is readIndex, with the entries that a split index keeps in

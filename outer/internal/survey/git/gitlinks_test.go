@@ -24,14 +24,14 @@ func TestGitlinks(t *testing.T) {
 		"git update-index --index-version 4": "in/sub out/sub",
 		"git config splitIndex.maxPercentChange 100; git update-index --split-index; link in/new; echo >in/1; git add in/1; link in/99": "in/99 in/new in/sub out/sub",
 		"git sparse-checkout set in":                "in/sub out/sub",
-		"git sparse-checkout set --sparse-index in": "in/sub out", // Newer versions do not fold a folder that has one.
+		"git sparse-checkout set --sparse-index in": "in/sub out/", // Newer versions do not fold a folder that has one.
 		"echo junk >.git/index":                     "",
 	} {
 		dir := tempDir(t)
 		shell(t, dir, withGitlinks+script)
 		f := Finder{Look: new(hostfs.Reader)}
 		got := strings.Join(f.gitlinks(dir+"/.git", nil), " ")
-		if err := f.Look.Err(); err != nil || got != want && got != want+"/sub" {
+		if err := f.Look.Err(); err != nil || got != want && got != want+"sub" {
 			t.Errorf("%s: got %q, %v; want %q", script, got, err, want)
 		}
 	}

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/kballard/go-shellquote"
+
+	"github.com/airlock/airlock/outer/internal/plan"
 )
 
 // maxIncludeDepth is git's own limit.
@@ -94,7 +96,7 @@ func dirOf(name string) string { return name[:strings.LastIndexByte(name, '/')+1
 
 // settingsIn returns those of a file's settings that bear on what is guarded.
 func (f *Finder) settingsIn(name string) config {
-	file := f.Look.Lookup(name)
+	file := f.lookupSource(name)
 	settings, known := f.configs[file.Path]
 	if known {
 		return settings
@@ -104,6 +106,9 @@ func (f *Finder) settingsIn(name string) config {
 		for _, s := range all {
 			if meaningOf(s.Key) != inert || s.Key == objectFormat || s.Key == "safe.barerepository" {
 				pairs = append(pairs, s.Key, s.Value)
+				if spaced := strings.NewReplacer("\t", " ", "\r", " ").Replace(s.Value); spaced != s.Value { // As git before 2.45 reads it.
+					pairs = append(pairs, s.Key, spaced)
+				}
 			}
 		}
 		return pairs, err
@@ -120,7 +125,21 @@ func (f *Finder) settingsIn(name string) config {
 
 // expand makes a setting's path absolute, as git does.
 func (f *Finder) expand(base, value string) string {
-	value = strings.TrimPrefix(value, ":(optional)")
+	name := f.absolute(base, strings.TrimPrefix(value, ":(optional)"))
+	// A folder that the path enters and leaves again could give way to a symlink.
+	parts := strings.Split(value, "/")
+	for i := 1; i < len(parts); i++ {
+		if parts[i] != ".." || parts[i-1] == ".." || parts[i-1] == "." {
+			continue
+		}
+		if left := f.absolute(base, strings.Join(parts[:i], "/")); !plan.Within(base, f.Look.Lookup(left).Path) {
+			f.add(HookFolder, left, "path "+value)
+		}
+	}
+	return name
+}
+
+func (f *Finder) absolute(base, value string) string {
 	if rest, ok := strings.CutPrefix(value, "%(prefix)/"); ok {
 		return from("/usr", rest)
 	}

@@ -50,7 +50,7 @@ func (m Memo) derive(look *hostfs.Reader, file hostfs.Entry, kind string, parse 
 
 // stamp changes with the file's content. Its first word changes with what is derived.
 func stamp(file hostfs.Entry) string {
-	return fmt.Sprint("v1 ", file.ID, file.Size, file.Modified, file.Changed)
+	return fmt.Sprint("v2 ", file.ID, file.Size, file.Modified, file.Changed)
 }
 
 // isSettled reports whether another write would move the file's ctime, which
