@@ -50,6 +50,7 @@ func New(t testing.TB) *World {
 func Args(args ...string) []string {
 	var flags []string
 	switch Current() {
+	case Native, OldKernel:
 	case Legacy:
 		flags = []string{"--bwrap", LegacyBwrap()}
 	case Brokered:
@@ -73,6 +74,7 @@ func Args(args ...string) []string {
 func (w *World) Policy() outer.Policy {
 	p := outer.Policy{Workspace: w.Workspace}
 	switch Current() {
+	case Native, OldKernel:
 	case Legacy:
 		p.Bwrap = LegacyBwrap()
 	case Brokered:

@@ -95,7 +95,7 @@ func (s *surveyor) addReadsAndHides() error {
 	if len(patterns) == 0 {
 		return nil
 	}
-	matches, err := glob.Find(patterns)
+	matches, err := glob.Find(s.ctx, patterns)
 	if err != nil {
 		return err
 	}

@@ -56,7 +56,7 @@ func (h host) survey(t *testing.T, flags string) (*Survey, error) {
 	}
 	given := p.Clone()
 	scope, err := Resolve(h.c, p)
-	defer scope.Pins.Close()
+	t.Cleanup(scope.Pins.Close)
 	if err != nil {
 		return nil, err
 	}

@@ -2,7 +2,7 @@
 
 // Package glob finds the paths that patterns match, in one bounded walk:
 //
-//	matches, err := glob.FindContext(ctx, []glob.Pattern{{Base: workspace, Glob: "**/.env", Collapse: true}})
+//	matches, err := glob.Find(ctx, []glob.Pattern{{Base: workspace, Glob: "**/.env", Collapse: true}})
 //
 // The tree may have been written by an earlier sandbox, so no link is followed
 // and no folder is trusted to be readable, shallow or small. The result is a
@@ -38,12 +38,9 @@ type Match struct {
 // HasMeta reports whether pattern has a wildcard, a class or alternatives.
 func HasMeta(pattern string) bool { return strings.ContainsAny(pattern, "*?[{") }
 
-// Find is FindContext with no way to cancel.
-func Find(patterns []Pattern) ([]Match, error) { return FindContext(context.Background(), patterns) }
-
-// FindContext returns the matches of all patterns, sorted by path and then by pattern.
+// Find returns the matches of all patterns, sorted by path and then by pattern.
 // If ctx ends during the walk, it returns ctx's error.
-func FindContext(ctx context.Context, patterns []Pattern) ([]Match, error) {
+func Find(ctx context.Context, patterns []Pattern) ([]Match, error) {
 	return find(ctx, patterns, maxEntries)
 }
 

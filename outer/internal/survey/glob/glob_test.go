@@ -52,10 +52,10 @@ func many(n int, format string) string {
 	return spec.String()
 }
 
-// found runs FindContext and writes the matches as "file link@ whole/".
+// found runs Find and writes the matches as "file link@ whole/".
 func found(t *testing.T, root string, patterns ...Pattern) string {
 	t.Helper()
-	matches, err := FindContext(t.Context(), patterns)
+	matches, err := Find(t.Context(), patterns)
 	must(t, err)
 	var names []string
 	for _, m := range matches {
@@ -142,7 +142,7 @@ func TestFindRefuses(t *testing.T) {
 		{root, strings.Repeat("a", 5000), fault.LimitExceeded, "4,096"},
 		{root + "/link", "*", fault.PathReplaced, "symlink"},
 	} {
-		_, err := FindContext(t.Context(), []Pattern{{Base: test.base, Glob: test.glob}})
+		_, err := Find(t.Context(), []Pattern{{Base: test.base, Glob: test.glob}})
 		wantRefusal(t, err, test.code, test.want)
 	}
 }
@@ -193,7 +193,7 @@ func (c *cancelsLate) Err() error {
 func TestCancelStopsTheWalk(t *testing.T) {
 	root := tree(t, many(100, "%d/x"))
 	ctx := &cancelsLate{t.Context(), 10}
-	matches, err := FindContext(ctx, []Pattern{{Base: root, Glob: "**/x"}})
+	matches, err := Find(ctx, []Pattern{{Base: root, Glob: "**/x"}})
 	if matches != nil || !errors.Is(err, context.Canceled) || ctx.left < -5 {
 		t.Errorf("got %v, %v, after %d more checks", matches, err, -ctx.left)
 	}
@@ -283,7 +283,7 @@ func BenchmarkFind(b *testing.B) {
 		b.Run(glob, func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
-				if matches, err := FindContext(b.Context(), []Pattern{{root, glob, true}}); err != nil || len(matches) != 1 {
+				if matches, err := Find(b.Context(), []Pattern{{root, glob, true}}); err != nil || len(matches) != 1 {
 					b.Fatal(matches, err)
 				}
 			}

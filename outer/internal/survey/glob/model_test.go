@@ -19,7 +19,7 @@ import (
 	"github.com/airlock/airlock/shared/fault"
 )
 
-// model is the obvious way to do what FindContext does, short of collapsing.
+// model is the obvious way to do what Find does, short of collapsing.
 func model(t *rapid.T, patterns []Pattern) (matches []Match) {
 	for i, pattern := range patterns {
 		must(t, filepath.WalkDir(pattern.Base, func(path string, entry fs.DirEntry, err error) error {
@@ -77,7 +77,7 @@ func TestFindAgreesWithModel(t *testing.T) {
 		for _, glob := range rapid.SliceOfN(globs, 1, 6).Draw(t, "globs") {
 			patterns = append(patterns, Pattern{Base: root + rapid.SampledFrom([]string{"", "/a"}).Draw(t, "base"), Glob: glob})
 		}
-		got, err := FindContext(t.Context(), patterns)
+		got, err := Find(t.Context(), patterns)
 		if want := model(t, patterns); err != nil || !slices.Equal(got, want) {
 			t.Fatalf("got %v, %v\nwant %v", got, err, want)
 		}

@@ -57,7 +57,7 @@ func TestFoldersThatCannotBeListed(t *testing.T) {
 				t.Errorf("got %q, want %q", got, test.want)
 			}
 			if test.want == "locked/" {
-				_, err := FindContext(t.Context(), []Pattern{{root, test.glob, false}})
+				_, err := Find(t.Context(), []Pattern{{root, test.glob, false}})
 				wantRefusal(t, err, fault.SetupFailed, locked)
 			} else if got := found(t, root, Pattern{root, test.glob, false}); got != test.want {
 				t.Errorf("without Collapse: got %q, want %q", got, test.want)
@@ -72,12 +72,12 @@ func TestPathsTooLongToMount(t *testing.T) {
 	must(t, err)
 	must(t, confined.MkdirAll(strings.Repeat(strings.Repeat("d", 200)+"/", 30)+".env", 0o755), confined.Close())
 
-	matches, err := FindContext(t.Context(), []Pattern{{root, "**/.env", true}})
+	matches, err := Find(t.Context(), []Pattern{{root, "**/.env", true}})
 	if err != nil || len(matches) != 1 || !matches[0].Whole {
 		t.Fatalf("got %v, %v", matches, err)
 	}
 	_, err = os.Lstat(matches[0].Path)
 	must(t, err)
-	_, err = FindContext(t.Context(), []Pattern{{root, "**/.env", false}})
+	_, err = Find(t.Context(), []Pattern{{root, "**/.env", false}})
 	wantRefusal(t, err, fault.SetupFailed, "too long")
 }
