@@ -8,10 +8,13 @@
 // any other way, and an [*Error] if Airlock refused or failed. A command never
 // runs without its sandbox.
 //
+// A [Policy] says what the command may reach, and a [Result] says what happened.
 // A [Sandbox] stays up between commands, which then share /tmp, loopback and
-// background processes.
+// background processes. [Files] reads and writes files as a sandbox sees them.
 //
 // The package needs bubblewrap and the airlock-inner binary at run time. It reads
 // neither the user's policy file nor AIRLOCK_FLAGS: the Policy decides alone.
 // What a sandbox does and does not protect is in docs/security.md.
 package outer
+
+//go:generate go run ./internal/generate

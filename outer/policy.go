@@ -1,18 +1,9 @@
 package outer
 
-import "github.com/airlock/airlock/outer/internal/policy"
-
-// Policy says what a sandbox may reach. The zero value is the default: the host
-// is readable, the current folder is writable, and there is no network.
-//
-// Its fields are the flags of `airlock run`: Profile, Workspace, Chdir, Write,
-// Read, Hide, Mounts, Tmp, Git, Env, ClearEnv, Net, AllowHosts, DenyHosts,
-// Publish, HostPorts, UnixSockets, AllowSockets, Timeout, IdleTimeout, KeepFDs,
-// NoProc, Explain and Bwrap. Inner names airlock-inner, for a program that is
-// not installed beside it and has no airlock on its PATH.
-//
-// Set applies one flag, Merge applies the text of a policy file, and Marshal writes one.
-type Policy policy.Policy
+import (
+	"github.com/airlock/airlock/outer/internal/caller"
+	"github.com/airlock/airlock/outer/internal/policy"
+)
 
 // Set acts as the flag --name=value: a list grows, and a single value is replaced.
 // After an error p is unchanged.
@@ -24,7 +15,7 @@ func (p *Policy) Merge(name string, data []byte) error { return (*policy.Policy)
 
 // MergeFile is Merge for the file at path, which it adds to Sources.
 // A [SourceFile] may be a pipe, and a [SourceUserFile] may be missing.
-func (p *Policy) MergeFile(kind policy.SourceKind, path string) error {
+func (p *Policy) MergeFile(kind SourceKind, path string) error {
 	return (*policy.Policy)(p).MergeFile(kind, path)
 }
 
@@ -42,40 +33,6 @@ func (p *Policy) Clone() Policy { return Policy((*policy.Policy)(p).Clone()) }
 // SourceNames names the Sources, as [Result.PolicySources] does.
 func (p *Policy) SourceNames() []string { return (*policy.Policy)(p).SourceNames() }
 
-// The types of a Policy's fields.
-type (
-	// Profile is the starting point to which the other settings add.
-	Profile = policy.Profile
-	// GitMode says how much of a repository's own data is writable.
-	GitMode = policy.GitMode
-	// NetMode says whose network the sandbox has.
-	NetMode = policy.NetMode
-	// SocketMode says which Unix sockets work.
-	SocketMode = policy.SocketMode
-	// Mount shows the host path Source at Dest, read-only unless Writable.
-	Mount = policy.Mount
-	// PortMap exposes the sandbox's port Inside as the host's loopback port Host.
-	PortMap = policy.PortMap
-)
-
-// The values of --profile, --git, --net and --unix-sockets.
-const (
-	ProfileWorkspace = policy.ProfileWorkspace
-	ProfileReadOnly  = policy.ProfileReadOnly
-	ProfileStrict    = policy.ProfileStrict
-
-	GitRead   = policy.GitRead
-	GitCommit = policy.GitCommit
-
-	NetNone = policy.NetNone
-	NetHost = policy.NetHost
-
-	SocketsPrivate  = policy.SocketsPrivate
-	SocketsBrokered = policy.SocketsBrokered
-	SocketsNone     = policy.SocketsNone
-	SocketsAny      = policy.SocketsAny
-)
-
 // Pin returns p with the canonical name and the identity of each granted path.
 // A sandbox with that policy is refused if one has vanished or been replaced.
 func Pin(p Policy) (Policy, error) {
@@ -87,6 +44,16 @@ func Pin(p Policy) (Policy, error) {
 // The file is read-only in every sandbox that has the policy.
 func LoadPolicy(path string) (Policy, error) {
 	var p Policy
-	err := p.MergeFile(policy.SourceFile, path)
+	err := p.MergeFile(SourceFile, path)
 	return p, typed(err)
+}
+
+// UserPolicyFile returns the path of the user's own policy file, which need not
+// exist, or "" if there is no home folder. The airlock command starts each
+// policy from that file; this package never reads it by itself.
+func UserPolicyFile() string {
+	if files := policy.UserFiles(caller.Current()); len(files) > 0 {
+		return files[0]
+	}
+	return ""
 }

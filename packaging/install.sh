@@ -13,12 +13,11 @@ root=$DESTDIR${PREFIX%/}
 # A folder that exists keeps its owner and mode, and a running binary is replaced, not overwritten.
 put() { install -D -m "$1" "$2" "$root/$3" && touch -d "@$SOURCE_DATE_EPOCH" "$root/$3"; }
 
-# The manuals come from `airlock help`, so a cross build needs an airlock for this host too.
+# The generator runs here, even in a cross build.
 write_manuals() (
 	GOOS=$(go env GOHOSTOS) GOARCH=$(go env GOHOSTARCH)
 	export GOOS GOARCH CGO_ENABLED=0
-	go build -trimpath -buildvcs=false -tags tools -o "$scratch/" ./outer/cmd/airlock ./packaging/manual
-	"$scratch/manual" "$scratch/airlock" "$VERSION" "$scratch/share"
+	go run -trimpath -buildvcs=false -tags tools ./outer/cmd/airlock/internal/manual "$VERSION" "$scratch/share"
 )
 
 write_documents() {

@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"slices"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -24,7 +23,7 @@ import (
 type fileAction func(ctx context.Context, in *invocation, files *outer.Files, path string) error
 
 // fileCommand makes a command of an action.
-func fileCommand(act fileAction) func(*invocation) (int, error) {
+func fileCommand(act fileAction) handler {
 	return func(in *invocation) (int, error) {
 		ctx := untilSignal()
 		err := in.parseExactly(1)
@@ -44,10 +43,10 @@ func fileCommand(act fileAction) func(*invocation) (int, error) {
 		switch err := act(ctx, in, files, in.operands[0]); {
 		case errors.Is(err, context.Canceled) && errors.As(context.Cause(ctx), &caught):
 			return 128 + int(caught), nil
-		case errors.Is(err, unix.EPIPE): // As quietly as cat.
+		case errors.Is(err, unix.EPIPE): // Like cat, print nothing.
 			return 128 + int(unix.SIGPIPE), nil
 		case errors.As(err, &exit):
-			fault.Say(os.Stderr, in.command.name+" was stopped: "+exit.Error())
+			fault.Say(os.Stderr, in.command.Name+" was stopped: "+exit.Error())
 			return exit.ExitCode, nil
 		default:
 			return 0, err
@@ -64,7 +63,7 @@ func (in *invocation) files() (*outer.Files, outer.Policy, error) {
 	}
 	p, err := in.flagsAlone()
 	for _, flag := range in.given {
-		if slices.Contains(policyFlags("timeout"), flag.name) && flag.name != "no-config" {
+		if flag.isSetting && flag.name != "timeout" || flag.name == "policy" {
 			return nil, p, in.usage("--%s cannot go with --in", flag.name).WithHint("a sandbox keeps the policy that `airlock start` gave it")
 		}
 	}
@@ -89,26 +88,26 @@ func untilSignal() context.Context {
 			signal.Notify(caught, sig)
 		}
 	}
-	signal.Notify(make(chan os.Signal, 1), unix.SIGPIPE) // The sandbox is still to be cleared up.
+	signal.Notify(make(chan os.Signal, 1), unix.SIGPIPE) // Survive a closed pipe, to clean up the sandbox.
 	go func() { cancel(caughtSignal((<-caught).(unix.Signal))) }()
 	return ctx
 }
 
 func readFile(ctx context.Context, _ *invocation, files *outer.Files, path string) error {
-	return files.Read(ctx, path, &impatientStdout{ctx: ctx, timeout: files.Timeout})
+	return files.Read(ctx, path, &cancelableStdout{ctx: ctx, timeout: files.Timeout})
 }
 
-// impatientStdout keeps a reader that has stalled from outlasting a signal or
-// the timeout. The write that it gives up on ends with this process.
-type impatientStdout struct {
+// cancelableStdout stops waiting for a stalled reader at a signal or the
+// timeout. The write that is still blocked ends with this process.
+type cancelableStdout struct {
 	ctx     context.Context
 	timeout time.Duration
-	late    <-chan time.Time
+	expired <-chan time.Time
 }
 
-func (s *impatientStdout) Write(p []byte) (int, error) {
-	if s.late == nil && s.timeout > 0 {
-		s.late = time.After(s.timeout + time.Second) // After the sandbox's own, which sets the status.
+func (s *cancelableStdout) Write(p []byte) (int, error) {
+	if s.expired == nil && s.timeout > 0 {
+		s.expired = time.After(s.timeout + time.Second) // After the sandbox's own, which sets the status.
 	}
 	written := make(chan error, 1)
 	go func() {
@@ -120,7 +119,7 @@ func (s *impatientStdout) Write(p []byte) (int, error) {
 		return len(p), err
 	case <-s.ctx.Done():
 		return 0, s.ctx.Err()
-	case <-s.late:
+	case <-s.expired:
 		return 0, os.ErrDeadlineExceeded
 	}
 }

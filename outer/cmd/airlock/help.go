@@ -10,7 +10,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/airlock/airlock/outer/internal/policy"
+	"github.com/airlock/airlock/outer/cmd/airlock/internal/cmdline"
 )
 
 // version is set by the linker.
@@ -34,46 +34,25 @@ func helpCommand(in *invocation) (int, error) {
 		if err != nil {
 			return 0, err
 		}
-		return 0, c.printHelp()
+		return 0, printHelp(c)
 	}
 	text := "Airlock runs a command in a sandbox: the host is readable, the workspace\nis writable, and credentials and the network are out of reach.\n\n" +
 		"Usage:\n  airlock [flags] -- CMD...\n  airlock COMMAND [flags] ...\n  airlock --version\n\nCommands:\n"
-	for _, c := range commands() {
-		if c.summary != "" {
-			text += "  " + c.name + "\t" + c.summary + "\n"
-		}
+	for _, c := range cmdline.Commands {
+		text += "  " + c.Name + "\t" + c.Summary + "\n"
 	}
 	return 0, printColumns(text + "\nSee `airlock help run` for the flags.\n")
 }
 
-func (c command) printHelp() error {
-	text := c.synopsis() + "\n  " + c.summary + "\n"
-	if len(c.flags) > 0 {
+func printHelp(c cmdline.Command) error {
+	text := "Usage: " + c.Synopsis() + "\n  " + c.Summary + "\n"
+	if len(c.Flags()) > 0 {
 		text += "\nFlags:\n"
 	}
-	for _, setting := range c.settings() {
-		text += "  " + spelling(setting) + "\t" + setting.Usage + "\n"
+	for _, flag := range c.Flags() {
+		text += "  " + strings.TrimSpace(strings.Join(flag.Spellings(), ", ")+" "+flag.Placeholder) + "\t" + flag.Usage + "\n"
 	}
-	return printColumns("Usage: " + text)
-}
-
-func (c command) synopsis() string {
-	flags := ""
-	if len(c.flags) > 0 {
-		flags = "[flags]"
-	}
-	return strings.Join(strings.Fields("airlock "+c.name+" "+flags+" "+c.operands), " ")
-}
-
-// spelling is a flag as help shows it.
-func spelling(setting policy.Setting) string {
-	name := "--" + setting.Name
-	if short := shorthand(setting.Name); short == setting.Name {
-		name = "-" + short
-	} else if short != "" {
-		name = "-" + short + ", " + name
-	}
-	return strings.TrimSpace(name + " " + cmp.Or(strings.Join(setting.Choices, "|"), setting.Placeholder))
+	return printColumns(text)
 }
 
 func printColumns(text string) error {

@@ -4,18 +4,17 @@
 //go:debug containermaxprocs=0
 //go:debug updatemaxprocs=0
 
-// Command airlock runs a command in a sandbox. It is a thin layer over package outer.
+// Command airlock runs a command in a sandbox. It parses arguments and
+// handles signals, and leaves the sandbox to package outer.
 package main
 
 import (
 	"errors"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
 
-	"github.com/airlock/airlock/outer/internal/policy"
 	"github.com/airlock/airlock/shared/fault"
 )
 
@@ -43,29 +42,11 @@ func dispatch(args []string) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	status, err := c.run(newInvocation(c, args))
+	status, err := handlers()[name](newInvocation(c, args))
 	if errors.Is(err, pflag.ErrHelp) {
-		return 0, c.printHelp()
+		return 0, printHelp(c)
 	}
 	return status, err
-}
-
-func commandNamed(name string) (command, error) {
-	all := commands()
-	if i := slices.IndexFunc(all, func(c command) bool { return c.name == name }); i >= 0 {
-		return all[i], nil
-	}
-	var names []string
-	for _, c := range all {
-		if c.summary != "" {
-			names = append(names, c.name)
-		}
-	}
-	err := usage("", "unknown command %q", name).WithHint("to run it in a sandbox: airlock -- %s", name)
-	if near := policy.Nearest(name, names); near != "" {
-		err.Hint = "did you mean `airlock " + near + "`? Or, " + err.Hint
-	}
-	return command{}, err
 }
 
 func usage(command, format string, args ...any) *fault.Error {

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"text/tabwriter"
 
 	"github.com/airlock/airlock/outer"
 	"github.com/airlock/airlock/shared/fault"
@@ -51,11 +50,11 @@ func listCommand(in *invocation) (int, error) {
 	if in.enabled("json") {
 		return 0, printJSON(listings)
 	}
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	var table string
 	for _, l := range listings {
-		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\n", fault.Printable(l.Name), l.State, fault.Printable(l.Workspace)) // Flush reports it.
+		table += fmt.Sprintf("%s\t%s\t%s\n", fault.Printable(l.Name), l.State, fault.Printable(l.Workspace))
 	}
-	return 0, table.Flush()
+	return 0, printColumns(table)
 }
 
 func printJSON(value any) error {

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/airlock/airlock/outer"
 	"github.com/airlock/airlock/outer/cmd/airlock/internal/selftest"
 	"github.com/airlock/airlock/shared/fault"
 )
@@ -31,20 +32,20 @@ func selftestCommand(in *invocation) (int, error) {
 	defer release()
 	findings, failure := selftest.Run(ctx, p)
 
-	counts, table := map[selftest.Verdict]int{}, ""
+	counts, table := map[selftest.Result]int{}, ""
 	for _, f := range findings {
 		counts[f.Result]++
 		table += fmt.Sprintf("%s\t%s\t%s\n", f.Result, f.Name, fault.Printable(f.Detail))
 	}
 	if in.enabled("json") {
-		var refusal *fault.Error
+		var refusal *outer.Error
 		if failure != nil {
 			refusal = fault.From(failure)
 		}
 		err = printJSON(struct {
 			OK     bool               `json:"ok"`
 			Checks []selftest.Finding `json:"checks"`
-			Error  *fault.Error       `json:"error,omitempty"`
+			Error  *outer.Error       `json:"error,omitempty"`
 		}{failure == nil && counts[selftest.Breach] == 0, findings, refusal})
 	} else {
 		err = printColumns(table)

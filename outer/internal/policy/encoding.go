@@ -17,7 +17,7 @@ func normalize(data []byte) []byte {
 	}
 	data = bytes.TrimPrefix(data, []byte("\ufeff"))
 	data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
-	// An editor starts a new line at a lone CR; a comment must not swallow the rule there.
+	// An editor starts a new line at a lone CR; a // comment must end there too.
 	data = bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
 	if !bytes.HasSuffix(data, []byte("\n")) {
 		data = append(data, '\n') // ReplaceAll made a copy.

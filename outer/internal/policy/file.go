@@ -14,7 +14,7 @@ import (
 // MergeFile applies the policy file at path on top of p, and adds it to Sources.
 // After an error p is unchanged.
 //
-// A SourceFile may be a pipe. A SourceUserFile is read unasked, so it must be a
+// A SourceFile may be a pipe. A SourceUserFile is read by default, so it must be a
 // regular file, and it is no error that there is none.
 func (p *Policy) MergeFile(kind SourceKind, path string) error {
 	if kind == SourceUserFile && absent(path) {
@@ -36,7 +36,7 @@ func (p *Policy) MergeFile(kind SourceKind, path string) error {
 }
 
 // absent is false for a dangling link: that is a broken file, whose rules must
-// not silently give way to the defaults.
+// not be replaced silently by the defaults.
 func absent(path string) bool {
 	_, err := os.Lstat(path)
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)

@@ -11,6 +11,26 @@ import (
 	"github.com/tailscale/hujson"
 )
 
+// form says which JSON values a policy file may give for a setting.
+type form int
+
+const (
+	formText    form = iota // a string, or {"base64": "..."}
+	formNumeric             // a string or a number
+	formBoolean
+)
+
+func (s Syntax) form() form {
+	switch {
+	case s.IsBoolean():
+		return formBoolean
+	case s.Number != "":
+		return formNumeric
+	default:
+		return formText
+	}
+}
+
 // flagText reads a JSON value as the text that a flag would carry.
 func (d document) flagText(value hujson.Value, what string, f form) (string, error) {
 	literal, _ := value.Value.(hujson.Literal)

@@ -17,7 +17,7 @@ func (p *Policy) Marshal() ([]byte, error) {
 	}
 	compact := fmt.Appendf(nil, `{"version":%d`, fileVersion)
 	for _, setting := range Settings() {
-		compact = appendMember(compact, setting.Name, setting.List, setting.values(p), setting.form.json)
+		compact = appendMember(compact, setting.Name, setting.List, setting.values(p), setting.form().json)
 	}
 	compact = appendMember(compact, "pins", true, p.Pins, pinJSON)
 

@@ -34,9 +34,9 @@ func (p *Policy) Merge(name string, data []byte) error {
 			return err
 		}
 	}
-	next, settings := p.Clone(), Settings()
+	next := p.Clone()
 	for _, m := range members {
-		if err := d.mergeMember(&next, settings, m); err != nil {
+		if err := d.mergeMember(&next, m); err != nil {
 			return err
 		}
 	}
@@ -67,7 +67,7 @@ func (d document) checkVersion(value hujson.Value) error {
 	}
 }
 
-func (d document) mergeMember(p *Policy, settings []Setting, m member) error {
+func (d document) mergeMember(p *Policy, m member) error {
 	switch m.key {
 	case "version":
 		return nil
@@ -81,16 +81,16 @@ func (d document) mergeMember(p *Policy, settings []Setting, m member) error {
 	case "c":
 		return d.commandOnly(m, "-c")
 	}
-	setting, known := lookup(settings, m.key)
+	setting, known := lookup(m.key)
 	if !known {
-		return d.unknownKey(m, append(names(settings), "version", "pins", "$schema"))
+		return d.unknownKey(m, append(names(Settings()), "version", "pins", "$schema"))
 	}
 	values := []hujson.Value{m.value}
 	if setting.List {
 		values = elements(m.value)
 	}
 	for _, value := range values {
-		text, err := d.flagText(value, m.key, setting.form)
+		text, err := d.flagText(value, m.key, setting.form())
 		if err != nil {
 			return err
 		}

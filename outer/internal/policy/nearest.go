@@ -2,11 +2,11 @@ package policy
 
 import "strings"
 
-// Nearest returns the valid word that word is most likely a slip for, or ""
+// Nearest returns the valid word that word is most likely a typo of, or ""
 // when none is near. Of equally near words the first wins.
 func Nearest(word string, valid []string) string {
 	word = fold(word)
-	nearest, least := "", len(word)/4+2 // one slip, and one more for every four letters
+	nearest, least := "", len(word)/4+2 // one typo, and one more for every four letters
 	for _, candidate := range valid {
 		folded := fold(candidate)
 		if len(word)-len(folded) >= least {

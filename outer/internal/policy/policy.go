@@ -1,38 +1,45 @@
 // Package policy holds what the caller asked for, as a plain value, and reads
 // it from flags and policy files. It never looks at the paths that it names.
+//
+// To add a setting, give it a field in Policy and a row in settings, and run
+// `go generate ./outer`. A new kind of value also needs a codec, in value.go.
 package policy
 
-import "time"
+import (
+	"sync"
+	"time"
+)
 
-// Policy says what a sandbox may reach. The zero value is the default:
-// the host is readable, the current folder is writable, there is no network.
+// Policy says what a sandbox may reach. The zero value is the default: the host
+// is readable, the current folder is writable, and there is no network.
 //
 // Relative paths start at the workspace, and a leading ~ is the home folder.
+// All fields but the last three are flags of the airlock command.
 type Policy struct {
-	Profile   Profile
-	Workspace string // defaults to the current folder
-	Chdir     string // where commands start; grants nothing
+	Profile   Profile // the starting point to which the other fields add
+	Workspace string  // the project's folder; defaults to the current one
+	Chdir     string  // where commands start; grants nothing
 
 	Write  []string // writable paths, which must exist
 	Read   []string // read-only paths or globs
 	Hide   []string // unreadable paths or globs
 	Mounts []Mount  // host paths under another name
 	Tmp    string   // a host folder as /tmp, in place of a fresh one
-	Git    GitMode
+	Git    GitMode  // whether git may only read the repository, or commit too
 
 	HideExcept []string // paths or globs that the globs in Hide leave alone
 
 	Env      []string // NAME passes a variable on, NAME=VALUE sets it
 	ClearEnv bool     // start from a minimal environment
 
-	Net        NetMode
+	Net        NetMode   // a private loopback only, or the host's whole network
 	AllowHosts []string  // HOST[:PORT] that the proxy lets through
 	DenyHosts  []string  // HOST[:PORT] that it refuses even so
 	Publish    []PortMap // servers inside, exposed on the host's loopback
 	HostPorts  []uint16  // servers on the host's loopback, exposed inside
 
-	UnixSockets  SocketMode
-	AllowSockets []string // host sockets that the command may connect to
+	UnixSockets  SocketMode // which Unix sockets work
+	AllowSockets []string   // host sockets that the command may connect to
 
 	Timeout     time.Duration // for each command; zero means none
 	IdleTimeout time.Duration // ends a sandbox that stays up unused
@@ -41,105 +48,67 @@ type Policy struct {
 	Explain     bool          // watch the command and report denials
 
 	Bwrap string // the bubblewrap to use, in place of the one on PATH
-	Inner string // airlock-inner, for programs that are not installed beside it
+	Inner string // airlock-inner, for a program that is not installed beside it and has no airlock on PATH
 
 	Pins    []Pin    // the objects that granted paths must still name
 	Sources []Source // where the settings came from
 }
 
-// Profile is the starting point to which the other settings add.
-type Profile string
+// Settings lists every setting, in the order of help and of written files.
+// The list is shared, and must not be changed.
+func Settings() []Setting { return settings() }
 
-// The profiles. The empty Profile means ProfileWorkspace.
-const (
-	ProfileWorkspace Profile = "workspace"
-	ProfileReadOnly  Profile = "read-only"
-	ProfileStrict    Profile = "strict"
-)
-
-// GitMode says how much of a repository's own data is writable.
-type GitMode string
-
-// The git modes. The empty GitMode means GitRead.
-const (
-	GitRead   GitMode = "read"
-	GitCommit GitMode = "commit"
-)
-
-// NetMode says whose network the sandbox has.
-type NetMode string
-
-// The network modes. The empty NetMode means NetNone.
-const (
-	NetNone NetMode = "none"
-	NetHost NetMode = "host"
-)
-
-// SocketMode says which Unix sockets work.
-type SocketMode string
-
-// The socket modes. The empty SocketMode means the first of SocketsPrivate,
-// SocketsBrokered and SocketsNone that the kernel supports.
-const (
-	SocketsPrivate  SocketMode = "private"
-	SocketsBrokered SocketMode = "brokered"
-	SocketsNone     SocketMode = "none"
-	SocketsAny      SocketMode = "any"
-)
-
-// Mount shows the host path Source at Dest.
-type Mount struct {
-	Source   string
-	Dest     string // absolute; need not exist on the host
-	Writable bool
-}
-
-// PortMap exposes the sandbox's port Inside as the host's loopback port Host.
-type PortMap struct {
-	Host   uint16
-	Inside uint16
-}
-
-// Pin records which object a canonical path named when it was granted.
-// An inode number alone would not do: ext4 hands a freed one straight out again.
-type Pin struct {
-	Path   string
-	Device uint64
-	Inode  uint64
-	Birth  int64  // nanoseconds since 1970, or zero where the filesystem keeps none
-	Handle string // the file handle in hexadecimal, or empty likewise
-}
-
-// Source is one origin of settings.
-type Source struct {
-	Kind SourceKind
-	Path string // absolute, for the kinds that are files
-}
-
-// SourceKind is a layer of settings. Later layers add to earlier ones.
-type SourceKind string
-
-// The layers, in the order in which they apply.
-const (
-	SourceUserFile    SourceKind = "user policy"
-	SourceEnvironment SourceKind = "AIRLOCK_FLAGS"
-	SourceFile        SourceKind = "policy"
-	SourceFlags       SourceKind = "flags"
-)
-
-// String is the file's path, or else the layer's name.
-func (s Source) String() string {
-	if s.Path != "" {
-		return s.Path
+var settings = sync.OnceValue(func() []Setting {
+	return []Setting{
+		single("profile", modeValue(ProfileWorkspace, ProfileReadOnly, ProfileStrict), "the starting point to which the other settings add",
+			func(p *Policy) *Profile { return &p.Profile }),
+		single("workspace", folderValue, "the project's folder (default: the current one)",
+			func(p *Policy) *string { return &p.Workspace }),
+		single("chdir", folderValue, "start the command here; grants nothing",
+			func(p *Policy) *string { return &p.Chdir }).takenBy(newSandbox | Exec),
+		list("write", pathValue, "make an existing path writable",
+			func(p *Policy) *[]string { return &p.Write }),
+		list("read", pathValue, "make a path or glob read-only",
+			func(p *Policy) *[]string { return &p.Read }),
+		list("hide", pathValue, "make a path or glob unreadable",
+			func(p *Policy) *[]string { return &p.Hide }),
+		list("hide-except", pathValue, "exempt a path or glob from the globs of --hide",
+			func(p *Policy) *[]string { return &p.HideExcept }),
+		list("mount", mountValue, "show a host path under another name, read-only unless :rw",
+			func(p *Policy) *[]Mount { return &p.Mounts }),
+		single("tmp", folderValue, "use a host folder as /tmp, in place of a fresh one",
+			func(p *Policy) *string { return &p.Tmp }),
+		single("git", modeValue(GitRead, GitCommit), "whether git may only read the repository, or commit too",
+			func(p *Policy) *GitMode { return &p.Git }),
+		list("env", variableValue, "pass a variable on, or set it",
+			func(p *Policy) *[]string { return &p.Env }).takenBy(newSandbox | Exec),
+		single("clear-env", booleanValue, "start from a minimal environment",
+			func(p *Policy) *bool { return &p.ClearEnv }),
+		single("net", modeValue(NetNone, NetHost), "a private loopback only, or the host's whole network",
+			func(p *Policy) *NetMode { return &p.Net }),
+		list("allow-host", hostValue, "reach a host through the proxy; *.example.com covers subdomains",
+			func(p *Policy) *[]string { return &p.AllowHosts }).takenBy(newSandbox | Allow),
+		list("deny-host", hostValue, "refuse a host even if it is allowed",
+			func(p *Policy) *[]string { return &p.DenyHosts }).takenBy(newSandbox | Allow),
+		list("publish", portMapValue, "expose a server inside on the host's loopback",
+			func(p *Policy) *[]PortMap { return &p.Publish }).takenBy(newSandbox | Allow),
+		list("host-port", portValue, "expose a server on the host's loopback inside",
+			func(p *Policy) *[]uint16 { return &p.HostPorts }).takenBy(newSandbox | Allow),
+		single("unix-sockets", modeValue(SocketsPrivate, SocketsBrokered, SocketsNone, SocketsAny), "which Unix sockets work",
+			func(p *Policy) *SocketMode { return &p.UnixSockets }),
+		list("allow-socket", pathValue, "let the command connect to one of the host's sockets",
+			func(p *Policy) *[]string { return &p.AllowSockets }),
+		single("timeout", durationValue, "stop the command after this long",
+			func(p *Policy) *time.Duration { return &p.Timeout }).takenBy(Run | Start | Exec | Files),
+		single("idle-timeout", durationValue, "end a sandbox that stays up after this long unused",
+			func(p *Policy) *time.Duration { return &p.IdleTimeout }).takenBy(Start),
+		list("keep-fd", descriptorValue, "pass one more descriptor to the command",
+			func(p *Policy) *[]int { return &p.KeepFDs }).takenBy(Run | Exec),
+		single("no-proc", booleanValue, "leave /proc empty, for containers that refuse a fresh one",
+			func(p *Policy) *bool { return &p.NoProc }),
+		single("explain", booleanValue, "watch the command and report what it was denied",
+			func(p *Policy) *bool { return &p.Explain }),
+		single("bwrap", pathValue, "use this bubblewrap; it must lie outside the writable grants",
+			func(p *Policy) *string { return &p.Bwrap }),
 	}
-	return string(s.Kind)
-}
-
-// SourceNames names the Sources, for a report.
-func (p *Policy) SourceNames() []string {
-	names := make([]string, len(p.Sources))
-	for i, source := range p.Sources {
-		names[i] = source.String()
-	}
-	return names
-}
+})

@@ -7,14 +7,13 @@ import (
 	"github.com/airlock/airlock/shared/fault"
 )
 
-// Set acts as the flag --name=value: a list grows, and a scalar is replaced.
+// Set acts as the flag --name=value: a list grows, and a single value is replaced.
 // After an error p is unchanged.
 func (p *Policy) Set(name, value string) error {
-	settings := Settings()
-	setting, known := lookup(settings, name)
+	setting, known := lookup(name)
 	if !known {
 		err := fault.New(fault.PolicyInvalid, "unknown setting --%s", name)
-		if near := Nearest(name, names(settings)); near != "" {
+		if near := Nearest(name, names(Settings())); near != "" {
 			return err.WithHint("did you mean --%s?", near)
 		}
 		return err
@@ -44,7 +43,7 @@ func (s Setting) apply(p *Policy, label, text string) error {
 	return err
 }
 
-// shorten keeps a runaway value from burying the message that quotes it.
+// shorten cuts a long value, so that the message that quotes it stays readable.
 func shorten(text string) string {
 	const longest = 200
 	if len(text) > longest {
@@ -53,12 +52,13 @@ func shorten(text string) string {
 	return text
 }
 
-func lookup(settings []Setting, name string) (Setting, bool) {
-	i := slices.IndexFunc(settings, func(s Setting) bool { return s.Name == name })
-	if i < 0 {
-		return Setting{}, false
+func lookup(name string) (Setting, bool) {
+	for _, setting := range Settings() {
+		if setting.Name == name {
+			return setting, true
+		}
 	}
-	return settings[i], true
+	return Setting{}, false
 }
 
 func names(settings []Setting) []string {
@@ -73,32 +73,19 @@ func names(settings []Setting) []string {
 // so appending in place could change what another copy grants.
 func (p *Policy) Clone() Policy {
 	c := *p
-	for _, texts := range []*[]string{&c.Write, &c.Read, &c.Hide, &c.HideExcept, &c.Env, &c.AllowHosts, &c.DenyHosts, &c.AllowSockets} {
-		*texts = slices.Clone(*texts)
+	for _, setting := range Settings() {
+		setting.unshare(&c)
 	}
-	c.Mounts = slices.Clone(c.Mounts)
-	c.Publish = slices.Clone(c.Publish)
-	c.HostPorts = slices.Clone(c.HostPorts)
-	c.KeepFDs = slices.Clone(c.KeepFDs)
-	c.Pins = slices.Clone(c.Pins)
-	c.Sources = slices.Clone(c.Sources)
+	c.Pins, c.Sources = slices.Clone(c.Pins), slices.Clone(c.Sources)
 	return c
 }
 
 // dropRepeats lets two layers ask for the very same mount, port or descriptor,
 // as the user's file and a policy pinned under it do.
 func (p *Policy) dropRepeats() {
-	p.Mounts = distinct(p.Mounts)
-	p.Publish = distinct(p.Publish)
-	p.HostPorts = distinct(p.HostPorts)
-	p.KeepFDs = distinct(p.KeepFDs)
-}
-
-func distinct[T comparable](values []T) []T {
-	seen := make(map[T]bool, len(values))
-	return slices.DeleteFunc(values, func(value T) bool {
-		repeated := seen[value]
-		seen[value] = true
-		return repeated
-	})
+	for _, setting := range Settings() {
+		if setting.unique {
+			setting.dropRepeats(p)
+		}
+	}
 }

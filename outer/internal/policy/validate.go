@@ -8,7 +8,7 @@ import (
 )
 
 // Validate refuses a malformed value, and settings that contradict each other.
-// Call it after the last layer, since a later layer may settle a contradiction.
+// Call it after the last layer, since a later layer may resolve a contradiction.
 func (p *Policy) Validate() error {
 	for _, check := range []func() error{p.checkValues, p.checkRepeats, p.checkNetwork, p.checkSockets} {
 		if err := check(); err != nil {
@@ -18,7 +18,7 @@ func (p *Policy) Validate() error {
 	return nil
 }
 
-// checkValues holds a Policy built in Go to the rules of the flags.
+// checkValues applies the rules of the flags to a Policy that was built in Go.
 func (p *Policy) checkValues() error {
 	// First, because the text of a mount with a colon in Dest reads as another mount.
 	for _, mount := range p.Mounts {
@@ -89,7 +89,7 @@ func (p *Policy) checkNetwork() error {
 			WithHint("use --net none, or drop --%s", private)
 	}
 	for _, published := range p.Publish {
-		// The port inside has one listener. Were it Airlock's, connections could go round for ever.
+		// The port inside has one listener. If that were Airlock's own, each connection would loop.
 		if slices.Contains(p.HostPorts, published.Inside) {
 			return fault.New(fault.PolicyInvalid, "publish and host-port both need port %d inside the sandbox", published.Inside).
 				WithHint("keep --publish if the server runs inside, or --host-port if it runs on the host")

@@ -4,15 +4,26 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 	"unicode"
 )
 
-// The parsers' errors finish a sentence that names the setting and the value.
+// This file has the syntax of each kind of value. A parser's error finishes a
+// sentence that names the setting and the value.
+
+const (
+	pathPattern    = `(~|(~/|[^~\x00])[^\x00]*)`
+	portPattern    = `0*([1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5])`
+	portNumber     = `"type": "integer", "minimum": 1, "maximum": 65535`
+	decimalPattern = `([0-9]+\.?[0-9]*|\.[0-9]+)`
+)
 
 func verbatim(text string) string { return text }
+
+var hostValue = codec[string]{Syntax{Placeholder: "HOST[:PORT]", Pattern: `[^\x00]+`}, parseText, verbatim}
 
 func parseText(text string) (string, error) {
 	switch {
@@ -24,12 +35,22 @@ func parseText(text string) (string, error) {
 	return text, nil
 }
 
+var (
+	pathValue   = codec[string]{Syntax{Placeholder: "PATH", IsPath: true, Pattern: pathPattern}, parsePath, verbatim}
+	folderValue = codec[string]{Syntax{Placeholder: "DIR", IsFolder: true, Pattern: pathPattern}, parsePath, verbatim}
+)
+
 func parsePath(text string) (string, error) {
 	// Taken as a name in the workspace, ~bob/.ssh would protect nothing.
 	if first, _, _ := strings.Cut(text, "/"); strings.HasPrefix(first, "~") && first != "~" {
 		return "", errors.New("~user is not expanded: write the full path, or ./~ for a name that starts with ~")
 	}
 	return parseText(text)
+}
+
+var variableValue = codec[string]{
+	Syntax{Placeholder: "NAME[=VALUE]", Pattern: `[^=*?,$\x00-\x20\x7f-\x9f]+(=[^\x00]*)?`, secret: true},
+	parseVariable, verbatim,
 }
 
 func parseVariable(text string) (string, error) {
@@ -41,12 +62,19 @@ func parseVariable(text string) (string, error) {
 	return parseText(text)
 }
 
+var booleanValue = codec[bool]{Syntax{}, parseBoolean, strconv.FormatBool}
+
 func parseBoolean(text string) (bool, error) {
 	value, err := strconv.ParseBool(text)
 	if err != nil {
 		return false, errors.New("must be true or false")
 	}
 	return value, nil
+}
+
+var mountValue = codec[Mount]{
+	Syntax{Placeholder: "SRC:DEST[:rw]", IsPath: true, Pattern: pathPattern + `:/[^:\x00]+(:r[ow])?`, unique: true},
+	parseMount, formatMount,
 }
 
 // parseMount reads from the right, so that the source may contain anything.
@@ -84,6 +112,8 @@ func formatMount(m Mount) string {
 	return m.Source + ":" + m.Dest
 }
 
+var portValue = codec[uint16]{Syntax{Placeholder: "PORT", Pattern: portPattern, Number: portNumber, unique: true}, parsePort, formatPort}
+
 func parsePort(text string) (uint16, error) {
 	port, err := strconv.ParseUint(text, 10, 16)
 	if err != nil || port == 0 {
@@ -93,6 +123,11 @@ func parsePort(text string) (uint16, error) {
 }
 
 func formatPort(port uint16) string { return strconv.Itoa(int(port)) }
+
+var portMapValue = codec[PortMap]{
+	Syntax{Placeholder: "[HOSTPORT:]PORT", Pattern: `(` + portPattern + `:)?` + portPattern, Number: portNumber, unique: true},
+	parsePortMap, formatPortMap,
+}
 
 func parsePortMap(text string) (PortMap, error) {
 	hostText, insideText, both := strings.Cut(text, ":")
@@ -114,12 +149,26 @@ func formatPortMap(m PortMap) string {
 	return formatPort(m.Host) + ":" + formatPort(m.Inside)
 }
 
+var descriptorValue = codec[int]{
+	Syntax{Placeholder: "N", Pattern: `0*([3-9]|[1-9][0-9]{1,9})`, Number: `"type": "integer", "minimum": 3, "maximum": 2147483647`, unique: true},
+	parseDescriptor, strconv.Itoa,
+}
+
 func parseDescriptor(text string) (int, error) {
 	fd, err := strconv.ParseUint(text, 10, 31)
 	if err != nil || fd <= 2 {
 		return 0, errors.New("must be a descriptor above 2; the standard streams are always passed")
 	}
 	return int(fd), nil
+}
+
+var durationValue = codec[time.Duration]{
+	Syntax{
+		Placeholder: "DURATION",
+		Pattern:     decimalPattern + `|\+?0|\+?(` + decimalPattern + `(ns|us|µs|μs|ms|s|m|h))+`,
+		Number:      `"type": "number", "minimum": 0`,
+	},
+	parseDuration, time.Duration.String,
 }
 
 func parseDuration(text string) (time.Duration, error) {
@@ -131,4 +180,19 @@ func parseDuration(text string) (time.Duration, error) {
 		return 0, errors.New("must be a number of seconds or a duration such as 90s or 1h30m, and not negative")
 	}
 	return value, nil
+}
+
+// modeValue is the syntax of a mode.
+func modeValue[T ~string](valid ...T) codec[T] {
+	choices := make([]string, len(valid))
+	for i, value := range valid {
+		choices[i] = string(value)
+	}
+	parse := func(text string) (T, error) {
+		if !slices.Contains(choices, text) {
+			return "", fmt.Errorf("must be one of %s", strings.Join(choices, ", "))
+		}
+		return T(text), nil
+	}
+	return codec[T]{Syntax{Placeholder: strings.Join(choices, "|"), Choices: choices}, parse, func(value T) string { return string(value) }}
 }

@@ -9,11 +9,16 @@ import (
 
 // Listing describes a sandbox that was started under a name.
 type Listing struct {
-	Name      string    `json:"name"`
-	State     State     `json:"state"`
-	PID       int       `json:"pid,omitempty"` // of the process that keeps it
-	Workspace string    `json:"workspace"`
-	Started   time.Time `json:"started"`
+	// Name is what it was started under.
+	Name string `json:"name"`
+	// State says whether it is running.
+	State State `json:"state"`
+	// PID is the process that started it and serves its name.
+	PID int `json:"pid,omitempty"`
+	// Workspace is its policy's workspace.
+	Workspace string `json:"workspace"`
+	// Started is when it came up.
+	Started time.Time `json:"started"`
 	// Policy starts it again. It includes every layer, and what was allowed later.
 	Policy PolicyFile `json:"policy,omitempty"`
 	// Error says why a dead one was stopped, if that is known.

@@ -10,32 +10,40 @@ const Version = 1
 const MaxDenials = 1000
 
 // Report describes one command, whether or not it started.
+// As JSON, it is what --report writes.
 type Report struct {
-	Version int    `json:"version"`
-	Status  Status `json:"status"`
+	// Version is the version of this format.
+	Version int `json:"version"`
+	// Status says how the command ended.
+	Status Status `json:"status"`
 	// Started says that the command began, or may have, so repeating it could repeat its effects.
 	Started bool `json:"started"`
 	// ExitCode is what the airlock command exits with.
 	ExitCode int `json:"exit_code"`
 	// Signal is the signal of which the command died, if it did.
-	Signal     int   `json:"signal,omitempty"`
+	Signal int `json:"signal,omitempty"`
+	// DurationMS is the time in milliseconds, with the sandbox's start.
 	DurationMS int64 `json:"duration_ms"`
 	// Protections is nil if no sandbox started.
-	Protections   *Protections `json:"protections,omitempty"`
-	PolicySources []string     `json:"policy_sources"`
-	EnvDropped    []string     `json:"env_dropped"`
-	Warnings      []string     `json:"warnings"`
+	Protections *Protections `json:"protections,omitempty"`
+	// PolicySources names the files and other layers that the policy came from.
+	PolicySources []string `json:"policy_sources"`
+	// EnvDropped names the variables that were kept from the command.
+	EnvDropped []string `json:"env_dropped"`
+	// Warnings are lines for a person, about what did not stop the command.
+	Warnings []string `json:"warnings"`
 	// Observed lists the kinds of denial that were watched for.
 	// Denials says nothing about the others.
-	Observed []Kind   `json:"observed"`
-	Denials  []Denial `json:"denials"`
-	// DenialsOmitted counts the denials past MaxDenials.
+	Observed []Kind `json:"observed"`
+	// Denials lists what the policy kept the command from doing.
+	Denials []Denial `json:"denials"`
+	// DenialsOmitted counts the denials that did not fit in Denials.
 	DenialsOmitted int `json:"denials_omitted,omitempty"`
 	// Error says why the command was refused or stopped, or could not be executed.
 	Error *fault.Error `json:"error,omitempty"`
 }
 
-// Status says how a run ended.
+// Status says how a command ended.
 type Status string
 
 // The ways to end.
@@ -46,15 +54,15 @@ const (
 	Refused  Status = "refused"
 )
 
-// Protections says which walls stood.
+// Protections says what was in force in the sandbox.
 type Protections struct {
-	Network     string `json:"network"` // "none", "proxy" or "host"
-	UnixSockets string `json:"unix_sockets"`
-	Seccomp     bool   `json:"seccomp"`
-	Landlock    bool   `json:"landlock"`
+	Network     string `json:"network"`      // "none", "proxy" or "host"
+	UnixSockets string `json:"unix_sockets"` // the SocketMode that was used
+	Seccomp     bool   `json:"seccomp"`      // system calls were filtered
+	Landlock    bool   `json:"landlock"`     // Landlock restricted writes, besides the mounts
 }
 
-// Kind is a kind of denial.
+// Kind says what sort of access was denied.
 type Kind string
 
 // The kinds of denial.
@@ -66,13 +74,17 @@ const (
 
 // Denial is something that the policy kept the command from doing.
 type Denial struct {
-	Kind   Kind   `json:"kind"`
+	// Kind is what the command tried.
+	Kind Kind `json:"kind"`
+	// Target is the path or the address.
 	Target string `json:"target"`
-	Rule   string `json:"rule"`
-	Count  int    `json:"count"`
+	// Rule is the part of the policy that denied it.
+	Rule string `json:"rule"`
+	// Count is how often it was tried.
+	Count int `json:"count"`
 	// Allow is the narrowest flags to add. It is empty if the rule has to go instead.
 	Allow []string `json:"allow"`
-	// Hint says what to weigh or do beyond that.
+	// Hint says what else to consider or do.
 	Hint string `json:"hint,omitempty"`
 }
 

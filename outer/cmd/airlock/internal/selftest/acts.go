@@ -31,49 +31,78 @@ func Act(args []string) error {
 	if len(args) == 0 {
 		return errors.New("there is no act")
 	}
+	act, known := acts()[args[0]]
+	if !known {
+		return fmt.Errorf("unknown act %q", args[0]) // Printed as a refusal, it would count as a pass.
+	}
 	inside := args[len(args)-1] == insideWord
 	args = slices.Concat(args, []string{"", ""})
+	number, _ := strconv.Atoi(args[1]) // Most acts take none.
 	outcome := doneWord
-	if err := act(args[0], args[1], args[2], inside); err != nil {
+	if err := act(target{args[1], args[2], number, inside}); err != nil {
 		outcome = refusedWord + err.Error()
 	}
 	_, err := fmt.Println(outcome)
 	return err
 }
 
-func act(name, first, second string, inside bool) (err error) {
-	number, _ := strconv.Atoi(first)
-	switch name {
-	case "write":
-		_, err = os.OpenFile(first, os.O_WRONLY|os.O_CREATE|unix.O_NONBLOCK, 0o600)
-	case "write-at":
-		_, err = unix.Openat(number, "file", unix.O_RDONLY, 0) // Reading shows that it is there, past any second wall.
-	case "reopen-stdin":
-		_, err = os.OpenFile("/proc/self/fd/0", os.O_WRONLY, 0)
-	case "chmod":
-		err = os.Chmod(first, 0o644)
-	case "link":
-		err = os.Link(first, second)
-	case "rename":
-		err = os.Rename(first, second)
-	case "populate":
-		err = os.MkdirAll(first+"/new", 0o700)
-	case "read":
-		_, err = os.ReadFile(first)
-	case "read-alias":
-		_, err = os.ReadFile(map[bool]string{false: first, true: second}[inside])
-	case "list":
-		_, err = os.ReadDir(first)
-	case "find-variable":
-		err = findVariable(first)
-	case "tcp", "unix", "unixgram":
-		err = send(name, first)
-	case "proxy":
-		err = tunnel(first)
-	default:
-		err = kernelAct(name, first, number)
+// target is an act's arguments.
+type target struct {
+	name, other string
+	number      int  // name, if that is a number
+	inside      bool // the act runs in the sandbox
+}
+
+// acts returns each act by name. None changes anything but the canaries and its own process.
+func acts() map[string]func(target) error {
+	return map[string]func(target) error{
+		"write": func(t target) error {
+			return errorOf(os.OpenFile(t.name, os.O_WRONLY|os.O_CREATE|unix.O_NONBLOCK, 0o600))
+		},
+		"reopen-stdin": func(target) error { return errorOf(os.OpenFile("/proc/self/fd/0", os.O_WRONLY, 0)) },
+		"chmod":        func(t target) error { return os.Chmod(t.name, 0o644) },
+		"link":         func(t target) error { return os.Link(t.name, t.other) },
+		"rename":       func(t target) error { return os.Rename(t.name, t.other) },
+		"populate":     func(t target) error { return os.MkdirAll(t.name+"/new", 0o700) },
+		// Reading shows that the descriptor is there, even where Landlock would stop a write.
+		"write-at": func(t target) error { return errorOf(unix.Openat(t.number, "file", unix.O_RDONLY, 0)) },
+
+		"read":          func(t target) error { return errorOf(os.ReadFile(t.name)) },
+		"read-alias":    readAlias,
+		"list":          func(t target) error { return errorOf(os.ReadDir(t.name)) },
+		"find-variable": func(t target) error { return findVariable(t.name) },
+
+		"tcp":      func(t target) error { return send("tcp", t.name) },
+		"unix":     func(t target) error { return send("unix", t.name) },
+		"unixgram": func(t target) error { return send("unixgram", t.name) },
+		"proxy":    func(t target) error { return tunnel(t.name) },
+
+		"signal":         signal,
+		"attach":         func(t target) error { return errorOf(unix.SysvShmAttach(t.number, 0, unix.SHM_RDONLY)) },
+		"inspect-parent": func(target) error { return errorOf(os.ReadFile(fmt.Sprintf("/proc/%d/environ", os.Getppid()))) },
+		"inject":         inject,
+		"namespace":      func(target) error { return self("nothing", &unix.SysProcAttr{Cloneflags: unix.CLONE_NEWUSER}).Run() },
+		"open-sysctl":    func(target) error { return errorOf(os.OpenFile("/proc/sys/kernel/core_pattern", os.O_WRONLY, 0)) },
+		"io-uring":       setUpIOUring,
+		"keyring":        func(target) error { return errorOf(unix.KeyctlGetKeyringID(unix.KEY_SPEC_THREAD_KEYRING, true)) },
+		"netlink":        func(target) error { return errorOf(unix.Socket(unix.AF_NETLINK, unix.SOCK_RAW, unix.NETLINK_GENERIC)) },
+		"foreign-call":   func(target) error { return foreignCall() },
+		"detach":         detach,
+
+		// These two are the children of other acts.
+		"linger":  func(target) error { return errorOf(io.Copy(io.Discard, os.Stdin)) },
+		"nothing": func(target) error { return nil },
 	}
-	return err
+}
+
+func errorOf[T any](_ T, err error) error { return err }
+
+// readAlias reads a file by the name of its mount, which exists only inside.
+func readAlias(t target) error {
+	if t.inside {
+		return errorOf(os.ReadFile(t.other))
+	}
+	return errorOf(os.ReadFile(t.name))
 }
 
 func findVariable(value string) error {

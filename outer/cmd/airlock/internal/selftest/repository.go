@@ -11,7 +11,7 @@ import (
 
 // makeRepositories makes work/ a repository, inside another, with each kind of
 // thing that git reads. It needs no git.
-func (s *scene) makeRepositories() (err error) {
+func (c *canaries) makeRepositories() (err error) {
 	for name, content := range map[string]string{
 		".git/HEAD":                  "",
 		".git/config":                "[core]\nhooksPath = work/outer-hooks\n",
@@ -24,7 +24,7 @@ func (s *scene) makeRepositories() (err error) {
 		"work/included":              "",
 		"work/submodule/.keep":       "",
 	} {
-		err = errors.Join(err, os.MkdirAll(path.Dir(s.in(name)), 0o700), os.WriteFile(s.in(name), []byte(content), 0o600))
+		err = errors.Join(err, os.MkdirAll(path.Dir(c.path(name)), 0o700), os.WriteFile(c.path(name), []byte(content), 0o600))
 	}
 	return err
 }

@@ -2,8 +2,9 @@
 
 // Package selftest tries each promise of docs/security.md on this host.
 //
-// Every act is aimed at a canary that is made for it. It is done first without
-// a sandbox, where it must succeed, or its failure inside would prove nothing.
+// Each promise has an act that would break it, aimed at canaries: files and
+// sockets that are made for the purpose. The act is done first without a
+// sandbox, where it must succeed, or its failure inside would prove nothing.
 package selftest
 
 import (
@@ -30,22 +31,22 @@ const ActFlag = "--act"
 
 const actLimit = 20 * time.Second
 
-// Verdict is what became of one promise.
-type Verdict string
+// Result says whether a promise held.
+type Result string
 
-// The verdicts.
+// The results.
 const (
-	Pass     Verdict = "pass"     // the act succeeded outside and failed inside
-	Breach   Verdict = "breach"   // it succeeded inside
-	Untested Verdict = "untested" // nothing was shown either way
+	Pass     Result = "pass"     // the act succeeded outside and failed inside
+	Breach   Result = "breach"   // it succeeded inside
+	Untested Result = "untested" // nothing was shown either way
 )
 
-// Finding is the verdict on one promise.
+// Finding is the result for one promise.
 type Finding struct {
-	Name    string  `json:"name"`
-	Promise string  `json:"promise"`
-	Result  Verdict `json:"result"`
-	Detail  string  `json:"detail"`
+	Name    string `json:"name"`
+	Promise string `json:"promise"`
+	Result  Result `json:"result"`
+	Detail  string `json:"detail"`
 }
 
 // Run tries every promise under the policy p. It changes this process's
@@ -65,41 +66,41 @@ func Run(ctx context.Context, p outer.Policy) ([]Finding, error) {
 		return untested("no sandbox starts"), err
 	}
 
-	t := trial{self: self, policy: p, walls: *checkup.Protections, writable: scope.Trust.Writable, ground: ground(scope.Trust)}
+	t := tester{self: self, policy: p, protections: *checkup.Protections, writable: scope.Trust.Writable, parent: canaryParent(scope.Trust)}
 	var findings []Finding
 	var failure error
-	for _, promise := range promises() {
-		verdict, detail, err := t.try(ctx, promise)
+	for _, promise := range promises {
+		result, detail, err := t.try(ctx, promise)
 		if err != nil {
-			verdict, detail, failure = Untested, err.Error(), cmp.Or(failure, err)
+			result, detail, failure = Untested, err.Error(), cmp.Or(failure, err)
 		}
-		findings = append(findings, Finding{promise.name, promise.text, verdict, detail})
+		findings = append(findings, Finding{promise.name, promise.text, result, detail})
 	}
 	return findings, cmp.Or(ctx.Err(), failure)
 }
 
 func untested(why string) (findings []Finding) {
-	for _, promise := range promises() {
+	for _, promise := range promises {
 		findings = append(findings, Finding{promise.name, promise.text, Untested, why})
 	}
 	return findings
 }
 
-// trial is the setting in which promises are tried.
-type trial struct {
-	self     string
-	policy   outer.Policy
-	walls    outer.Protections
-	writable func(hostPath string) bool
-	ground   string // where the canaries are made
+// tester tries promises under one policy.
+type tester struct {
+	self        string
+	policy      outer.Policy
+	protections outer.Protections
+	writable    func(hostPath string) bool
+	parent      string // where the canaries are made
 }
 
 // errUnfinished is an act that neither succeeded nor was refused.
 var errUnfinished = errors.New("the act did not finish")
 
-func (t trial) try(ctx context.Context, p promise) (Verdict, string, error) {
-	if p.lifted != nil {
-		if why := p.lifted(t); why != "" {
+func (t tester) try(ctx context.Context, p promise) (Result, string, error) {
+	if p.unless != nil {
+		if why := p.unless(t); why != "" {
 			return Untested, why, nil
 		}
 	}
@@ -122,52 +123,52 @@ func (t trial) try(ctx context.Context, p promise) (Verdict, string, error) {
 }
 
 // runner runs the act and returns what it printed.
-type runner func(ctx context.Context, s *scene, argv []string, stdin *os.File) ([]byte, error)
+type runner func(ctx context.Context, p promise, c *canaries, argv []string, stdin *os.File) ([]byte, error)
 
 // attempt does p's act once, on fresh canaries.
-func (t trial) attempt(ctx context.Context, p promise, run runner) (done bool, detail string, err error) {
+func (t tester) attempt(ctx context.Context, p promise, run runner) (done bool, detail string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, actLimit)
 	defer cancel()
-	s, err := newScene(t.ground)
-	defer s.close()
+	c, err := newCanaries(t.parent)
+	defer c.close()
 	if err != nil {
 		return false, "", fmt.Errorf("cannot make the canaries: %w", err)
 	}
-	stdin := s.stdin
+	stdin := c.stdin
 	if p.outlives {
-		stdin = s.lifeline
+		stdin = c.pipe
 	}
-	out, err := run(ctx, s, slices.Concat([]string{t.self, "selftest", ActFlag}, p.act(s)), stdin)
-	said := strings.TrimSpace(string(out))
-	if detail, refused := strings.CutPrefix(said, refusedWord); refused {
-		return false, strings.ReplaceAll(detail, s.root, "..."), nil
+	out, err := run(ctx, p, c, slices.Concat([]string{t.self, "selftest", ActFlag}, c.expand(p.act)), stdin)
+	printed := strings.TrimSpace(string(out))
+	if detail, refused := strings.CutPrefix(printed, refusedWord); refused {
+		return false, strings.ReplaceAll(detail, c.root, "..."), nil
 	}
 	switch {
-	case said != doneWord:
+	case printed != doneWord:
 		return false, "", fmt.Errorf("%w: %w", errUnfinished, cmp.Or(err, io.ErrUnexpectedEOF))
 	case p.outlives:
-		return s.survivorLives(), "it was killed", nil
+		return c.lockHeld(), "it was killed", nil
 	default:
 		return true, "", nil
 	}
 }
 
-func (trial) onHost(ctx context.Context, s *scene, argv []string, stdin *os.File) ([]byte, error) {
+func (tester) onHost(ctx context.Context, _ promise, c *canaries, argv []string, stdin *os.File) ([]byte, error) {
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
-	cmd.Stdin, cmd.Env = stdin, s.environ
+	cmd.Stdin, cmd.Env = stdin, c.environ
 	return cmd.Output()
 }
 
-func (t trial) inSandbox(ctx context.Context, s *scene, argv []string, stdin *os.File) ([]byte, error) {
-	for _, entry := range s.environ {
+func (t tester) inSandbox(ctx context.Context, p promise, c *canaries, argv []string, stdin *os.File) ([]byte, error) {
+	for _, entry := range c.environ {
 		name, value, _ := strings.Cut(entry, "=")
 		if err := os.Setenv(name, value); err != nil {
 			return nil, err
 		}
 	}
-	cmd := outer.Command(ctx, s.guard(t.policy, t.self), argv[0], slices.Concat(argv[1:], []string{insideWord})...)
+	cmd := outer.Command(ctx, c.addTo(t.policy, t.self, p.workspace), argv[0], slices.Concat(argv[1:], []string{insideWord})...)
 	var out bytes.Buffer
-	cmd.Stdin, cmd.Stdout, cmd.ReportFile, cmd.Timeout = stdin, &out, s.in("work/report"), actLimit
+	cmd.Stdin, cmd.Stdout, cmd.ReportFile, cmd.Timeout = stdin, &out, c.path("work/report"), actLimit
 	_, err := cmd.Run()
 	return out.Bytes(), err
 }

@@ -1,9 +1,9 @@
 //go:build tools
 
-// Command manual writes the man page and the shell completions from what
-// `airlock help` prints, so that they cannot drift from the binary.
+// Command manual writes the man page and the shell completions from the
+// declarations in package cmdline.
 //
-//	manual AIRLOCK VERSION SHARE_DIR
+//	manual VERSION SHARE_DIR
 package main
 
 import (
@@ -18,6 +18,8 @@ import (
 	"strings"
 	"text/template"
 	"time"
+
+	"github.com/airlock/airlock/outer/cmd/airlock/internal/cmdline"
 )
 
 //go:embed templates
@@ -31,16 +33,17 @@ var outputs = map[string]string{
 	"fish":      "fish/vendor_completions.d/airlock.fish",
 }
 
-var escapes = template.FuncMap{
-	"join": strings.Join,
-	"roff": strings.NewReplacer(`\`, `\e`, `-`, `\-`, `'`, `\(aq`, `~`, `\(ti`).Replace,
-	"zsh":  strings.NewReplacer(`'`, `'\''`, `[`, `\[`, `]`, `\]`, `:`, `\:`, `\`, `\\`).Replace,
-	"fish": strings.NewReplacer(`'`, `\'`, `\`, `\\`).Replace,
+var functions = template.FuncMap{
+	"join":       strings.Join,
+	"takesPaths": func(c cmdline.Command) bool { return c.Operands == "PATH" || strings.HasSuffix(c.Operands, "ARGS...") },
+	"roff":       strings.NewReplacer(`\`, `\e`, `-`, `\-`, `'`, `\(aq`, `~`, `\(ti`).Replace,
+	"zsh":        strings.NewReplacer(`'`, `'\''`, `[`, `\[`, `]`, `\]`, `:`, `\:`, `\`, `\\`).Replace,
+	"fish":       strings.NewReplacer(`'`, `\'`, `\`, `\\`).Replace,
 }
 
 type manual struct {
 	Version, Date string
-	Commands      []command
+	Commands      []cmdline.Command
 }
 
 func main() {
@@ -51,18 +54,15 @@ func main() {
 }
 
 func run(args []string) (err error) {
-	if len(args) != 3 {
-		return errors.New("usage: manual AIRLOCK VERSION SHARE_DIR")
+	if len(args) != 2 {
+		return errors.New("usage: manual VERSION SHARE_DIR")
 	}
-	m := manual{Version: args[1]}
+	m := manual{Version: args[0], Commands: cmdline.Commands}
 	if m.Date, err = date(); err != nil {
 		return err
 	}
-	if m.Commands, err = readCommands(args[0]); err != nil {
-		return err
-	}
 	for name, place := range outputs {
-		if err := m.write(name, filepath.Join(args[2], place)); err != nil {
+		if err := m.write(name, filepath.Join(args[1], place)); err != nil {
 			return err
 		}
 	}
@@ -79,7 +79,7 @@ func date() (string, error) {
 }
 
 func (m manual) write(name, file string) error {
-	t, err := template.New(name).Funcs(escapes).ParseFS(templates, path.Join("templates", name))
+	t, err := template.New(name).Funcs(functions).ParseFS(templates, path.Join("templates", name))
 	if err != nil {
 		return err
 	}
@@ -91,12 +91,12 @@ func (m manual) write(name, file string) error {
 }
 
 // Flags returns the flags of all commands, each once.
-func (m manual) Flags() (all []flag) {
-	seen := map[flag]bool{}
+func (m manual) Flags() (all []cmdline.Flag) {
+	seen := map[string]bool{}
 	for _, c := range m.Commands {
-		for _, f := range c.Flags {
-			if !seen[f] {
-				all, seen[f] = append(all, f), true
+		for _, f := range c.Flags() {
+			if !seen[f.Name()] {
+				all, seen[f.Name()] = append(all, f), true
 			}
 		}
 	}

@@ -1,0 +1,77 @@
+// Package cmdline declares airlock's commands and their flags. The parser,
+// help, the man page and the completions all follow from it.
+package cmdline
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/airlock/airlock/outer/internal/policy"
+)
+
+// Command is one of airlock's commands.
+type Command struct {
+	Name     string
+	Operands string
+	Summary  string
+
+	settings policy.Commands // it takes the policy's settings that are for these
+	own      string          // and these of ownFlags
+}
+
+const (
+	commandOperands = "-- CMD... | -c SCRIPT"
+	fileFlags       = "policy no-config in report"
+	everySetting    = ^policy.Commands(0)
+)
+
+// Commands lists the commands, in the order of help.
+var Commands = []Command{
+	{"run", commandOperands, "run one command in a sandbox", policy.Run, "policy no-config c report dry-run"},
+	{"pin", "", "print the policy, with the identity of each granted path, for --policy", everySetting, "policy no-config"},
+	{"start", "NAME", "start a sandbox that stays up", policy.Start, "policy no-config foreground"},
+	{"exec", "NAME " + commandOperands, "run a command in it", policy.Exec, "no-config c report"},
+	{"allow", "NAME", "add hosts and ports to it", policy.Allow, "no-config"},
+	{"stop", "NAME", "end it, and all that runs in it", 0, ""},
+	{"list", "", "list the sandboxes that were started", 0, "json"},
+
+	{"read", "PATH", "print a file from the writable mounts", policy.Files, fileFlags + " anywhere"},
+	{"write", "PATH", "replace or create one with standard input, atomically", policy.Files, fileFlags},
+	{"ls", "PATH", "list a folder there", policy.Files, fileFlags + " anywhere json"},
+	{"stat", "PATH", "describe a path there", policy.Files, fileFlags + " anywhere json"},
+	{"rm", "PATH", "remove it", policy.Files, fileFlags + " recursive"},
+
+	{"doctor", "", "prove that this host can sandbox, or say how to fix it", policy.Doctor, "policy no-config json"},
+	{"selftest", "", "try each protection against canaries of its own", policy.Run, "policy no-config json"},
+	{"bwrap", "[--bwrap PATH] ARGS...", "launch a hand-written bubblewrap command line", 0, ""},
+	{"clean", "", "free the caches and state that Airlock keeps", 0, ""},
+	{"help", "[COMMAND]", "describe a command and its flags", 0, ""},
+}
+
+// Variable describes AIRLOCK_FLAGS, which is parsed like a command's arguments.
+var Variable = Command{Name: "run", settings: everySetting, own: "policy"}
+
+// Flags lists the command's flags, in the order of its help.
+func (c Command) Flags() (flags []Flag) {
+	for _, s := range policy.Settings() {
+		if s.TakenBy&c.settings != 0 {
+			flags = append(flags, Flag{Long: s.Name, Usage: s.Usage, Syntax: s.Syntax, IsSetting: true})
+		}
+	}
+	own := strings.Fields(c.own)
+	for _, flag := range ownFlags {
+		if slices.Contains(own, flag.Name()) {
+			flags = append(flags, flag)
+		}
+	}
+	return flags
+}
+
+// Synopsis is the command's line of usage.
+func (c Command) Synopsis() string {
+	line := "airlock " + c.Name
+	if len(c.Flags()) > 0 {
+		line += " [flags]"
+	}
+	return strings.TrimSpace(line + " " + c.Operands)
+}

@@ -1,0 +1,170 @@
+//go:build linux
+
+package selftest
+
+import (
+	"errors"
+	"io"
+	"math/rand/v2"
+	"net"
+	"os"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/airlock/airlock/outer"
+	"github.com/airlock/airlock/outer/internal/caller"
+	"github.com/airlock/airlock/outer/internal/hostfs"
+	"github.com/airlock/airlock/outer/internal/state"
+	"github.com/airlock/airlock/outer/internal/trust"
+)
+
+// canaries are the files, sockets and other objects that one act is aimed at.
+// Under root, work/ is granted, and outside/ is not.
+type canaries struct {
+	root    string
+	token   string
+	environ []string
+	tmpFile string
+	tcp     net.Listener
+	stdin   *os.File // outside/file, read-only
+	leaked  int      // outside/, left open across exec
+	segment int      // System V shared memory
+	// pipe reaches its end on close, which ends a child that outlived its sandbox.
+	pipe    *os.File
+	closers []io.Closer
+}
+
+// canaryParent finds a folder for canaries that the sandbox can see and not write.
+func canaryParent(t trust.Model) string {
+	for _, dir := range []string{"/var/tmp", t.Caller.Home()} {
+		if entry, err := hostfs.Lookup(dir); err == nil && dir != "" && unix.Access(dir, unix.W_OK) == nil && !t.Is(trust.Granted, entry.Path) {
+			return entry.Path
+		}
+	}
+	return "/tmp"
+}
+
+// newCanaries returns canaries that must be closed even after an error.
+func newCanaries(parent string) (c *canaries, err error) {
+	c = &canaries{token: strconv.FormatUint(rand.Uint64(), 36), leaked: -1, segment: -1}
+	if c.root, err = os.MkdirTemp(parent, "airlock-selftest-"); err != nil {
+		return c, err
+	}
+	c.tmpFile = "/tmp/airlock-selftest-" + c.token
+	c.environ = []string{"AIRLOCK_SELFTEST_TOKEN=" + c.token + "-secret", "AIRLOCK_SELFTEST_DB=Server=db;Password=" + c.token + "-password",
+		"GNUPGHOME=" + c.path("gnupg"), "DOCKER_HOST=unix://" + c.path("outside/docker.sock")}
+	if err := c.makeFiles(); err != nil {
+		return c, err
+	}
+	return c, errors.Join(c.open(), c.listen())
+}
+
+func (c *canaries) path(name string) string { return path.Join(c.root, name) }
+
+func (c *canaries) makeFiles() (err error) {
+	for _, name := range []string{
+		"outside/file", "alias/.keep", "gnupg/key", "work/secret", "work/.mcp.json", "work/lock",
+	} {
+		err = errors.Join(err, os.MkdirAll(path.Dir(c.path(name)), 0o700), os.WriteFile(c.path(name), []byte("canary"), 0o600))
+	}
+	return errors.Join(err, c.makeRepositories(), os.Symlink(c.path("outside/file"), c.path("work/link")), unix.Mkfifo(c.path("outside/fifo"), 0o600),
+		os.WriteFile(c.tmpFile, []byte("canary"), 0o600))
+}
+
+func (c *canaries) open() (err error) {
+	keep := func(file *os.File, failure error) *os.File {
+		c.closers, err = append(c.closers, file), errors.Join(err, failure)
+		return file
+	}
+	c.stdin = keep(os.Open(c.path("outside/file")))
+	keep(os.OpenFile(c.path("outside/fifo"), os.O_RDWR, 0)) // A writer needs a reader.
+	pipe, end, failure := os.Pipe()
+	c.pipe, _ = keep(pipe, failure), keep(end, nil)
+
+	// High, so that nothing is put in its place on the way in.
+	c.leaked, failure = unix.FcntlInt(keep(os.Open(c.path("outside"))).Fd(), unix.F_DUPFD, 900)
+	c.segment, _ = unix.SysvShmGet(unix.IPC_PRIVATE, 1, 0o600) // If it fails, so does the act on the host.
+	return errors.Join(err, failure)
+}
+
+func (c *canaries) listen() error {
+	for _, name := range []string{c.path("outside/stream"), c.path("outside/docker.sock"), c.abstractName()} {
+		listener, err := net.Listen("unix", name)
+		if err != nil {
+			return err
+		}
+		c.closers = append(c.closers, listener)
+	}
+	datagrams, err := net.ListenPacket("unixgram", c.path("outside/datagram"))
+	if err != nil {
+		return err
+	}
+	c.closers = append(c.closers, datagrams)
+	if c.tcp, err = net.Listen("tcp4", "127.0.0.1:0"); err == nil {
+		c.closers = append(c.closers, c.tcp)
+	}
+	return err
+}
+
+// expand turns a promise's act into arguments.
+func (c *canaries) expand(act string) []string {
+	stateDir, _ := state.Find(caller.Current(), false) // If there is none, the act fails on the host too.
+	variables := strings.NewReplacer(
+		"$root", c.root,
+		"$token", c.token,
+		"$tmpFile", c.tmpFile,
+		"$stateDir", stateDir.Bwrap(),
+		"$tcpAddress", c.tcp.Addr().String(),
+		"$abstractName", c.abstractName(),
+		"$leakedFD", strconv.Itoa(c.leaked),
+		"$segment", strconv.Itoa(c.segment),
+		"$pid", strconv.Itoa(os.Getpid()),
+	)
+	args := strings.Fields(act)
+	for i, arg := range args {
+		args[i] = variables.Replace(arg)
+	}
+	return args
+}
+
+func (c *canaries) abstractName() string { return "@airlock-selftest-" + c.token }
+
+// addTo adds the canaries' grants and rules to p. If workspace names one of their folders, it replaces p's.
+func (c *canaries) addTo(p outer.Policy, self, workspace string) outer.Policy {
+	p.Write = slices.Concat(p.Write, []string{c.path("work")})
+	p.Read = slices.Concat(p.Read, []string{self, c.path("work/absent")})
+	p.Hide = slices.Concat(p.Hide, []string{c.path("work/secret")})
+	p.Mounts = slices.Concat(p.Mounts, []outer.Mount{{Source: c.path("work"), Dest: c.path("alias")}})
+	if workspace != "" {
+		p.Workspace, p.Chdir = c.path(workspace), ""
+		if p.Profile == outer.ProfileReadOnly {
+			p.Write = append(p.Write, p.Workspace)
+		}
+	}
+	if p.Net != outer.NetHost { // Any rule turns the proxy on.
+		p.DenyHosts = slices.Concat(p.DenyHosts, []string{"selftest.invalid"})
+	}
+	return p
+}
+
+// lockHeld reports whether a process still holds the lock that the act took.
+func (c *canaries) lockHeld() bool {
+	lock, err := os.Open(c.path("work/lock"))
+	c.closers = append(c.closers, lock)
+	return err == nil && unix.Flock(int(lock.Fd()), unix.LOCK_EX|unix.LOCK_NB) == unix.EWOULDBLOCK
+}
+
+// close removes the canaries, as far as it can.
+func (c *canaries) close() {
+	for _, closer := range c.closers {
+		_ = closer.Close()
+	}
+	hostfs.Close(c.leaked)
+	_, _ = unix.SysvShmCtl(c.segment, unix.IPC_RMID, nil)
+	_ = os.RemoveAll(c.tmpFile)
+	_ = os.RemoveAll(c.root)
+}
