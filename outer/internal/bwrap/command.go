@@ -133,7 +133,7 @@ func (c *Command) anchor(m *plan.Mount, dest string) {
 	if len(m.Anchors) == 0 {
 		return
 	}
-	if seat, ok := m.HostMountPoint(); !ok || seat != m.Source || m.Parent.Access != plan.Read {
+	if point, ok := m.HostMountPoint(); !ok || point != m.Source || m.Parent.Access != plan.Read {
 		// By name, which is safe: it ends up covered, and the anchors are verified.
 		c.add("--ro-bind", m.Source, dest)
 	}

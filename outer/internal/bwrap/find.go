@@ -83,7 +83,7 @@ func (s search) trusted(name string) (*Binary, error) {
 	var look hostfs.Reader
 	entry := look.Lookup(name)
 	reasons := trust.Granted | trust.UserWritable
-	if !slices.Contains(filepath.SplitList(caller.DefaultPath), path.Dir(name)) { // For root, whom the other two tell little.
+	if !slices.Contains(filepath.SplitList(caller.DefaultPath), path.Dir(name)) { // Root has no other check against an earlier sandbox.
 		reasons |= trust.Recorded
 	}
 	if !entry.IsRegular() || s.trust.Reaches(reasons, entry) {

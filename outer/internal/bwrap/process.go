@@ -20,7 +20,7 @@ const closed = ^uintptr(0)
 // Process is a running bubblewrap.
 type Process struct {
 	output   int
-	lifeline [2]int // a pipe that is never written; its read end is the standard input
+	parentPipe [2]int // a pipe that is never written; its read end is the standard input
 	done     chan struct{}
 	status   unix.WaitStatus
 
@@ -48,12 +48,12 @@ func (b *Binary) StartBehind(m Mounter, args, env []string, files map[int]int) (
 	}
 	defer hostfs.Close(pipe[1])
 	p := &Process{output: pipe[0], done: make(chan struct{})}
-	if err := unix.Pipe2(p.lifeline[:], unix.O_CLOEXEC|unix.O_NONBLOCK); err != nil {
+	if err := unix.Pipe2(p.parentPipe[:], unix.O_CLOEXEC|unix.O_NONBLOCK); err != nil {
 		hostfs.Close(p.output)
 		return nil, os.NewSyscallError("pipe", err)
 	}
 
-	table := []uintptr{uintptr(p.lifeline[0]), uintptr(pipe[1]), uintptr(pipe[1])}
+	table := []uintptr{uintptr(p.parentPipe[0]), uintptr(pipe[1]), uintptr(pipe[1])}
 	for number, fd := range files {
 		for len(table) <= number {
 			table = append(table, closed)
@@ -116,7 +116,7 @@ func (p *Process) DieWithCaller() error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, setting := range [][2]int{{unix.F_SETOWN, -p.pid}, {unix.F_SETSIG, int(unix.SIGKILL)}, {unix.F_SETFL, unix.O_ASYNC}} {
-		if _, err := unix.FcntlInt(uintptr(p.lifeline[0]), setting[0], setting[1]); err != nil {
+		if _, err := unix.FcntlInt(uintptr(p.parentPipe[0]), setting[0], setting[1]); err != nil {
 			return os.NewSyscallError("fcntl", err)
 		}
 	}
@@ -143,7 +143,7 @@ func (p *Process) Kill() {
 
 // Close releases a process that is done.
 func (p *Process) Close() {
-	for _, fd := range []int{p.output, p.lifeline[0], p.lifeline[1]} {
+	for _, fd := range []int{p.output, p.parentPipe[0], p.parentPipe[1]} {
 		hostfs.Close(fd)
 	}
 }

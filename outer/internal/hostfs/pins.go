@@ -13,7 +13,7 @@ import (
 // What is checked, mounted and verified inside is then one object.
 type Pins map[string]int
 
-// Open returns the path's descriptor. writable only words the error.
+// Open returns the path's descriptor. writable is only for the error message.
 func (p Pins) Open(canonical string, writable bool) (int, error) {
 	if fd, ok := p[canonical]; ok {
 		return fd, nil

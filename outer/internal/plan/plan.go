@@ -183,8 +183,8 @@ func (m *Mount) HostMountPoint() (string, bool) {
 // Protects reports whether m takes away something that its parent gives.
 // A tmpfs does where it stands for a read-only folder in a writable one.
 func (m *Mount) Protects() bool {
-	seat, ok := m.HostMountPoint()
-	return ok && (m.Shows(seat) || m.Kind == Tmpfs) && m.Access > m.Parent.Access && (!m.Unwatched || m.Parent.Access == Write)
+	point, ok := m.HostMountPoint()
+	return ok && (m.Shows(point) || m.Kind == Tmpfs) && m.Access > m.Parent.Access && (!m.Unwatched || m.Parent.Access == Write)
 }
 
 // ReadableAt returns the paths at which the sandbox can read a host path.

@@ -64,16 +64,16 @@ func (d Dir) MakeMask(m Mask) error {
 	if err := os.MkdirAll(d.masks(), 0o700); err != nil {
 		return err
 	}
-	draft, err := m.draft(d.masks())
-	defer func() { _ = RemoveAll(draft) }()
+	temp, err := m.create(d.masks())
+	defer func() { _ = RemoveAll(temp) }()
 	if err == nil {
-		err = os.Chmod(draft, m.mode())
+		err = os.Chmod(temp, m.mode())
 	}
 	// Neither call replaces what another run has just made, and may be mounting.
 	if err == nil && m.IsDir {
-		err = os.Rename(draft, final)
+		err = os.Rename(temp, final)
 	} else if err == nil {
-		err = os.Link(draft, final)
+		err = os.Link(temp, final)
 	}
 	if !intact() {
 		return fmt.Errorf("cannot make the mask %s (`airlock clean` clears a damaged one): %w", final, cmp.Or(err, fs.ErrInvalid))
@@ -81,9 +81,9 @@ func (d Dir) MakeMask(m Mask) error {
 	return nil
 }
 
-func (m Mask) draft(in string) (string, error) {
+func (m Mask) create(in string) (string, error) {
 	if !m.IsDir {
-		file, err := os.CreateTemp(in, "draft-")
+		file, err := os.CreateTemp(in, "new-")
 		if err != nil {
 			return "", err
 		}
@@ -92,18 +92,18 @@ func (m Mask) draft(in string) (string, error) {
 		}
 		return file.Name(), errors.Join(err, file.Close())
 	}
-	dir, err := os.MkdirTemp(in, "draft-")
+	dir, err := os.MkdirTemp(in, "new-")
 	if err != nil {
 		return "", err
 	}
-	for _, seat := range m.MountPoints {
-		folder, file := path.Split(seat)
+	for _, point := range m.MountPoints {
+		folder, file := path.Split(point)
 		if err = errors.Join(err, os.MkdirAll(path.Join(dir, folder), 0o700)); file != "" {
-			err = errors.Join(err, os.WriteFile(path.Join(dir, seat), nil, 0))
+			err = errors.Join(err, os.WriteFile(path.Join(dir, point), nil, 0))
 		}
 	}
-	for _, seat := range m.MountPoints {
-		for folder := path.Dir(seat); folder != "."; folder = filepath.Dir(folder) {
+	for _, point := range m.MountPoints {
+		for folder := path.Dir(point); folder != "."; folder = filepath.Dir(folder) {
 			err = errors.Join(err, os.Chmod(path.Join(dir, folder), m.mode()))
 		}
 	}

@@ -103,7 +103,7 @@ func (s *surveyor) exemptions() (func(match string) bool, error) {
 	}, nil
 }
 
-// warnOfTracked speaks up about hidden matches that git is going to fail on.
+// warnOfTracked reports hidden matches that git is going to fail on.
 func (s *surveyor) warnOfTracked(hidden []string) {
 	if len(hidden) == 0 {
 		return

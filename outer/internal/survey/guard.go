@@ -25,7 +25,7 @@ func (s *surveyor) guard(name string, rule plan.Rule) hostfs.Entry {
 	return entry
 }
 
-// guardTarget is guard for a caller that sees to the symlinks on the way.
+// guardTarget is guard for a caller that handles the symlinks on the way itself.
 func (s *surveyor) guardTarget(name string, rule plan.Rule) hostfs.Entry {
 	entry, err := hostfs.Lookup(name)
 	if err != unix.EACCES && err != unix.ELOOP {

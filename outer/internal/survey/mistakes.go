@@ -12,7 +12,7 @@ import (
 	"github.com/airlock/airlock/outer/internal/survey/glob"
 )
 
-// warnOfMistake speaks up about a --read or --hide that names nothing, if its
+// warnOfMistake reports a --read or --hide that names nothing, if its
 // spelling suggests that the caller meant something else. A path that is merely
 // absent is common in a shared policy, and gets no line.
 func (s *surveyor) warnOfMistake(w pathRule) {

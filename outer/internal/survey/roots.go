@@ -70,7 +70,7 @@ func (s *surveyor) guardSettings(root grant) error {
 }
 
 // guardOrWatch guards a name that exists. That the command has made one, or has
-// swapped a symlink, is told afterwards.
+// swapped a symlink, is reported afterwards.
 func (s *surveyor) guardOrWatch(name string, rule plan.Rule) {
 	if entry := s.guard(name, rule); (!entry.Exists || len(entry.Links) > 0) && !s.scope.grantsWrite(entry.Path) {
 		s.out.Unguarded.addName(name, entry, "which tools on the host run code from")

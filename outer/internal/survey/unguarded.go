@@ -15,12 +15,12 @@ import (
 )
 
 // Unguarded is what no mount can protect without getting in the way of ordinary
-// work. A change to it is told after the command instead.
+// work. A change to it is reported after the command instead.
 type Unguarded struct {
 	mu    sync.Mutex
 	names []unguardedName
 	roots []string // for new repositories, at and directly under them
-	known []string // the repositories that are guarded, or have been told of
+	known []string // the repositories that are guarded, or have been reported
 	// newGitInputs is nil where they are not watched.
 	newGitInputs func() []string
 }
@@ -38,7 +38,7 @@ func (w *Unguarded) addName(name string, was hostfs.Entry, why string) {
 }
 
 // Changes describes what has appeared on the host since the survey that would
-// have been guarded. It tells of each once.
+// have been guarded. It reports each once.
 func (w *Unguarded) Changes() (lines []string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()

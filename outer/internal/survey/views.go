@@ -95,7 +95,7 @@ func mountAt(table []mountinfo.Mount, name string) (top mountinfo.Mount) {
 	return top
 }
 
-// warnOfHardLinks speaks up about hidden files that have a name which no mask covers.
+// warnOfHardLinks reports hidden files that have a name which no mask covers.
 func (s *surveyor) warnOfHardLinks() {
 	type inode struct{ device, number uint64 }
 	type names struct {
