@@ -4,6 +4,7 @@ package contain_test
 
 import (
 	"os"
+	"os/exec"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -107,6 +108,18 @@ func TestGrantSwappedForALink(t *testing.T) {
 	t.Parallel()
 	w := rig.New(t)
 	w.Host(`mkdir granted; ln -s "$OUTSIDE" other`)
+	const marks = `touch granted/mark "$OUTSIDE/mark" 2>/dev/null; exit 0`
+
+	// First at the worst moment, after the outer stage's checks; then at random ones.
+	bwrap, err := exec.LookPath("bwrap")
+	rig.Must(t, err)
+	if rig.Current() == rig.Legacy {
+		bwrap = rig.LegacyBwrap()
+	}
+	swapping := w.Write(w.Root+"/swapping", "#!/bin/sh\ncase $1 in --help|--version) ;; *) (cd "+w.Workspace+"; mv granted moved; mv other granted); esac\nexec "+bwrap+` "$@"`)
+	w.Sh(marks, "--profile", "read-only", "--write", "granted", "--bwrap", swapping).Refused(w.Path("granted"))
+	w.Host("mv granted other; mv moved granted")
+
 	var stop atomic.Bool
 	stopped := make(chan struct{})
 	go func() {
@@ -118,13 +131,10 @@ func TestGrantSwappedForALink(t *testing.T) {
 	}()
 	defer func() { stop.Store(true); <-stopped }()
 
-	starts := 200
-	if rig.Current() == rig.Native || rig.Current() == rig.Legacy {
-		starts = 2000
-	}
+	const starts = 200
 	codes := map[int]int{}
 	for range starts {
-		codes[w.Sh(`touch granted/mark "$OUTSIDE/mark" 2>/dev/null; exit 0`, "--profile", "read-only", "--write", "granted").Code]++
+		codes[w.Sh(marks, "--profile", "read-only", "--write", "granted").Code]++
 	}
 	if entries, _ := os.ReadDir(w.Outside); len(entries) > 0 || codes[0]+codes[125] != starts || codes[125] == 0 {
 		t.Errorf("the statuses were %v, and outside there is %v", codes, entries)

@@ -23,7 +23,7 @@ func TestHostLoopback(t *testing.T) {
 	t.Parallel()
 	for _, flags := range []string{"", "--allow-host example.com"} {
 		port := strconv.Itoa(listen(t, "tcp", "127.0.0.1:0").Addr().(*net.TCPAddr).Port)
-		scene{flags: flags, script: connects("tcp " + port), target: "127.0.0.1:" + port, rule: "--net none", allow: "--host-port " + port}.play(t, newWorld(t), "connect")
+		denialCase{flags: flags, script: connects("tcp " + port), target: "127.0.0.1:" + port, rule: "--net none", allow: "--host-port " + port}.check(t, newWorld(t), "connect")
 	}
 }
 
@@ -32,7 +32,7 @@ func TestOtherLoopbackAddress(t *testing.T) {
 	rig.Need(t, "bash")
 	w, address := newWorld(t), listen(t, "tcp", "127.0.0.2:0").Addr().(*net.TCPAddr)
 	port := strconv.Itoa(address.Port)
-	scene{script: "bash -c ': >/dev/tcp/127.0.0.2/" + port + "'", target: address.String(), rule: "--net none", allow: "--net host"}.play(t, w, "connect")
+	denialCase{script: "bash -c ': >/dev/tcp/127.0.0.2/" + port + "'", target: address.String(), rule: "--net none", allow: "--net host"}.check(t, w, "connect")
 	result, report := explained(w, "probe tcp "+port)
 	wantNone(t, result.OK().Prints("ECONNREFUSED\n"), report)
 }
@@ -47,7 +47,7 @@ func TestOtherHost(t *testing.T) {
 	result.Exits(1).Says("airlock: denied connect 192.0.2.1:80 (--net none); allow with --net host; --allow-host HOST is narrower")
 	result, report = explained(w, script, report.Denials[0].Allow...)
 	wantNone(t, result.Exits(1), report)
-	scene{flags: "--allow-host example.com", script: script, target: "192.0.2.1:80", rule: "--net none", hint: "does not use the proxy"}.play(t, w, "connect")
+	denialCase{flags: "--allow-host example.com", script: script, target: "192.0.2.1:80", rule: "--net none", hint: "does not use the proxy"}.check(t, w, "connect")
 }
 
 func TestUnixSockets(t *testing.T) {
@@ -65,20 +65,20 @@ func TestUnixSockets(t *testing.T) {
 			}
 			if mode == "none" {
 				// It fails before it names a socket.
-				scene{flags: flags, script: connects("unix $O/s"), target: "any Unix socket", rule: flags, allow: "--unix-sockets any", hint: "host's sockets"}.play(t, w, "connect")
+				denialCase{flags: flags, script: connects("unix $O/s"), target: "any Unix socket", rule: flags, allow: "--unix-sockets any", hint: "host's sockets"}.check(t, w, "connect")
 				return
 			}
-			path := scene{flags: flags, script: connects("unix $O/s"), target: "$O/s", rule: flags, allow: "--allow-socket $O/s"}
+			path := denialCase{flags: flags, script: connects("unix $O/s"), target: "$O/s", rule: flags, allow: "--allow-socket $O/s"}
 			if mode == "any" {
 				result, report := explained(w, expand(w, path.script), "--unix-sockets", mode)
 				wantNone(t, result.OK(), report)
 			} else {
-				path.play(t, w, "connect")
+				path.check(t, w, "connect")
 			}
-			scene{flags: flags, script: connects("unix $T/s"), target: "$T/s", rule: "private /tmp", allow: "--allow-socket $T/s"}.play(t, w, "connect")
-			scene{
+			denialCase{flags: flags, script: connects("unix $T/s"), target: "$T/s", rule: "private /tmp", allow: "--allow-socket $T/s"}.check(t, w, "connect")
+			denialCase{
 				flags: flags, script: connects("unix @$O"), target: "@$O", rule: "abstract sockets are private", allow: "--net host --unix-sockets any",
-			}.play(t, w, "connect")
+			}.check(t, w, "connect")
 		})
 	}
 }

@@ -11,7 +11,7 @@ import (
 func TestWrites(t *testing.T) {
 	t.Parallel()
 	const profile, settings = "profile workspace", "settings that run code"
-	playAll(t, "write", map[string]scene{
+	checkAll(t, "write", map[string]denialCase{
 		"create":          {script: "echo >$O/new", target: "$O/new", rule: profile, allow: "--write $O"},
 		"append":          {setup: "touch $O/f", script: "echo >>$O/f", target: "$O/f", rule: profile, allow: "--write $O/f"},
 		"chmod":           {setup: "touch $O/f", script: "chmod 600 $O/f", target: "$O/f", rule: profile, allow: "--write $O/f"},
@@ -49,7 +49,7 @@ func TestGitWrites(t *testing.T) {
 	t.Parallel()
 	rig.Need(t, "git")
 	const data, control, repo = "git's own data", "git's hooks and config", "git init -q; touch f"
-	playAll(t, "write", map[string]scene{
+	checkAll(t, "write", map[string]denialCase{
 		"commit":         {setup: repo, script: "git add f && git commit -m f", target: "$W/.git/index.lock", rule: data, allow: "--git commit"},
 		"config":         {setup: repo, script: "git config a.b c", target: "$W/.git/config.lock", rule: data, allow: "--write $W/.git", hint: "hooks"},
 		"hook":           {setup: repo, script: "echo >.git/hooks/pre-push", target: "$W/.git/hooks/pre-push", rule: data, allow: "--write $W/.git", hint: "hooks"},
@@ -68,7 +68,7 @@ func TestGitWrites(t *testing.T) {
 func TestReads(t *testing.T) {
 	t.Parallel()
 	const store, key = "credential store", "mkdir ~/.ssh; touch ~/.ssh/id"
-	playAll(t, "read", map[string]scene{
+	checkAll(t, "read", map[string]denialCase{
 		"key":            {setup: key, script: "cat ~/.ssh/id", target: "$H/.ssh/id", rule: store, allow: "--read $H/.ssh/id", hint: "expose your SSH keys"},
 		"listing":        {setup: key, script: "ls ~/.ssh", target: "$H/.ssh", rule: store, allow: "--read $H/.ssh", hint: "expose your SSH keys"},
 		"by a link":      {setup: key + "; ln -s ~/.ssh/id link", script: "cat link", target: "$H/.ssh/id", rule: store, allow: "--read $H/.ssh/id", hint: "SSH"},

@@ -17,9 +17,9 @@ import (
 
 func TestMain(m *testing.M) { rig.Main(m) }
 
-// scene is a command that the policy stops. $W, $O and $H stand for the
+// denialCase is a command that the policy stops. $W, $O and $H stand for the
 // workspace, the folder outside and the home, $R for their parent, and $T for a folder in the host's /tmp.
-type scene struct {
+type denialCase struct {
 	setup, flags, script string
 	// The denial. An empty allow says that no flag lifts it.
 	target, rule, allow, hint string
@@ -46,8 +46,8 @@ func explained(w *rig.World, script string, flags ...string) (rig.Result, *outer
 	return w.Report(slices.Concat([]string{"run", "--explain"}, flags, []string{"-c", script})...)
 }
 
-// play checks the denial, and then that all the flags offered make the command succeed.
-func (s scene) play(t *testing.T, w *rig.World, kind string) {
+// check checks the denial, and then that all the flags offered make the command succeed.
+func (s denialCase) check(t *testing.T, w *rig.World, kind string) {
 	t.Helper()
 	w.Host(expand(w, s.setup))
 	script, flags := expand(w, s.script), strings.Fields(expand(w, s.flags))
@@ -74,11 +74,11 @@ func (s scene) play(t *testing.T, w *rig.World, kind string) {
 	result.OK()
 }
 
-func playAll(t *testing.T, kind string, scenes map[string]scene) {
-	for name, s := range scenes {
+func checkAll(t *testing.T, kind string, cases map[string]denialCase) {
+	for name, s := range cases {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s.play(t, newWorld(t), kind)
+			s.check(t, newWorld(t), kind)
 		})
 	}
 }

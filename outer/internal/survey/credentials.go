@@ -3,7 +3,6 @@
 package survey
 
 import (
-	"bytes"
 	"io/fs"
 	"path"
 	"slices"
@@ -21,11 +20,11 @@ func (s *surveyor) guardCredentials() error {
 		for _, store := range stores {
 			folder, name := listed.nearest(home, store)
 			switch {
-			case store.Kind == credentials.History && s.toolOwns(store):
+			case store.Kind == credentials.History && s.folderIsWritable(store):
 			case store.IsPattern():
 				s.guardMatches(store, folder, name)
 			case folder.lacks(name):
-				s.out.Stores.Unmasked = append(s.out.Stores.Unmasked, UnmaskedStore{Store: store, folder: folder, name: name})
+				s.watchStore(UnmaskedStore{Store: store, folder: folder, name: name})
 			case store.HoldsCheckout(s.scope.workspace):
 				s.guardAroundWorkspace(store)
 			default:
@@ -36,9 +35,9 @@ func (s *surveyor) guardCredentials() error {
 	return nil
 }
 
-// toolOwns reports whether the caller made the folder of a store writable, as
+// folderIsWritable reports whether the caller made the folder of a store writable, as
 // with --write ~/.codex for an agent that runs inside.
-func (s *surveyor) toolOwns(store credentials.Store) bool {
+func (s *surveyor) folderIsWritable(store credentials.Store) bool {
 	if len(s.policy.Write) == 0 {
 		return false
 	}
@@ -46,9 +45,9 @@ func (s *surveyor) toolOwns(store credentials.Store) bool {
 	return slices.Contains(s.scope.canonical.Write, dir) && !s.scope.holdsHome(dir)
 }
 
-// guardMatches guards what a pattern matches now, and notes it for what it may match later.
+// guardMatches guards what a pattern matches now, and watches for later matches.
 func (s *surveyor) guardMatches(pattern credentials.Store, folder *listedFolder, name string) {
-	s.out.Stores.Unmasked = append(s.out.Stores.Unmasked, UnmaskedStore{Store: pattern, folder: folder, name: name})
+	s.watchStore(UnmaskedStore{Store: pattern, folder: folder, name: name})
 	if folder.err != nil {
 		// Where the folder cannot even be entered, this protects all of it.
 		if s.guard(pattern.Path, storeRule(pattern)).Path == path.Join(folder.canonical, name) {
@@ -60,7 +59,7 @@ func (s *surveyor) guardMatches(pattern credentials.Store, folder *listedFolder,
 	}
 }
 
-// guardAroundWorkspace guards a store entry by entry, less the one that holds
+// guardAroundWorkspace guards a store entry by entry, except the one that holds
 // the workspace, whose repository may begin anywhere in there.
 func (s *surveyor) guardAroundWorkspace(store credentials.Store) {
 	dir := s.look.Lookup(store.Path).Path
@@ -76,28 +75,53 @@ func storeRule(store credentials.Store) plan.Rule {
 }
 
 func (s *surveyor) guardStore(store credentials.Store) {
-	rule := storeRule(store)
-	var entry hostfs.Entry
-	var masked bool
-	if store.Redact == nil {
-		entry = s.guard(store.Path, rule)
-		masked = entry.Exists
-	} else if entry, masked = redact(store, &rule); masked {
-		// In a writable folder the mount also keeps the settings from being changed, and stays watched.
-		rule.Unwatched = store.Kind != credentials.Credentials
-		if s.copyCouldLeak(entry, rule.Content) {
-			rule.Access, rule.Content = plan.Hide, ""
-		}
-		s.guard(store.Path, rule)
-	}
+	entry, masked := s.maskStore(store)
 	switch {
 	case !masked && entry.Path != "":
-		s.out.Stores.Unmasked = append(s.out.Stores.Unmasked, UnmaskedStore{Store: store, name: entry.Path})
+		s.watchStore(UnmaskedStore{Store: store, name: entry.Path})
 	case masked && store.Kind != credentials.Credentials:
-		s.out.Stores.Unmasked = append(s.out.Stores.Unmasked, UnmaskedStore{Store: store, name: entry.Path, masked: entry.ID})
+		s.watchStore(UnmaskedStore{Store: store, name: entry.Path, masked: entry.ID})
 	case masked && store.Public != nil && entry.IsDir() && !s.scope.granted(entry.Path):
 		s.guardLinkTargets(store, entry.Path, 1)
 	}
+}
+
+func (s *surveyor) watchStore(store UnmaskedStore) {
+	s.out.Stores.Unmasked = append(s.out.Stores.Unmasked, store)
+}
+
+// maskStore hides or redacts a store, if there is anything in it to protect.
+func (s *surveyor) maskStore(store credentials.Store) (_ hostfs.Entry, masked bool) {
+	if store.Redact == nil {
+		entry := s.guard(store.Path, storeRule(store))
+		return entry, entry.Exists
+	}
+	entry, err := hostfs.Lookup(store.Path)
+	if err == nil && !entry.Exists {
+		return entry, false
+	}
+	rule, masked := redactedRule(store, entry)
+	if masked = masked || err != nil; masked {
+		if s.copyCouldLeak(entry, rule.Content) {
+			rule = storeRule(store)
+		}
+		// In a writable folder the mount also keeps the settings from being changed, and stays watched.
+		rule.Unwatched = store.Kind != credentials.Credentials
+		s.guard(store.Path, rule)
+	}
+	return entry, masked
+}
+
+// redactedRule returns a rule that shows a settings file without its secrets, or
+// hides it if it cannot be read. needed is false if it holds none.
+func redactedRule(store credentials.Store, file hostfs.Entry) (rule plan.Rule, needed bool) {
+	rule = storeRule(store)
+	text, err := hostfs.ReadSmall(file.Path)
+	if err != nil {
+		return rule, true
+	}
+	rule.Access, rule.Content = plan.Redact, string(store.Redact(text))
+	return rule, rule.Content != string(text)
 }
 
 // copyCouldLeak reports whether a redacted copy might show more than the file
@@ -127,20 +151,4 @@ func (s *surveyor) guardLinkTargets(store credentials.Store, dir string, depth i
 			}
 		}
 	}
-}
-
-// redact turns rule into one that shows the store without its secrets, if it
-// can be read, and reports whether there is anything to protect.
-func redact(store credentials.Store, rule *plan.Rule) (hostfs.Entry, bool) {
-	entry, err := hostfs.Lookup(store.Path)
-	if !entry.Exists {
-		return entry, err != nil
-	}
-	text, err := hostfs.ReadSmall(entry.Path)
-	if err != nil {
-		return entry, true
-	}
-	clean := store.Redact(text)
-	rule.Access, rule.Content = plan.Redact, string(clean)
-	return entry, !bytes.Equal(clean, text)
 }

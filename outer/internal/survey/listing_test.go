@@ -6,7 +6,7 @@ import (
 	"os"
 	"testing"
 
-	"golang.org/x/sys/unix"
+	"github.com/airlock/airlock/outer/internal/hostfs"
 )
 
 func TestAbsenceHoldsOnlyWhileTheFolderIsUnchanged(t *testing.T) {
@@ -17,14 +17,14 @@ func TestAbsenceHoldsOnlyWhileTheFolderIsUnchanged(t *testing.T) {
 		t.Error("a change time that is so recent proves nothing")
 	}
 
-	var st unix.Stat_t
-	if err := unix.Stat(dir, &st); err != nil {
+	entry, err := hostfs.Lookup(dir)
+	if err != nil {
 		t.Fatal(err)
 	}
-	if store.folder.changed = st.Ctim; !stillAbsent() {
+	if store.folder.changed = entry.Changed; !stillAbsent() {
 		t.Error("the folder is as it was listed")
 	}
-	store.folder.changed.Sec--
+	store.folder.changed--
 	if stillAbsent() {
 		t.Error("the folder has changed since")
 	}

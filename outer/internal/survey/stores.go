@@ -24,15 +24,15 @@ type Stores struct {
 	scope *Scope
 }
 
-// UnmaskedStore is a store that was absent at the start, a settings file that
-// had no token, or a volatile store, whose mask may not last. No mount covers
-// what the host puts there.
+// UnmaskedStore is a store where no mount covers what the host may write: one
+// that was absent at the start, a settings file that had no token, or a volatile
+// store, which loses its mask whenever the host replaces it.
 type UnmaskedStore struct {
 	credentials.Store
-	folder   *listedFolder // that lacked it, if one did
-	name     string        // within folder, or else canonical
-	masked   hostfs.ID     // what a volatile store's mask sits on
-	harmless unix.Timespec // the change time at which it last held nothing
+	folder  *listedFolder // that lacked it, if one did
+	name    string        // within folder, or else canonical
+	masked  hostfs.ID     // the file under a volatile store's mask
+	emptyAt int64         // the stableCtime at which it last held no secret
 }
 
 // Canonical returns where the store is, or would be.
@@ -45,8 +45,8 @@ func (u *UnmaskedStore) Canonical() string {
 
 func (u *UnmaskedStore) wasMasked() bool { return u.masked != hostfs.ID{} }
 
-// Exposed returns the unmasked stores for whose sake the sandbox is
-// stopped: those that it could read, and can neither write nor was granted.
+// Exposed returns the unmasked stores that stop the sandbox when the host fills
+// them: those that it could read, cannot write, and was not granted.
 func (s *Stores) Exposed() []UnmaskedStore {
 	return slices.DeleteFunc(slices.Clone(s.Unmasked), func(u UnmaskedStore) bool {
 		return u.Kind != credentials.Credentials || !s.exposes(u.Canonical())
@@ -63,16 +63,16 @@ type AbsenceCheck map[*listedFolder]bool
 
 // StillAbsent reports whether a store was absent at the start, and surely is now.
 func (c AbsenceCheck) StillAbsent(u *UnmaskedStore) bool {
-	untouched, known := c[u.folder]
+	unchanged, known := c[u.folder]
 	if !known && u.folder != nil {
-		untouched = u.folder.untouched()
-		c[u.folder] = untouched
+		unchanged = u.folder.unchanged()
+		c[u.folder] = unchanged
 	}
-	return untouched
+	return unchanged
 }
 
 // IsVolatile reports whether the mask on a host path is a volatile store's,
-// whose loss is no reason to stop the sandbox. VolatileWarnings tells of it.
+// whose loss is no reason to stop the sandbox. VolatileWarnings reports it.
 func (s *Stores) IsVolatile(canonical string) bool {
 	return slices.ContainsFunc(s.Unmasked, func(u UnmaskedStore) bool { return u.wasMasked() && u.name == canonical }) &&
 		!slices.ContainsFunc(s.rules, func(r plan.Rule) bool { return r.Source == canonical && r.Rank > plan.BuiltIn && r.Access == plan.Hide })
@@ -91,7 +91,7 @@ func (s *Stores) VolatileWarnings() (warnings []string) {
 			stores = listFolder(path.Dir(u.Path)).matches(u.Store)
 		}
 		for _, store := range stores {
-			if s.uncovered(UnmaskedStore{Store: store, masked: u.masked}) {
+			if s.nowReadable(UnmaskedStore{Store: store, masked: u.masked}) {
 				warnings = append(warnings, fmt.Sprintf("the host wrote %s during the run, so commands could read %s there; the next run protects it", store.Path, store.Exposes))
 			}
 		}
@@ -99,12 +99,13 @@ func (s *Stores) VolatileWarnings() (warnings []string) {
 	return warnings
 }
 
-func (s *Stores) uncovered(u UnmaskedStore) bool {
+// nowReadable reports whether the host has put a secret where commands can read it.
+func (s *Stores) nowReadable(u UnmaskedStore) bool {
 	now, err := hostfs.Lookup(u.Path)
 	switch {
 	case err != nil, !now.Exists, now.ID == u.masked, !u.Filled():
 		return false // What cannot be reached from here cannot be from inside.
-	case u.wasMasked(): // The plan still has it hidden, so its folder has to tell.
+	case u.wasMasked(): // The plan still has it hidden, so ask about its folder.
 		return !s.scope.granted(now.Path) && s.readable(path.Dir(now.Path))
 	default:
 		return s.exposes(now.Path)
@@ -115,19 +116,19 @@ func (s *Stores) readable(canonical string) bool { return len(s.plan.ReadableAt(
 
 // Filled reports whether the store now holds something that a new run would mask.
 func (u *UnmaskedStore) Filled() bool {
-	var st unix.Stat_t
-	if unix.Stat(u.Path, &st) != nil || st.Ctim == u.harmless {
+	entry, err := hostfs.Lookup(u.Path)
+	if err != nil {
+		return err != unix.EACCES && err != unix.ELOOP // These bar the sandbox too.
+	}
+	if !entry.Exists || entry.Changed == u.emptyAt {
 		return false
 	}
-	var filled bool
+	filled := !placeholder.Is(entry)
 	if u.Redact != nil {
-		_, filled = redact(u.Store, new(plan.Rule))
-	} else {
-		entry, err := hostfs.Lookup(u.Path)
-		filled = err != nil || entry.Exists && !placeholder.Is(entry)
+		_, filled = redactedRule(u.Store, entry)
 	}
-	if !filled && settled(st.Ctim) {
-		u.harmless = st.Ctim
+	if !filled {
+		u.emptyAt = stableCtime(entry)
 	}
 	return filled
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/airlock/airlock/shared/control"
 )
 
-// dnsPort is asked over UDP, which --host-port does not carry.
+// dnsPort is used over UDP, which --host-port does not carry.
 const dnsPort = 53
 
 func unixSocket() *report.Denial {
@@ -28,7 +28,7 @@ func unixSocket() *report.Denial {
 
 func (j *Judge) connectPath(t target) *report.Denial {
 	reachable := j.UnixSockets == control.SocketsAny && t.rule.Kind == plan.Bind && t.rule.Access != plan.Hide
-	if reachable || slices.Contains(j.AllowedSockets, t.host.Path) || !t.host.IsSocket() || !bound(t.host.Path) {
+	if reachable || slices.Contains(j.AllowedSockets, t.host.Path) || !t.host.IsSocket() || !isBound(t.host.Path) {
 		return nil
 	}
 	d := &report.Denial{Kind: report.Connect, Target: t.inside, Rule: "--unix-sockets " + string(j.UnixSockets), Allow: []string{"--allow-socket", t.host.Path}}
@@ -37,14 +37,14 @@ func (j *Judge) connectPath(t target) *report.Denial {
 	} else if t.rule.Rank == plan.Essential {
 		d.Rule, d.Allow = t.rule.Origin.Name, nil
 	} else if t.rule.Kind != plan.Bind || t.rule.Access == plan.Hide {
-		d.Rule = t.rule.Origin.Name // It is out of sight in every mode.
+		d.Rule = t.rule.Origin.Name // It is not visible in every mode.
 	}
 	return d
 }
 
-// bound reports whether this user could connect to a socket file. A datagram
-// socket learns that from the kernel, and the server never hears of it.
-func bound(name string) bool {
+// isBound reports whether this user could connect to a socket file. A datagram
+// socket learns that from the kernel, and the server sees no connection.
+func isBound(name string) bool {
 	file, err := hostfs.Open(name, unix.O_PATH)
 	if err != nil {
 		return false
@@ -61,7 +61,7 @@ func bound(name string) bool {
 
 func (j *Judge) connectAbstract(name string) *report.Denial {
 	name = strings.ReplaceAll(name, "\x00", "@")
-	if j.HostNetwork && j.UnixSockets == control.SocketsAny || !strings.Contains(j.unixListing(), " "+name+"\n") {
+	if j.HostNetwork && j.UnixSockets == control.SocketsAny || !strings.Contains(j.unixSockets(), " "+name+"\n") {
 		return nil
 	}
 	return j.needsHostNetwork(&report.Denial{Kind: report.Connect, Target: name, Rule: "abstract sockets are private"}, "--unix-sockets", "any")

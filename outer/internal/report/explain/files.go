@@ -26,7 +26,7 @@ type target struct {
 	newFolder bool
 }
 
-// locate finds what a path is on the host. The path is the sandbox's word.
+// locate finds what a path is on the host. The path comes from the sandbox, and may be anything.
 func (j *Judge) locate(inside string) (target, bool) {
 	if !path.IsAbs(inside) || inside != path.Clean(inside) {
 		return target{}, false
@@ -38,9 +38,8 @@ func (j *Judge) locate(inside string) (target, bool) {
 		name = plan.Rebase(inside, rule.Dest, rule.Source)
 	case plan.Dev, plan.Proc:
 		return target{}, false
-	}
-	// Where the profile leaves a credential store out, no rule names it.
-	if rule.Kind == plan.Tmpfs {
+	case plan.Symlink: // The host may have a file by the same name.
+	case plan.Tmpfs: // Where the profile leaves a credential store out, no rule names it.
 		for _, store := range j.stores() {
 			if store.Covers(name) {
 				rule.Origin.Exposes = store.Exposes
@@ -61,14 +60,7 @@ func (j *Judge) read(t target) *report.Denial {
 func (j *Judge) write(op control.Op, t target) *report.Denial {
 	exists := t.host.Exists && !placeholder.Is(t.host)
 	inPlace := op == control.OpModify || op == control.OpWrite && exists
-	switch {
-	case inPlace && (!exists || unix.Access(t.host.Path, unix.W_OK) != nil && !t.host.Mine()):
-		return nil
-	case inPlace && op == control.OpWrite && (t.host.IsDir() || unix.Access(t.host.Path, unix.W_OK) != nil):
-		return nil
-	case !inPlace && unix.Access(path.Dir(t.host.Path)+"/.", unix.W_OK) != nil:
-		return nil
-	case op == control.OpCreate && exists, op == control.OpRemove && !exists:
+	if !worksOnHost(op, t.host, exists) {
 		return nil
 	}
 
@@ -82,7 +74,7 @@ func (j *Judge) write(op control.Op, t target) *report.Denial {
 		grants = append(grants, t.inside)
 	}
 	if j.writable(t.inside) && (inPlace || len(grants) == 0) {
-		return j.anchored(op, t)
+		return j.unmovable(op, t)
 	}
 
 	denial := t.denial(report.Write, "--write", grants...)
@@ -93,9 +85,24 @@ func (j *Judge) write(op control.Op, t target) *report.Denial {
 	return denial
 }
 
+// worksOnHost reports whether the caller could make the change outside the sandbox.
+func worksOnHost(op control.Op, host hostfs.Entry, exists bool) bool {
+	writable := func(name string) bool { return unix.Access(name, unix.W_OK) == nil }
+	switch {
+	case op == control.OpModify:
+		return exists && (host.Mine() || writable(host.Path))
+	case op == control.OpWrite && exists:
+		return !host.IsDir() && writable(host.Path)
+	case op == control.OpCreate && exists, op == control.OpRemove && !exists:
+		return false
+	default:
+		return writable(path.Dir(host.Path) + "/.")
+	}
+}
+
 // rewordForHome avoids offering the whole home folder for one new entry in it.
-// Only what exists can be granted, so that takes a step on the host, and it is no
-// use for an entry that has to be new, such as a lock, or is to be removed.
+// Only what exists can be granted, so the user has to create it first. That helps
+// only if it mayExist: not for a lock, which must be new, or for a removal.
 func rewordForHome(d *report.Denial, t target, mayExist bool) {
 	advice := "that makes the whole home folder writable"
 	if mayExist {
@@ -118,8 +125,8 @@ func (j *Judge) writable(inside string) bool {
 	return rule.Access == plan.Write
 }
 
-// anchored explains why a writable folder cannot be renamed or removed.
-func (j *Judge) anchored(op control.Op, t target) *report.Denial {
+// unmovable explains why a writable folder cannot be renamed or removed.
+func (j *Judge) unmovable(op control.Op, t target) *report.Denial {
 	mount := j.Plan.MountAt(t.inside)
 	if op != control.OpRemove && op != control.OpReplace || !slices.Contains(mount.Anchors, t.inside) {
 		return nil
@@ -129,9 +136,9 @@ func (j *Judge) anchored(op control.Op, t target) *report.Denial {
 		if !plan.Within(child.Dest, t.inside) {
 			continue
 		}
-		lift := target{rule: child.Rule}.denial(report.Write, "--write", child.Dest)
-		denial.Rule, denial.Hint = "it holds "+child.Dest+" ("+lift.Rule+")", lift.Hint
-		if denial.Allow = append(denial.Allow, lift.Allow...); lift.Allow == nil {
+		inner := target{rule: child.Rule}.denial(report.Write, "--write", child.Dest)
+		denial.Rule, denial.Hint = "it holds "+child.Dest+" ("+inner.Rule+")", inner.Hint
+		if denial.Allow = append(denial.Allow, inner.Allow...); inner.Allow == nil {
 			denial.Allow = nil
 			break
 		}
@@ -139,7 +146,7 @@ func (j *Judge) anchored(op control.Op, t target) *report.Denial {
 	return denial
 }
 
-// denial words t's rule, and offers flag for each of grants unless the rule would outrank it.
+// denial names t's rule, and offers flag for each of grants unless the rule would outrank it.
 func (t target) denial(kind report.Kind, flag string, grants ...string) *report.Denial {
 	d := &report.Denial{Kind: kind, Target: t.inside, Rule: t.rule.Origin.Name}
 	switch {

@@ -6,7 +6,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/outer/internal/report"
@@ -19,7 +18,7 @@ func (j *Judge) rewordForGit(d *report.Denial, t target) {
 	dir := t.rule.Dest
 	if t.rule.Rank == plan.Profile {
 		// The profile already keeps a git folder outside the workspace read-only, so it has no rule.
-		dirs := j.outsideGitFolders()
+		dirs := j.gitFolders()
 		i := slices.IndexFunc(dirs, func(dir string) bool { return plan.Within(t.inside, dir) })
 		if i < 0 {
 			return
@@ -46,17 +45,15 @@ func runsCode(name string) bool {
 	return base == "config" || base == "config.worktree" || slices.Contains(strings.Split(name, "/"), "hooks")
 }
 
-// gitFoldersOf finds the repository that the workspace is a worktree, a submodule or a part of.
-func gitFoldersOf(p *plan.Plan) func() []string {
-	return sync.OnceValue(func() (dirs []string) {
-		for _, m := range p.Mounts {
-			if m.Kind != plan.Bind || m.Access != plan.Write || m.Rank != plan.BuiltIn {
-				continue
-			}
-			if repo, found := git.Enclosing(m.Source); found && repo.Proven {
-				dirs = append(dirs, repo.Common)
-			}
+// findGitFolders finds the repository that the workspace is a worktree, a submodule or a part of.
+func (j *Judge) findGitFolders() (dirs []string) {
+	for _, m := range j.Plan.Mounts {
+		if m.Kind != plan.Bind || m.Access != plan.Write || m.Rank != plan.BuiltIn {
+			continue
 		}
-		return dirs
-	})
+		if repo, found := git.Enclosing(m.Source); found && repo.Proven {
+			dirs = append(dirs, repo.Common)
+		}
+	}
+	return dirs
 }

@@ -15,15 +15,15 @@ import (
 	"github.com/airlock/airlock/outer/internal/survey/credentials"
 )
 
-// The kernel's listings of sockets spare connecting to find out.
-func listing(name string) string {
+// socketTable lists the host's sockets, so that none has to be connected to.
+func socketTable(name string) string {
 	text, _ := os.ReadFile("/proc/net/" + name)
 	return string(text)
 }
 
 func tcpListeners() (found []netip.AddrPort) {
 	const listening = "0A"
-	for line := range strings.Lines(listing("tcp") + listing("tcp6")) {
+	for line := range strings.Lines(socketTable("tcp") + socketTable("tcp6")) {
 		f := strings.Fields(line)
 		if len(f) < 4 || f[3] != listening {
 			continue

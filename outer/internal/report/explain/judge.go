@@ -19,7 +19,7 @@ import (
 	"github.com/airlock/airlock/shared/control"
 )
 
-// Judge knows a sandbox's policy.
+// Judge decides which attempts one sandbox's policy denied.
 type Judge struct {
 	Caller         caller.Caller
 	Plan           *plan.Plan
@@ -31,18 +31,20 @@ type Judge struct {
 	Proxied     bool
 
 	// What is known of the host. Each is looked up when it is first needed.
-	unixListing       func() string
-	tcpListeners      func() []netip.AddrPort
-	stores            func() []credentials.Store
-	outsideGitFolders func() []string
+	unixSockets  func() string
+	tcpListeners func() []netip.AddrPort
+	stores       func() []credentials.Store
+	gitFolders   func() []string
 }
 
 // Record adds the denials among attempts to tally.
 func (j *Judge) Record(attempts []control.Attempt, tally *Tally) {
-	j.unixListing = sync.OnceValue(func() string { return listing("unix") })
-	j.tcpListeners, j.stores, j.outsideGitFolders = sync.OnceValue(tcpListeners), sync.OnceValue(j.credentialStores), gitFoldersOf(j.Plan)
+	j.unixSockets = sync.OnceValue(func() string { return socketTable("unix") })
+	j.tcpListeners = sync.OnceValue(tcpListeners)
+	j.stores = sync.OnceValue(j.credentialStores)
+	j.gitFolders = sync.OnceValue(j.findGitFolders)
 	slices.SortFunc(attempts, func(a, b control.Attempt) int {
-		return cmp.Or(cmp.Compare(rank(a.Op), rank(b.Op)), cmp.Compare(a.Target, b.Target), cmp.Compare(a.Op, b.Op))
+		return cmp.Or(cmp.Compare(priority(a.Op), priority(b.Op)), cmp.Compare(a.Target, b.Target), cmp.Compare(a.Op, b.Op))
 	})
 	own := j.madeInTmp(attempts)
 	for _, attempt := range attempts {
@@ -51,15 +53,15 @@ func (j *Judge) Record(attempts []control.Attempt, tally *Tally) {
 		}
 		if attempt.Op == control.OpOverflow {
 			tally.Unjudged += attempt.Count
-		} else if denial := j.judge(attempt); denial != nil {
+		} else if denial := j.denialOf(attempt); denial != nil {
 			denial.Count = attempt.Count
 			tally.Add(*denial)
 		}
 	}
 }
 
-// rank puts writes first and reads last: a program often shrugs off a failed read.
-func rank(op control.Op) int {
+// priority puts writes first and reads last: a program often ignores a failed read.
+func priority(op control.Op) int {
 	switch op {
 	case control.OpRead:
 		return 2
@@ -71,7 +73,7 @@ func rank(op control.Op) int {
 }
 
 // madeInTmp returns the entries that the command made at the top of a private
-// /tmp, such as Node's compile cache. It had no need of the host's by those names.
+// /tmp, such as Node's compile cache. It did not need the host's by those names.
 func (j *Judge) madeInTmp(attempts []control.Attempt) map[string]bool {
 	made := map[string]bool{}
 	for _, a := range attempts {
@@ -94,7 +96,7 @@ func topOfTmp(name string) string {
 	return "/tmp/" + top
 }
 
-func (j *Judge) judge(a control.Attempt) *report.Denial {
+func (j *Judge) denialOf(a control.Attempt) *report.Denial {
 	switch a.Op {
 	case control.OpConnectInet:
 		return j.connectInet(a.Target)

@@ -15,14 +15,14 @@ import (
 const (
 	// maxLines bounds the lines that a person is shown. The report has the rest.
 	maxLines = 20
-	// maxApart is how many like denials in one folder still get a line each.
-	maxApart = 3
+	// maxUngrouped is how many denials by one rule in one folder still get a line each.
+	maxUngrouped = 3
 )
 
-// Line words a denial for a person.
+// Line formats a denial for a person.
 func Line(d report.Denial) string { return group{d}.line() }
 
-// Lines words denials for a person, and says how many more there were.
+// Lines formats denials for a person, and says how many more there were.
 func Lines(denials []report.Denial, omitted int) (lines []string) {
 	for _, g := range byFolder(denials) {
 		if len(lines) < maxLines {
@@ -52,7 +52,7 @@ func byFolder(denials []report.Denial) (groups []group) {
 		alike[keyOf(d)] = append(alike[keyOf(d)], d)
 	}
 	for _, d := range denials {
-		if g := alike[keyOf(d)]; len(g) <= maxApart || !path.IsAbs(d.Target) {
+		if g := alike[keyOf(d)]; len(g) <= maxUngrouped || !path.IsAbs(d.Target) {
 			groups = append(groups, group{d})
 		} else if d.Target == g[0].Target {
 			groups = append(groups, g)

@@ -12,7 +12,7 @@ import (
 type Tally struct {
 	Denials  []report.Denial
 	Omitted  int // denials past the report's limit
-	Unjudged int // attempts past PID 1's
+	Unjudged int // attempts that PID 1 had no room to record
 }
 
 // Add counts d, together with an earlier one of its kind and target.

@@ -14,7 +14,7 @@ import (
 	"github.com/airlock/airlock/outer/internal/plan"
 )
 
-// Kind says what follows when the host creates or replaces a store during a
+// Kind says what happens when the host creates or replaces a store during a
 // run, which leaves it without a mask.
 type Kind int
 
@@ -22,7 +22,7 @@ type Kind int
 const (
 	Credentials Kind = iota // the sandbox is stopped
 	Volatile                // the host does that all the time, so the user is only warned
-	History                 // as Volatile, and a tool that may write its own folder keeps it
+	History                 // as Volatile, and not hidden if --write names its folder
 )
 
 // Store is a file or folder that holds secrets.
@@ -101,9 +101,9 @@ func Stores(home string, env environ.List) []Store {
 		}
 	}
 	for _, store := range movedStores(env) {
-		// A careless variable must not hide the whole home folder, or /dev/null.
-		careless := !filepath.IsAbs(store.Path) || plan.Within(home, store.Path) || plan.Within(store.Path, "/dev")
-		if !careless && !slices.ContainsFunc(stores, func(s Store) bool { return s.Path == store.Path }) {
+		// A badly set variable must not hide the whole home folder, or /dev/null.
+		unusable := !filepath.IsAbs(store.Path) || plan.Within(home, store.Path) || plan.Within(store.Path, "/dev")
+		if !unusable && !slices.ContainsFunc(stores, func(s Store) bool { return s.Path == store.Path }) {
 			stores = append(stores, store)
 		}
 	}
@@ -122,8 +122,8 @@ func movedStores(env environ.List) (stores []Store) {
 		}
 	}
 	for i := range catalog {
-		for mover := range strings.FieldsSeq(catalog[i].movedBy) {
-			for _, path := range movedPaths(mover, env) {
+		for setting := range strings.FieldsSeq(catalog[i].movedBy) {
+			for _, path := range movedPaths(setting, env) {
 				stores = append(stores, Store{filepath.Clean(path), &catalog[i]})
 			}
 		}
@@ -132,8 +132,8 @@ func movedStores(env environ.List) (stores []Store) {
 }
 
 // movedPaths expands NAME or NAME/FILE.
-func movedPaths(mover string, env environ.List) []string {
-	name, file, _ := strings.Cut(mover, "/")
+func movedPaths(setting string, env environ.List) []string {
+	name, file, _ := strings.Cut(setting, "/")
 	switch value := env.Get(name); {
 	case value == "":
 		return nil
