@@ -11,21 +11,25 @@ import (
 
 // Checkup says whether this host can sandbox, and if not, what to do.
 type Checkup struct {
+	// OK says that a command ran in a sandbox.
 	OK bool `json:"ok"`
 	// Cause is stable; docs/errors.md lists the values. It is empty if OK.
-	Cause       string   `json:"cause"`
+	Cause string `json:"cause"`
+	// FixCommands are shell commands that would remove the cause.
 	FixCommands []string `json:"fix_commands"`
-	NeedsRoot   bool     `json:"needs_root"`
-	Error       *Error   `json:"error,omitempty"`
+	// NeedsRoot says that only root can run them.
+	NeedsRoot bool `json:"needs_root"`
+	// Error says what failed. It is nil if OK.
+	Error *Error `json:"error,omitempty"`
 
 	// These say what was tried, as far as the checkup got.
-	Kernel      string       `json:"kernel,omitempty"`
-	Bwrap       string       `json:"bwrap,omitempty"`
-	BwrapLegacy bool         `json:"bwrap_legacy"` // it cannot bind by descriptor
-	Inner       string       `json:"inner,omitempty"`
-	LandlockABI int          `json:"landlock_abi"` // zero if Landlock is not in force
-	Protections *Protections `json:"protections,omitempty"`
-	Warnings    []string     `json:"warnings"`
+	Kernel      string       `json:"kernel,omitempty"`      // as from uname -r
+	Bwrap       string       `json:"bwrap,omitempty"`       // bubblewrap's path
+	BwrapLegacy bool         `json:"bwrap_legacy"`          // it cannot bind by descriptor
+	Inner       string       `json:"inner,omitempty"`       // airlock-inner's path
+	LandlockABI int          `json:"landlock_abi"`          // zero if Landlock is not in force
+	Protections *Protections `json:"protections,omitempty"` // nil unless OK
+	Warnings    []string     `json:"warnings"`              // weaknesses of this host that stop no sandbox
 }
 
 // Doctor runs a command in a real sandbox with the policy p, under a time limit.

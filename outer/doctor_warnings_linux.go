@@ -16,7 +16,7 @@ func installWarnings(b *sandbox.Spec) []string {
 	return nil
 }
 
-// gitWarnings covers what no mount can: a new folder laid out as a bare repository.
+// gitWarnings is about a risk that no mount can remove: a new folder laid out as a bare repository.
 func gitWarnings(b *sandbox.Spec) []string {
 	switch value, err := b.Survey.UserGitSetting("safe.barerepository"); {
 	case err != nil:

@@ -51,7 +51,7 @@ func (f *Files) Read(ctx context.Context, path string, w io.Writer) error {
 // and is made only once r has returned io.EOF. If Write fails before that, one
 // call of r.Read may outlast it.
 func (f *Files) Write(ctx context.Context, path string, r io.Reader) error {
-	return f.do(ctx, filecmd.Write, path, &framer{ctx: ctx, from: r}, io.Discard)
+	return f.do(ctx, filecmd.Write, path, &frameReader{ctx: ctx, from: r}, io.Discard)
 }
 
 // List describes the entries of a folder, sorted by name, without following
@@ -67,7 +67,7 @@ func (f *Files) Stat(ctx context.Context, path string) (FileInfo, error) {
 		return FileInfo{}, err
 	}
 	if len(infos) != 1 {
-		return FileInfo{}, garbled()
+		return FileInfo{}, malformedAnswer()
 	}
 	return infos[0], nil
 }
@@ -85,17 +85,17 @@ func (f *Files) RemoveAll(ctx context.Context, path string) error {
 }
 
 func (f *Files) describe(ctx context.Context, op filecmd.Op, path string) ([]FileInfo, error) {
-	listing := &capped{limit: maxListing}
+	listing := &limitedBuffer{limit: maxListing}
 	if err := f.do(ctx, op, path, nil, listing); err != nil {
 		return nil, err
 	}
 	return decodeListing(bytes.NewReader(listing.data))
 }
 
-// do runs one operation. It hands none of the caller's descriptors in, so
-// that a terminal among them stays an exact stream of bytes.
-func (f *Files) do(ctx context.Context, op filecmd.Op, path string, in *framer, out io.Writer) error {
-	stdout, stderr := &sink{to: out}, &capped{limit: filecmd.MaxFrame}
+// do runs one operation. It passes none of the caller's descriptors on: for a
+// terminal, the command would get a pseudo-terminal, which alters bytes.
+func (f *Files) do(ctx context.Context, op filecmd.Op, path string, in *frameReader, out io.Writer) error {
+	stdout, stderr := &errorRecorder{to: out}, &limitedBuffer{limit: filecmd.MaxFrame}
 	cmd := &Cmd{
 		Args: filecmd.Argv(op, path, f.Anywhere), Stdout: stdout, Stderr: stderr,
 		Timeout: f.Timeout, Notices: f.Notices, ReportFile: f.ReportFile,

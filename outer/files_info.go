@@ -17,18 +17,16 @@ import (
 // maxListing bounds the encoded entries of one folder, at about a million.
 const maxListing = 64 << 20
 
-// FileInfo describes a file. Name and Target are the sandbox's word, and may
-// hold any bytes.
+// FileInfo describes a file. Name and Target come from the sandbox, so they are
+// untrusted and may hold any bytes.
 type FileInfo struct {
-	Name    string
-	Type    FileType
-	Size    int64
+	Name    string      // without the folder
+	Type    FileType    // the kind of file
+	Size    int64       // in bytes
 	Mode    fs.FileMode // the permission bits
-	ModTime time.Time
-	// Target is the text of a symlink.
-	Target string
-	// Hidden says that the policy hides the file. Only Name and Type then mean anything.
-	Hidden bool
+	ModTime time.Time   // when the content last changed
+	Target  string      // the text of a symlink
+	Hidden  bool        // the policy hides the file; only Name and Type then mean anything
 }
 
 // FileType is a kind of file.
@@ -94,7 +92,7 @@ func decodeListing(frames io.Reader) ([]FileInfo, error) {
 		}
 		var e filecmd.Entry
 		if err != nil || control.Decode(body, &e) != nil {
-			return nil, garbled()
+			return nil, malformedAnswer()
 		}
 		infos = append(infos, FileInfo{
 			Name: e.Name, Type: typeOf(e.Mode), Size: e.Size, Mode: fs.FileMode(e.Mode).Perm(),

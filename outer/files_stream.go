@@ -13,9 +13,9 @@ import (
 	"github.com/airlock/airlock/shared/filecmd"
 )
 
-// framer reads as the frames of from. The empty one, which commits a write,
-// comes only after a clean end.
-type framer struct {
+// frameReader encodes what it reads as frames. The empty frame, which commits
+// a write, is sent only if the source ends with io.EOF.
+type frameReader struct {
 	ctx  context.Context
 	from io.Reader
 
@@ -24,7 +24,7 @@ type framer struct {
 	failed                atomic.Pointer[error]
 }
 
-func (f *framer) Read(p []byte) (int, error) {
+func (f *frameReader) Read(p []byte) (int, error) {
 	for len(f.unread) == 0 {
 		if f.ended {
 			return 0, io.EOF
@@ -36,7 +36,7 @@ func (f *framer) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-func (f *framer) fill() {
+func (f *frameReader) fill() {
 	if f.chunk == nil {
 		f.chunk = make([]byte, 64<<10)
 	}
@@ -44,7 +44,7 @@ func (f *framer) fill() {
 	if f.frames = f.frames[:0]; n > 0 {
 		f.frames = filecmd.AppendFrame(f.frames, f.chunk[:n])
 	}
-	// What has cancelled the write may be what has ended its source.
+	// A signal that cancels the write may also end its source, which then looks complete.
 	if err = cmp.Or(f.ctx.Err(), err); err == io.EOF {
 		f.frames = filecmd.AppendFrame(f.frames, nil)
 	} else if err != nil {
@@ -54,31 +54,31 @@ func (f *framer) fill() {
 }
 
 // failure returns the error of the source, if there is one and it has failed.
-func (f *framer) failure() error {
+func (f *frameReader) failure() error {
 	if f == nil || f.failed.Load() == nil {
 		return nil
 	}
 	return *f.failed.Load()
 }
 
-// sink remembers the error of a writer.
-type sink struct {
+// errorRecorder remembers the error of a writer.
+type errorRecorder struct {
 	to  io.Writer
 	err error
 }
 
-func (s *sink) Write(p []byte) (n int, err error) {
+func (s *errorRecorder) Write(p []byte) (n int, err error) {
 	n, s.err = s.to.Write(p)
 	return n, s.err
 }
 
-// capped collects an answer from the sandbox, which could go on for ever.
-type capped struct {
+// limitedBuffer collects an answer from the sandbox, which could go on for ever.
+type limitedBuffer struct {
 	data  []byte
 	limit int
 }
 
-func (c *capped) Write(p []byte) (int, error) {
+func (c *limitedBuffer) Write(p []byte) (int, error) {
 	if len(c.data)+len(p) > c.limit {
 		return 0, fault.New(fault.LimitExceeded, "the answer is past the limit of %d KiB", c.limit>>10).WithHint("list the folder with a command instead")
 	}
@@ -103,12 +103,12 @@ func streamFailure(what string, cause error) error {
 	return streamError{refusal, cause}
 }
 
-// decodeFailure reads why an operation failed. That is the sandbox's word,
-// so it cannot claim a code that speaks of the host.
+// decodeFailure reads why an operation failed. The text is untrusted,
+// so only the codes that are about a path or an argument are believed.
 func decodeFailure(stderr []byte) error {
 	var failure control.Failure
 	if control.Decode(stderr, &failure) != nil {
-		return garbled()
+		return malformedAnswer()
 	}
 	if !slices.Contains([]Code{ErrPathEscapes, ErrPathForbidden, ErrPathMissing, ErrPolicyInvalid}, failure.Code) {
 		failure.Code = ErrFileFailed
@@ -116,7 +116,7 @@ func decodeFailure(stderr []byte) error {
 	return fault.From((*Error)(&failure))
 }
 
-func garbled() error {
+func malformedAnswer() error {
 	return fault.New(fault.FileFailed, "the file command's answer makes no sense").
 		WithHint("check that airlock and airlock-inner are of one release, and that nothing in the sandbox interferes")
 }

@@ -115,7 +115,7 @@ type Profile = policy.Profile
 const (
 	ProfileWorkspace Profile = policy.ProfileWorkspace // the workspace is writable
 	ProfileReadOnly  Profile = policy.ProfileReadOnly  // it is not
-	ProfileStrict    Profile = policy.ProfileStrict    // only the system's folders and the grants are visible
+	ProfileStrict    Profile = policy.ProfileStrict    // only the system's folders, the workspace and the grants are visible
 )
 
 // Mount shows the host path Source at Dest.

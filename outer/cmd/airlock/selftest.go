@@ -55,7 +55,7 @@ func selftestCommand(in *invocation) (int, error) {
 		return exitBreach, err
 	}
 	if failure != nil {
-		fault.Print(os.Stderr, failure) // Its own status, such as 127, would speak of a command.
+		fault.Print(os.Stderr, failure) // Its own status, such as 127, would be taken for a command's.
 		return fault.ExitRefused, err
 	}
 	return 0, err

@@ -7,7 +7,7 @@ type Profile string
 const (
 	ProfileWorkspace Profile = "workspace" // the workspace is writable
 	ProfileReadOnly  Profile = "read-only" // it is not
-	ProfileStrict    Profile = "strict"    // only the system's folders and the grants are visible
+	ProfileStrict    Profile = "strict"    // only the system's folders, the workspace and the grants are visible
 )
 
 // GitMode says how much of a repository's own data is writable.
