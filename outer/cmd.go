@@ -24,7 +24,8 @@ type Cmd struct {
 	KeepFDs []int
 
 	// The streams are as in os/exec: nil is /dev/null, and a file is passed as
-	// it is. If one is a terminal, the command gets a pseudo-terminal, relayed.
+	// it is. If one is a terminal, the command gets a pseudo-terminal, relayed,
+	// which follows its size.
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
 
@@ -90,6 +91,9 @@ func (c *Cmd) Start() error {
 
 // Signal sends sig to a started command. INT, QUIT and CONT go to its whole
 // process group, as from a terminal. TSTP suspends this process with it.
+//
+// This package installs and changes no signal handler. So a process that
+// catches TSTP is suspended with STOP, and one that ignores it is not suspended.
 func (c *Cmd) Signal(sig os.Signal) error {
 	if c.run == nil {
 		return errNotStarted
@@ -119,7 +123,13 @@ func (c *Cmd) Wait() (*Result, error) {
 
 // DryRun writes the plan and the bubblewrap command line that Run would use.
 // For a command of a Sandbox, they are that sandbox's. It changes nothing.
-func (c *Cmd) DryRun(w io.Writer) error { return typed(dryRun(c, w)) }
+func (c *Cmd) DryRun(w io.Writer) error {
+	text, err := dryRun(c)
+	if err == nil {
+		_, err = io.WriteString(w, text)
+	}
+	return typed(err)
+}
 
 // ownPolicy is the policy of a sandbox made for this command.
 func (c *Cmd) ownPolicy() policy.Policy {

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/airlock/airlock/outer/internal/caller"
 	"github.com/airlock/airlock/outer/internal/command/job"
 	"github.com/airlock/airlock/outer/internal/policy"
 	"github.com/airlock/airlock/outer/internal/sandbox"
@@ -24,13 +25,15 @@ func examine(ctx context.Context, p policy.Policy, c *Checkup) error {
 		c.Kernel = unix.ByteSliceToString(system.Release[:])
 	}
 	p.Timeout = max(p.Timeout, doctorLimit)
-	spec, err := prepare(ctx, p, sandbox.Options{})
-	if err != nil {
+	spec, err := prepare(ctx, caller.Current(), p, sandbox.Options{})
+	if errors.Is(err, job.TimedOut) {
+		return tooSlow(p.Timeout)
+	} else if err != nil {
 		return err
 	}
 	c.Bwrap, c.BwrapLegacy, c.Inner = spec.Bwrap.Path, spec.Bwrap.Legacy, spec.Inner
 	c.Warnings = slices.Concat(c.Warnings, installWarnings(spec), gitWarnings(spec))
-	launched, err := spec.Launch(ctx)
+	launched, err := sandbox.Launch(ctx, spec)
 	if errors.Is(err, job.TimedOut) {
 		return tooSlow(p.Timeout)
 	} else if err != nil {
@@ -38,13 +41,13 @@ func examine(ctx context.Context, p policy.Policy, c *Checkup) error {
 	}
 	// The inner binary is the one program that is sure to be there.
 	command := job.Spec{Argv: []string{handoff.InnerPath, handoff.Succeed}}
-	ticket, err := launched.Admit(ctx, job.Request{})
+	session, err := launched.NewSession(ctx, job.Request{})
 	if err != nil {
 		return err
 	}
-	started, err := job.Start(ctx, ticket, command)
-	verdict, _ := started.Wait()
-	switch r := verdict.Report; {
+	started, err := job.Start(ctx, session, command)
+	outcome, _ := started.Wait()
+	switch r := outcome.Report; {
 	case err != nil:
 		return err // With its diagnosis, which a report does not keep.
 	case r.Error != nil:

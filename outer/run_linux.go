@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"os"
 	"slices"
 	"sync"
@@ -30,7 +29,7 @@ type run struct {
 	file    *reportfile.File
 	job     *job.Job
 	said    []string // notices, which a second attempt does not repeat
-	refused error    // why there is no job
+	refused error    // why the command did not start
 
 	noticing sync.Mutex
 	waiting  sync.Once
@@ -38,81 +37,80 @@ type run struct {
 	failure  error // in copying a stream or writing the report
 }
 
-// start starts the command, and looks again if the host changes while its own sandbox starts.
 func (r *run) start(c *Cmd) error {
 	r.cmd, r.caller = c, caller.Current()
-	for attempt := 1; ; attempt++ {
-		err := r.startOnce()
-		if c.sandbox != nil || !sandbox.ShouldRetry(attempt, err) {
-			return err
-		}
-		if r.job != nil {
-			_, _ = r.job.Wait() // It never began, so there is nothing to report.
-			r.job = nil
-		}
+	if c.sandbox != nil {
+		r.refused = r.startIn(c.sandbox.backend)
+	} else {
+		r.refused = sandbox.Retry(r.startAlone)
 	}
+	return r.refused
 }
 
-func (r *run) startOnce() (err error) {
-	c := r.cmd
-	spec := job.Spec{Caller: r.caller, Argv: c.Args, Stdin: c.Stdin, Stdout: c.Stdout, Stderr: c.Stderr}
-	var ticket *job.Session
-	if c.sandbox == nil {
-		ticket, r.refused = r.inOwnSandbox(&spec)
-	} else {
-		ticket, r.refused = r.inSandbox(c.sandbox.keeper, &spec)
+// startAlone starts the command in a sandbox of its own. These are all the
+// steps of a run but the last: wait collects the end, which closes the sandbox.
+func (r *run) startAlone() error {
+	r.discardAttempt()
+	c, p := r.cmd, r.cmd.ownPolicy()
+	command := r.command(p.KeepFDs)
+	invalid := command.Check() // Before anything is opened that could take a kept number.
+
+	// Open what the policy grants, and the report, which even a refusal goes into.
+	scope, err := survey.Resolve(r.caller, p)
+	if err = cmp.Or(r.openReport(scope.Trust), invalid, err, c.ctx.Err()); err != nil {
+		scope.Pins.Close()
+		return err
 	}
-	if r.refused != nil {
-		return r.refused
+	// Survey the host, plan the mounts, and assemble bubblewrap's arguments.
+	spec, err := sandbox.Prepare(c.ctx, scope, sandbox.Options{Argv: c.Args, Report: r.file.Path(), Notice: r.notice, Progress: r.progress})
+	if err != nil {
+		return err
 	}
-	r.job, err = job.Start(c.ctx, ticket, spec)
+	r.noticeOnce(spec.Survey.Notices)
+	// Prepare the host, and start bubblewrap, which starts the inner stage.
+	launched, err := sandbox.Launch(c.ctx, spec)
+	if err != nil {
+		return err
+	}
+	// Connect to PID 1.
+	session, err := launched.NewSession(c.ctx, job.Request{Argv: c.Args})
+	if err != nil {
+		return err
+	}
+	// Send the command, wait until the sandbox is verified and confined, and let the command begin.
+	r.job, err = job.Start(c.ctx, session, command)
 	return err
 }
 
-func (r *run) inOwnSandbox(command *job.Spec) (*job.Session, error) {
+// startIn starts the command in a sandbox that is already up.
+func (r *run) startIn(b backend) error {
 	c, p := r.cmd, r.cmd.ownPolicy()
-	command.KeepFDs = p.KeepFDs
-	unpassable := command.Check() // Before anything is opened that could take a kept number.
-	scope, err := survey.Resolve(r.caller, p)
-	if err = cmp.Or(r.openReport(scope.Trust), unpassable, err, c.ctx.Err()); err != nil {
-		scope.Pins.Close()
-		return nil, err
-	}
-	var spec *sandbox.Spec
-	err = job.Prepare(c.ctx, p.Timeout, func(ctx context.Context) (err error) {
-		spec, err = sandbox.Prepare(ctx, scope, sandbox.Options{Argv: c.Args, Report: r.file.Path(), Notice: r.notice})
+	command := r.command(p.KeepFDs)
+	command.Env, command.Timeout = p.Env, p.Timeout
+	invalid := command.Check()
+	if err := cmp.Or(r.openReport(trust.Model{Caller: r.caller, WritableRoots: b.Roots()}), p.Validate(), invalid, c.ctx.Err()); err != nil {
 		return err
-	})
-	if err != nil {
-		if spec != nil {
-			spec.Close()
-		}
-		return nil, err
 	}
-	for _, line := range spec.Survey.Notices {
-		if !slices.Contains(r.said, line) {
-			r.said = append(r.said, line)
-			r.notice(line)
-		}
+	slow := time.AfterFunc(time.Second, func() { r.progress("waiting for the sandbox to prepare the private caches") })
+	session, err := b.NewSession(c.ctx, job.Request{Chdir: c.Dir, Argv: c.Args, Timeout: p.Timeout})
+	if slow.Stop(); err != nil {
+		return err
 	}
-	own, err := spec.Launch(c.ctx)
-	if err != nil {
-		return nil, err
-	}
-	return own.Admit(c.ctx, job.Request{Argv: c.Args})
+	r.job, err = job.Start(c.ctx, session, command)
+	return err
 }
 
-func (r *run) inSandbox(k keeper, command *job.Spec) (*job.Session, error) {
-	c, p := r.cmd, r.cmd.ownPolicy()
-	command.Env, command.Timeout, command.KeepFDs = p.Env, p.Timeout, p.KeepFDs
-	unpassable := command.Check()
-	if err := cmp.Or(r.openReport(trust.Model{Caller: r.caller, WritableRoots: k.Roots()}), p.Validate(), unpassable, c.ctx.Err()); err != nil {
-		return nil, err
+func (r *run) command(keepFDs []int) job.Spec {
+	c := r.cmd
+	return job.Spec{Caller: r.caller, Argv: c.Args, Stdin: c.Stdin, Stdout: c.Stdout, Stderr: c.Stderr, KeepFDs: keepFDs}
+}
+
+// discardAttempt closes the sandbox of an earlier attempt, if there was one.
+func (r *run) discardAttempt() {
+	if r.job != nil {
+		_, _ = r.job.Wait() // It never began, so there is nothing to report.
+		r.job = nil
 	}
-	if file, ok := c.Notices.(*os.File); ok && terminal.Is(int(file.Fd())) {
-		defer time.AfterFunc(time.Second, func() { r.notice("waiting for the sandbox to prepare the private caches") }).Stop()
-	}
-	return k.Admit(c.ctx, job.Request{Chdir: c.Dir, Argv: c.Args, Timeout: p.Timeout})
 }
 
 func (r *run) openReport(model trust.Model) (err error) {
@@ -128,6 +126,22 @@ func (r *run) notice(line string) {
 	if w := r.cmd.Notices; w != nil {
 		fault.Say(w, line)
 		terminal.EndLine(w)
+	}
+}
+
+func (r *run) noticeOnce(lines []string) {
+	for _, line := range lines {
+		if !slices.Contains(r.said, line) {
+			r.said = append(r.said, line)
+			r.notice(line)
+		}
+	}
+}
+
+// progress is a notice that only a person at a terminal wants.
+func (r *run) progress(line string) {
+	if file, ok := r.cmd.Notices.(*os.File); ok && terminal.Is(int(file.Fd())) {
+		r.notice(line)
 	}
 }
 
@@ -148,10 +162,10 @@ func (r *run) wait() (*report.Report, error) {
 			}
 			r.result.PolicySources = r.cmd.policy.SourceNames()
 		} else {
-			var verdict *job.Outcome
-			verdict, r.failure = r.job.Wait()
-			r.result = verdict.Report
-			for _, line := range verdict.Notices {
+			var outcome *job.Outcome
+			outcome, r.failure = r.job.Wait()
+			r.result = outcome.Report
+			for _, line := range outcome.Notices {
 				r.notice(line)
 			}
 		}
@@ -163,18 +177,14 @@ func (r *run) wait() (*report.Report, error) {
 	return r.result, r.failure
 }
 
-func dryRun(c *Cmd, w io.Writer) error {
+func dryRun(c *Cmd) (string, error) {
 	if c.sandbox != nil {
-		text, err := c.sandbox.keeper.DryRun(job.Request{Chdir: c.Dir, Argv: c.Args})
-		if err == nil {
-			_, err = io.WriteString(w, text)
-		}
-		return err
+		return c.sandbox.backend.DryRun(job.Request{Chdir: c.Dir, Argv: c.Args})
 	}
-	spec, err := prepare(c.ctx, c.ownPolicy(), sandbox.Options{DryRun: true})
+	spec, err := prepare(cmp.Or(c.ctx, context.Background()), caller.Current(), c.ownPolicy(), sandbox.Options{DryRun: true})
 	if err != nil {
-		return err
+		return "", err
 	}
 	defer spec.Close()
-	return spec.Describe(w, c.Args)
+	return spec.DryRun(c.Args), nil
 }

@@ -9,21 +9,21 @@ import (
 // Sandbox is a sandbox that stays up. Its commands share /tmp, loopback and
 // background processes. It may be used from many goroutines at once.
 type Sandbox struct {
-	keeper keeper
-	notice string
+	backend backend
+	notice  string
 }
 
-// Start starts a sandbox that this process keeps, until Stop, the policy's
+// Start starts a sandbox that lasts until Stop, the policy's
 // IdleTimeout, or this process's end. ctx bounds only the start.
 //
 // With a name, other processes of this user can use it too, through [Attach]
 // or `airlock exec`. The name may be empty.
 func Start(ctx context.Context, name string, p Policy) (*Sandbox, error) {
-	k, notice, err := start(ctx, name, policy.Policy(p))
+	b, notice, err := start(ctx, name, policy.Policy(p))
 	if err != nil {
 		return nil, typed(err)
 	}
-	return &Sandbox{k, notice}, nil
+	return &Sandbox{b, notice}, nil
 }
 
 // Notice is a line for the user about how Start read the policy, or "".
@@ -32,11 +32,11 @@ func (s *Sandbox) Notice() string { return s.notice }
 // Attach returns the sandbox that was started under name, here or by
 // `airlock start`. If it is not running, each use fails with [ErrSandboxDead].
 func Attach(name string) (*Sandbox, error) {
-	k, err := attach(name)
+	b, err := attach(name)
 	if err != nil {
 		return nil, typed(err)
 	}
-	return &Sandbox{keeper: k}, nil
+	return &Sandbox{backend: b}, nil
 }
 
 // Command returns a Cmd that runs in s. A timeout, the end of ctx or the death
@@ -56,15 +56,15 @@ type Network struct {
 // Allow adds hosts and ports. If these are the first hosts, only commands that
 // start afterwards have the variables that lead to the proxy.
 func (s *Sandbox) Allow(n Network) error {
-	return typed(s.keeper.Allow(policy.Policy{AllowHosts: n.AllowHosts, DenyHosts: n.DenyHosts, Publish: n.Publish, HostPorts: n.HostPorts}))
+	return typed(s.backend.Allow(policy.Policy{AllowHosts: n.AllowHosts, DenyHosts: n.DenyHosts, Publish: n.Publish, HostPorts: n.HostPorts}))
 }
 
 // Stop gives everything inside TERM, and KILL two seconds later, and frees the name.
-func (s *Sandbox) Stop() error { return typed(s.keeper.Stop()) }
+func (s *Sandbox) Stop() error { return typed(s.backend.Stop()) }
 
 // Wait waits until a sandbox that this process started has ended, and says why
 // unless it was stopped or idle.
-func (s *Sandbox) Wait() error { return typed(wait(s.keeper)) }
+func (s *Sandbox) Wait() error { return typed(wait(s.backend)) }
 
 // List describes this user's named sandboxes.
 func List() ([]Listing, error) {

@@ -9,6 +9,7 @@ import (
 	"github.com/airlock/airlock/outer/internal/bwrap/install"
 	"github.com/airlock/airlock/outer/internal/caller"
 	"github.com/airlock/airlock/outer/internal/command/job"
+	"github.com/airlock/airlock/outer/internal/network"
 	"github.com/airlock/airlock/outer/internal/policy"
 	"github.com/airlock/airlock/outer/internal/sandbox"
 	"github.com/airlock/airlock/outer/internal/sandbox/named"
@@ -18,9 +19,9 @@ import (
 	"github.com/airlock/airlock/shared/fault"
 )
 
-// keeper is whoever keeps a sandbox: this process, or another behind a name.
-type keeper interface {
-	Admit(context.Context, job.Request) (*job.Session, error)
+// backend is a sandbox that stays up: in this process, or in another behind a name.
+type backend interface {
+	NewSession(context.Context, job.Request) (*job.Session, error)
 	DryRun(job.Request) (string, error)
 	Allow(policy.Policy) error
 	Stop() error
@@ -28,89 +29,95 @@ type keeper interface {
 	Roots() []string
 }
 
-// ownKeeper is a sandbox that this process keeps.
-type ownKeeper struct {
-	*sandbox.Sandbox
-	server *named.Server // nil if it has no name
+// local is a sandbox that this process started.
+type local struct {
+	sandbox *sandbox.Sandbox
+	server  *named.Server // nil if it has no name
 }
 
-func (k ownKeeper) Allow(p policy.Policy) error {
-	if k.server != nil {
-		return k.server.Allow(p)
-	}
-	return k.Sandbox.Allow(p)
+func (l local) NewSession(ctx context.Context, request job.Request) (*job.Session, error) {
+	return l.sandbox.NewSession(ctx, request)
 }
 
-func (k ownKeeper) Roots() []string { return k.Survey().Trust.Roots() }
+func (l local) DryRun(request job.Request) (string, error) { return l.sandbox.DryRun(request) }
 
-func (k ownKeeper) Stop() error {
-	k.Sandbox.Stop()
-	if k.server != nil {
-		k.server.Wait()
+func (l local) Roots() []string { return l.sandbox.Roots() }
+
+func (l local) Allow(p policy.Policy) error {
+	if l.server != nil {
+		return l.server.Allow(p)
 	}
+	return l.sandbox.Allow(p)
+}
+
+func (l local) Stop() error {
+	l.sandbox.Stop()
+	l.awaitEnd()
 	return nil
 }
 
-func prepare(ctx context.Context, p policy.Policy, options sandbox.Options) (*sandbox.Spec, error) {
-	scope, err := survey.Resolve(caller.Current(), p)
+func (l local) awaitEnd() {
+	if <-l.sandbox.Closed(); l.server != nil {
+		l.server.Wait()
+	}
+}
+
+func prepare(ctx context.Context, c caller.Caller, p policy.Policy, options sandbox.Options) (*sandbox.Spec, error) {
+	scope, err := survey.Resolve(c, p)
 	if err != nil {
 		scope.Pins.Close()
 		return nil, err
 	}
-	options.Notice = func(string) {} // Each command is told what concerns it.
 	return sandbox.Prepare(ctx, scope, options)
 }
 
-func start(ctx context.Context, name string, p policy.Policy) (_ keeper, notice string, err error) {
+func start(ctx context.Context, name string, p policy.Policy) (_ backend, notice string, err error) {
 	if len(p.KeepFDs) > 0 {
 		return nil, "", fault.New(fault.PolicyInvalid, "a sandbox that stays up has no descriptors to keep").WithHint("give --keep-fd to each command")
 	}
-	var k ownKeeper
+	c := caller.Current()
+	launch := func() (launched *sandbox.Sandbox, err error) {
+		err = sandbox.Retry(func() (err error) {
+			launched, err = launchOnce(ctx, c, p)
+			return err
+		})
+		return launched, err
+	}
+	var l local
 	if name == "" {
-		k.Sandbox, err = launch(ctx, p)
-	} else if k.server, err = named.Claim(caller.Current(), name); err == nil {
-		k.Sandbox, err = k.server.Keep(func() (*sandbox.Sandbox, error) { return launch(ctx, p) })
+		l.sandbox, err = launch()
+	} else if l.server, err = named.Claim(c, name); err == nil {
+		l.sandbox, err = l.server.Start(launch)
 	}
 	if err != nil {
 		return nil, "", err
 	}
-	return k, strings.Join(k.Survey().Notices, "; "), nil
+	return l, strings.Join(l.sandbox.Notices(), "; "), nil
 }
 
-// launch starts a sandbox that stays up, and looks again if the host changes meanwhile.
-func launch(ctx context.Context, p policy.Policy) (*sandbox.Sandbox, error) {
-	for attempt := 1; ; attempt++ {
-		if launched, err := launchOnce(ctx, p); !sandbox.ShouldRetry(attempt, err) {
-			return launched, err
-		}
-	}
-}
-
-func launchOnce(ctx context.Context, p policy.Policy) (*sandbox.Sandbox, error) {
-	spec, err := prepare(ctx, p, sandbox.Options{StayUp: true})
+func launchOnce(ctx context.Context, c caller.Caller, p policy.Policy) (*sandbox.Sandbox, error) {
+	spec, err := prepare(ctx, c, p, sandbox.Options{StayUp: true})
 	if err != nil {
 		return nil, err
 	}
-	launched, err := spec.Launch(ctx)
+	launched, err := sandbox.Launch(ctx, spec)
 	if err == nil {
-		if err = launched.Await(); err != nil {
+		if err = launched.AwaitReady(); err != nil {
 			launched.Close()
 		}
 	}
 	return launched, err
 }
 
-func attach(name string) (keeper, error) { return named.NewClient(caller.Current(), name) }
+func attach(name string) (backend, error) { return named.NewClient(caller.Current(), name) }
 
-func wait(k keeper) error {
-	own, ok := k.(ownKeeper)
+func wait(b backend) error {
+	l, ok := b.(local)
 	if !ok {
 		return errors.New("only the process that started a sandbox can wait for it")
 	}
-	if <-own.Closed(); own.server != nil {
-		own.server.Wait()
-	}
-	return own.Failure()
+	l.awaitEnd()
+	return l.sandbox.Failure()
 }
 
 func list() ([]Listing, error) { return named.List(caller.Current()) }
@@ -127,7 +134,7 @@ func clean() (int, error) {
 }
 
 func pin(p policy.Policy) (policy.Policy, error) {
-	if err := cmp.Or(install.CheckPlatform(), sandbox.CheckPolicy(p)); err != nil {
+	if err := cmp.Or(install.CheckPlatform(), p.Validate(), network.CheckHosts(p)); err != nil {
 		return p, err
 	}
 	scope, err := survey.Resolve(caller.Current(), p)

@@ -4,7 +4,6 @@ package outer
 
 import (
 	"context"
-	"io"
 	"os"
 	"runtime"
 	"time"
@@ -18,7 +17,7 @@ import (
 
 func unsupported() error { return fault.Unsupported(runtime.GOOS) }
 
-type keeper interface {
+type backend interface {
 	Allow(policy.Policy) error
 	Stop() error
 }
@@ -29,13 +28,13 @@ func (*run) start(*Cmd) error              { return unsupported() }
 func (*run) signal(os.Signal) error        { return unsupported() }
 func (*run) wait() (*report.Report, error) { return refusal(unsupported()), nil }
 
-func dryRun(*Cmd, io.Writer) error               { return unsupported() }
+func dryRun(*Cmd) (string, error)                { return "", unsupported() }
 func pin(p policy.Policy) (policy.Policy, error) { return p, unsupported() }
-func start(context.Context, string, policy.Policy) (keeper, string, error) {
+func start(context.Context, string, policy.Policy) (backend, string, error) {
 	return nil, "", unsupported()
 }
-func attach(string) (keeper, error)                          { return nil, unsupported() }
-func wait(keeper) error                                      { return unsupported() }
+func attach(string) (backend, error)                         { return nil, unsupported() }
+func wait(backend) error                                     { return unsupported() }
 func list() ([]Listing, error)                               { return nil, unsupported() }
 func clean() (int, error)                                    { return 0, unsupported() }
 func examine(context.Context, policy.Policy, *Checkup) error { return unsupported() }

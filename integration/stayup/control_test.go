@@ -22,7 +22,7 @@ func TestNoSandboxCanUseTheControlSocket(t *testing.T) {
 	b.Sh(requests).Prints(refused)
 	b.Sh("probe unix "+b.socket(), "--unix-sockets", "any").OK().Prints("EACCES\n")
 
-	// Under another HOME the state is not hidden, and the keeper itself refuses.
+	// Under another HOME the state is not hidden, and the server itself refuses.
 	stranger := *b.World
 	stranger.Env = append(b.Env[:len(b.Env):len(b.Env)], "HOME="+b.Outside)
 	for _, flag := range []string{"--no-proc=false", "--no-proc"} {

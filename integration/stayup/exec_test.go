@@ -83,21 +83,21 @@ func TestOnlyThatCommandsDescendantsAreKilled(t *testing.T) {
 	t.Parallel()
 	rig.Need(t, "setsid")
 	b := started(t)
-	keeper := b.listing().PID
+	server := b.listing().PID
 	b.exec(`tail -f /dev/null &`).OK()
 	other := b.background(`echo ready; exec tail -f /dev/null`)
 	const family = `sleep 300 & setsid sleep 300 & (setsid sh -c 'trap "" TERM; sleep 300 &' &); echo ready; wait`
 
 	victim := b.background(family)
-	rig.Eventually(t, "the family is there", func() bool { return len(named(keeper, "sleep")) == 3 })
+	rig.Eventually(t, "the descendants are there", func() bool { return len(named(server, "sleep")) == 3 })
 	rig.Must(t, victim.Process.Kill())
-	rig.Eventually(t, "the family is gone", func() bool { return len(named(keeper, "sleep")) == 0 })
+	rig.Eventually(t, "the descendants are gone", func() bool { return len(named(server, "sleep")) == 0 })
 
 	result, report := b.Report("exec", "--timeout", "500ms", "box", "-c", family)
 	if result.Exits(124); report.Status != outer.StatusTimedOut {
 		t.Errorf("the status is %s", report.Status)
 	}
-	if left, spared := named(keeper, "sleep"), named(keeper, "tail"); len(left) != 0 || len(spared) != 2 || !alive(other.Process.Pid) {
+	if left, spared := named(server, "sleep"), named(server, "tail"); len(left) != 0 || len(spared) != 2 || !alive(other.Process.Pid) {
 		t.Errorf("%v are left, and %v were spared", left, spared)
 	}
 }

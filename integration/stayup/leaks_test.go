@@ -29,9 +29,9 @@ func TestManyCommandsLeaveNothingBehind(t *testing.T) {
 	t.Setenv("HOME", b.Home)
 	s, err := outer.Attach("box")
 	rig.Must(t, err)
-	keeper := b.listing().PID
-	pid1, processes := named(keeper, "airlock-inner")[0], len(rig.Descendants(keeper))
-	counts := func() []int { return []int{descriptors(keeper), descriptors(pid1)} } // Only root sees those of PID 1.
+	server := b.listing().PID
+	pid1, processes := named(server, "airlock-inner")[0], len(rig.Descendants(server))
+	counts := func() []int { return []int{descriptors(server), descriptors(pid1)} } // Only root sees those of PID 1.
 	before := counts()
 
 	var workers sync.WaitGroup
@@ -46,7 +46,7 @@ func TestManyCommandsLeaveNothingBehind(t *testing.T) {
 		})
 	}
 	workers.Wait()
-	rig.Eventually(t, "every process is reaped", func() bool { return len(rig.Descendants(keeper)) == processes })
+	rig.Eventually(t, "every process is reaped", func() bool { return len(rig.Descendants(server)) == processes })
 	rig.Eventually(t, "the descriptors are as before", func() bool { return slices.Equal(counts(), before) })
 }
 

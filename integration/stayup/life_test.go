@@ -78,7 +78,7 @@ func TestOneOfManyRacingStartsWins(t *testing.T) {
 
 func TestACrashedSandboxIsDeadAndItsNameIsFree(t *testing.T) {
 	t.Parallel()
-	for _, victim := range []string{"keeper", "bwrap", "airlock-inner"} {
+	for _, victim := range []string{"server", "bwrap", "airlock-inner"} {
 		t.Run(victim, func(t *testing.T) {
 			t.Parallel()
 			b := started(t)
@@ -86,7 +86,7 @@ func TestACrashedSandboxIsDeadAndItsNameIsFree(t *testing.T) {
 			running := b.background("echo ready; sleep 300")
 			pid := b.listing().PID
 			all := append(rig.Descendants(pid), pid)
-			if victim != "keeper" {
+			if victim != "server" {
 				pid = named(pid, victim)[0]
 			}
 			rig.Must(t, unix.Kill(pid, unix.SIGKILL))
@@ -115,11 +115,11 @@ func TestIdleTimeoutWaitsForCommands(t *testing.T) {
 			return false
 		}
 		time.Sleep(2 * limit) // Any longer would do too.
-		keeper := b.listing().PID
-		if keeper == 0 {
+		server := b.listing().PID
+		if server == 0 {
 			t.Fatal("the sandbox has ended under its command")
 		}
-		all := append(rig.Descendants(keeper), keeper)
+		all := append(rig.Descendants(server), server)
 		rig.Must(t, stdin.Close())
 		running.Wait().OK().Prints("whole\n")
 		rig.Eventually(t, "all has ended", func() bool { return !slices.ContainsFunc(all, alive) })
@@ -128,13 +128,13 @@ func TestIdleTimeoutWaitsForCommands(t *testing.T) {
 	})
 }
 
-func TestAForegroundKeeperEndsOnTERM(t *testing.T) {
+func TestAForegroundServerEndsOnTERM(t *testing.T) {
 	t.Parallel()
 	b := box{rig.New(t)}
-	keeper := b.Cmd("start", "--foreground", "box")
-	rig.Must(t, keeper.Start())
+	server := b.Cmd("start", "--foreground", "box")
+	rig.Must(t, server.Start())
 	rig.Eventually(t, "it serves", func() bool { return b.exec("true").Code == 0 })
-	rig.Must(t, keeper.Process.Signal(unix.SIGTERM))
-	rig.Must(t, keeper.Wait())
+	rig.Must(t, server.Process.Signal(unix.SIGTERM))
+	rig.Must(t, server.Wait())
 	b.Run("list").OK().Prints("")
 }

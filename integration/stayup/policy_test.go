@@ -23,7 +23,7 @@ func (b box) restart() {
 	b.Host(`cd "$OUTSIDE"; ` + strings.Split(report.Error.Hint, "`")[1])
 }
 
-func (b box) killKeeper() {
+func (b box) killServer() {
 	b.T.Helper()
 	rig.Must(b.T, unix.Kill(b.listing().PID, unix.SIGKILL))
 	rig.Eventually(b.T, "the sandbox is dead", func() bool { return b.listing().State == outer.StateDead })
@@ -32,10 +32,10 @@ func (b box) killKeeper() {
 func TestTheHintOfADeadSandboxKeepsItsPolicy(t *testing.T) {
 	t.Parallel()
 	for name, end := range map[string]func(box){
-		"killed":     box.killKeeper,
+		"killed":     box.killServer,
 		"guard lost": func(b box) { b.Host("echo secret >new; mv new notes") },
 		"failed start": func(b box) {
-			b.killKeeper()
+			b.killServer()
 			b.Run("start", "--write", "missing", "box").Refused("missing")
 		},
 	} {
@@ -61,7 +61,7 @@ func TestARestartDoesNotGrantTheHomeFolder(t *testing.T) {
 	b.Dir = b.Home
 	t.Cleanup(func() { b.Run("stop", "box") })
 	b.Run("start", "box").OK()
-	b.killKeeper()
+	b.killServer()
 	b.restart()
 	b.exec(`pwd; ! touch file && ! touch "$OUTSIDE/file"`).OK().Prints(b.Home + "\n")
 }
@@ -75,7 +75,7 @@ func TestStartedTellsAStopFromARefusal(t *testing.T) {
 		}
 	}
 	running := b.Start(b.Cmd("exec", "--report", "/dev/stdout", "box", "-c", "echo ready; sleep 300"))
-	b.killKeeper()
+	b.killServer()
 	running.Wait().Exits(125).Shows(`"status":"refused","started":true`)
 	b.Run("exec", "--report", "/dev/stdout", "box", "--", "true").Exits(125).Shows(`"status":"refused","started":false`)
 }

@@ -26,8 +26,8 @@ func TestAnExecThatWaitsForCachesCanBeEnded(t *testing.T) {
 	rig.Must(t, err)
 	defer func() { _ = lock.Close() }()
 	rig.Must(t, unix.Flock(int(lock.Fd()), unix.LOCK_EX))
-	keeper := b.listing().PID
-	waiting := func() bool { return strings.Contains(b.Host("ls -l /proc/"+strconv.Itoa(keeper)+"/fd || :"), name) }
+	server := b.listing().PID
+	waiting := func() bool { return strings.Contains(b.Host("ls -l /proc/"+strconv.Itoa(server)+"/fd || :"), name) }
 
 	result, report := b.Report("exec", "--timeout", "50ms", "box", "-c", "touch ran # pip")
 	if result.Exits(124); report.Started || report.Status != outer.StatusTimedOut {
@@ -44,12 +44,12 @@ func TestAnExecThatWaitsForCachesCanBeEnded(t *testing.T) {
 		if line, err := bufio.NewReader(master).ReadString('\n'); !strings.Contains(line, "private caches") {
 			t.Errorf("the terminal shows %q: %v", line, err)
 		}
-		rig.Eventually(t, "the keeper waits for the lock", waiting)
+		rig.Eventually(t, "the server waits for the lock", waiting)
 		rig.Must(t, cmd.Process.Signal(sig))
 		_ = cmd.Wait()
-		rig.Eventually(t, "the keeper has given up", func() bool { return !waiting() })
+		rig.Eventually(t, "the server has given up", func() bool { return !waiting() })
 	}
-	// Had it gone on, it would have filled the cache once its patience with the lock ran out.
+	// Had it gone on, it would have filled the cache once it stopped waiting for the lock.
 	if b.Exists("ran") || b.Exists(name+"/pip") {
 		t.Error("the work went on")
 	}

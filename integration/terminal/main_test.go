@@ -20,12 +20,18 @@ import (
 	"github.com/airlock/airlock/integration/rig"
 )
 
-func TestMain(m *testing.M) { rig.Main(m) }
+func TestMain(m *testing.M) {
+	if len(os.Args) == 5 && os.Args[1] == libraryCaller {
+		callLibrary(os.Args[2] == "true", os.Args[3], os.Args[4])
+		return
+	}
+	rig.Main(m)
+}
 
 const (
 	ctrlC, ctrlD, ctrlZ = "\x03", "\x04", "\x1a"
 	prompt              = "outside> "
-	patience            = 20 * time.Second
+	waitLimit           = 20 * time.Second
 )
 
 // console is a terminal with a person at it. In scripts, $A is airlock and its verb.
@@ -132,7 +138,7 @@ func (c *console) expect(texts ...string) (before string) {
 
 func (c *console) until(what string, holds func() bool) {
 	c.T.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(5 * time.Millisecond) {
+	for deadline := time.Now().Add(waitLimit); !holds(); time.Sleep(5 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			c.mu.Lock()
 			defer c.mu.Unlock()

@@ -84,7 +84,7 @@ func (in *invocation) runToEnd(cmd *outer.Cmd, signals *forwarder) (int, error) 
 		signals.forwardTo(cmd)
 	}
 	result, err := cmd.Wait()
-	if exit := new(outer.ExitError); err != nil && result.Error == nil && !errors.As(err, &exit) && !errors.Is(err, context.Canceled) {
+	if _, exited := errors.AsType[*outer.ExitError](err); err != nil && result.Error == nil && !exited && !errors.Is(err, context.Canceled) {
 		return 0, err // Output or the report was lost.
 	}
 	switch {

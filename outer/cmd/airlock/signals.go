@@ -17,8 +17,22 @@ import (
 	"github.com/airlock/airlock/shared/sigaction"
 )
 
-// startPatience is how long a signal waits for a command that may have begun.
-const startPatience = time.Second
+// spawnWait is how long a signal waits for a command that may have begun.
+const spawnWait = time.Second
+
+// jobControl lets a command's terminal use this process's signals, which package outer leaves alone.
+var jobControl = terminal.Signals{Notify: notifyOfTerminal, Uncatch: uncatch}
+
+func notifyOfTerminal(changes chan<- os.Signal) (stop func()) {
+	signal.Notify(changes, unix.SIGWINCH, unix.SIGCONT)
+	return func() { signal.Stop(changes) }
+}
+
+func uncatch(sig unix.Signal) (restore func()) {
+	before := sigaction.Get(sig)
+	sigaction.Set(sig, sigaction.Action{})
+	return func() { sigaction.Set(sig, before) }
+}
 
 // forwarder passes this process's signals on to a command.
 type forwarder struct {
@@ -39,27 +53,27 @@ func catchSignals() (context.Context, *forwarder) {
 			signal.Notify(caught, sig)
 		}
 	}
-	signal.Notify(make(chan os.Signal, 1), unix.SIGPIPE) // A closed stdout is the command's affair.
+	signal.Notify(make(chan os.Signal, 1), unix.SIGPIPE) // A closed stdout is for the command to handle.
 
 	go f.forward(caught, cancel)
-	return job.OnSpawn(ctx, func() { f.spawned.Store(true) }), f
+	return job.WithHooks(ctx, job.Hooks{BeforeSpawn: func() { f.spawned.Store(true) }, Signals: jobControl}), f
 }
 
 func (f *forwarder) forward(caught <-chan os.Signal, cancel func()) {
 	for first := range caught {
-		var patience time.Duration
+		var wait time.Duration
 		if f.spawned.Load() {
-			patience = startPatience
+			wait = spawnWait
 		}
 		select {
 		case cmd := <-f.target:
 			for sig := first; ; sig = <-caught {
 				_ = cmd.Signal(sig) // It may have just ended.
 			}
-		case <-time.After(patience):
+		case <-time.After(wait):
 		}
 		if first == unix.SIGTSTP {
-			terminal.Suspend(unix.SIGTSTP, false)
+			jobControl.Stop(unix.SIGTSTP, false)
 			continue
 		}
 		f.fatal.Store(int32(first.(unix.Signal)))
@@ -77,7 +91,7 @@ func (f *forwarder) status() int { return 128 + int(f.fatal.Load()) }
 // terminal. The shell shows 130 either way, but leaves a loop only after this.
 func dieOfInterrupt() {
 	if session, _ := unix.Getsid(0); session != os.Getpid() && (terminal.Is(0) || terminal.Is(1) || terminal.Is(2)) {
-		sigaction.Set(unix.SIGINT, sigaction.Action{})
+		uncatch(unix.SIGINT)
 		_ = unix.Kill(os.Getpid(), unix.SIGINT) // If it fails, the exit status stands in.
 	}
 }

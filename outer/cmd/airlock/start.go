@@ -30,7 +30,7 @@ func startCommand(in *invocation) (int, error) {
 		return 0, err
 	}
 	if in.enabled("foreground") {
-		return 0, in.keep(func() error { return nil })
+		return 0, in.serve(func() error { return nil })
 	}
 
 	self, err := os.Executable()
@@ -41,7 +41,7 @@ func startCommand(in *invocation) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	keeper, err := os.StartProcess(self, append([]string{os.Args[0], keepCommandName}, in.args...), &os.ProcAttr{
+	server, err := os.StartProcess(self, append([]string{os.Args[0], keepCommandName}, in.args...), &os.ProcAttr{
 		Files: []*os.File{os.Stdin, readyEnd, os.Stderr},
 		Sys:   &syscall.SysProcAttr{Setsid: true},
 	})
@@ -51,8 +51,8 @@ func startCommand(in *invocation) (int, error) {
 	if n, _ := ready.Read(make([]byte, 1)); n == 1 {
 		return 0, nil
 	}
-	if ended, err := keeper.Wait(); err != nil || ended.ExitCode() != fault.ExitRefused {
-		return 0, fmt.Errorf("the sandbox's keeper ended early: %v", ended)
+	if ended, err := server.Wait(); err != nil || ended.ExitCode() != fault.ExitRefused {
+		return 0, fmt.Errorf("the process that serves the sandbox ended early: %v", ended)
 	}
 	return fault.ExitRefused, nil // It has said why.
 }
@@ -61,11 +61,11 @@ func keepCommand(in *invocation) (int, error) {
 	if err := in.parseExactly(1); err != nil {
 		return 0, err
 	}
-	return 0, in.keep(detach)
+	return 0, in.serve(detach)
 }
 
-// keep starts the sandbox, calls started, and stays until the sandbox ends.
-func (in *invocation) keep(started func() error) error {
+// serve starts the sandbox, calls started, and stays until the sandbox ends.
+func (in *invocation) serve(started func() error) error {
 	ctx, release := signal.NotifyContext(context.Background(), unix.SIGTERM, unix.SIGINT)
 	defer release()
 	p, err := in.policy()
@@ -86,7 +86,7 @@ func (in *invocation) keep(started func() error) error {
 	return sandbox.Wait()
 }
 
-// detach lets go of all that the caller could be waiting on, and tells it so.
+// detach closes all that the caller could be waiting on, and tells it so.
 func detach() error {
 	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
 	if err != nil {

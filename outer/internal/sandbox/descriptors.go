@@ -7,6 +7,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/airlock/airlock/outer/internal/hostfs"
+	"github.com/airlock/airlock/outer/internal/trust"
 	"github.com/airlock/airlock/shared/fault"
 )
 
@@ -16,23 +18,23 @@ const spareDescriptors = 32
 // fitDescriptorLimit lets bubblewrap start under a low limit on open files.
 // Between fork and exec, Go copies aside each descriptor that is passed under a
 // higher number than its own. Pins that lie above all those numbers need no copy.
-func (s *Sandbox) fitDescriptorLimit() error {
+func fitDescriptorLimit(files map[int]string, pins hostfs.Pins, model trust.Model, mounts int) error {
 	var limit unix.Rlimit
 	if err := unix.Getrlimit(unix.RLIMIT_NOFILE, &limit); err != nil {
 		return os.NewSyscallError("getrlimit", err)
 	}
-	passed := len(s.spec.command.Files) + spareDescriptors
+	passed := len(files) + spareDescriptors
 	if uint64(2*passed) <= limit.Cur {
 		return nil
 	}
-	for _, name := range s.spec.command.Files {
-		if _, err := s.spec.pins.Open(name, s.spec.Survey.Trust.Writable(name)); err != nil {
+	for _, name := range files {
+		if _, err := pins.Open(name, model.Writable(name)); err != nil {
 			return err
 		}
 	}
-	if needed := passed + len(s.spec.pins) + spareDescriptors; uint64(needed) > limit.Cur {
-		return fault.New(fault.LimitExceeded, "the sandbox's %d mounts need about %d open files, past the limit of %d", s.spec.Survey.Plan.Size(), needed, limit.Max).
+	if needed := passed + len(pins) + spareDescriptors; uint64(needed) > limit.Cur {
+		return fault.New(fault.LimitExceeded, "the sandbox's %d mounts need about %d open files, past the limit of %d", mounts, needed, limit.Max).
 			WithCause(unix.EMFILE)
 	}
-	return os.NewSyscallError("fcntl", s.spec.pins.Renumber(passed))
+	return os.NewSyscallError("fcntl", pins.Renumber(passed))
 }

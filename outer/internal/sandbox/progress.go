@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"sync"
 	"time"
-
-	"golang.org/x/sys/unix"
 )
 
 const (
@@ -15,8 +13,8 @@ const (
 	nextProgress  = 5 * time.Second
 )
 
-// showProgress tells a user at a terminal about work that takes long, until stop is called.
-func (s *Sandbox) showProgress(work fmt.Stringer) (stop func()) {
+// showProgress shows the state of work that takes long, until stop is called.
+func showProgress(show func(string), work fmt.Stringer) (stop func()) {
 	var mu sync.Mutex
 	var timer *time.Timer // nil once stopped
 	mu.Lock()
@@ -24,8 +22,8 @@ func (s *Sandbox) showProgress(work fmt.Stringer) (stop func()) {
 	timer = time.AfterFunc(firstProgress, func() {
 		mu.Lock()
 		defer mu.Unlock()
-		if _, err := unix.IoctlGetTermios(unix.Stderr, unix.TCGETS); err == nil && timer != nil {
-			s.notice(work.String())
+		if timer != nil && show != nil {
+			show(work.String())
 			timer.Reset(nextProgress)
 		}
 	})
@@ -34,11 +32,5 @@ func (s *Sandbox) showProgress(work fmt.Stringer) (stop func()) {
 		defer mu.Unlock()
 		timer.Stop()
 		timer = nil
-	}
-}
-
-func (s *Sandbox) notice(line string) {
-	if s.spec.options.Notice != nil {
-		s.spec.options.Notice(line)
 	}
 }

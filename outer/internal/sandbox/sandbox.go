@@ -1,11 +1,19 @@
 //go:build linux
 
+// Package sandbox takes a sandbox from its plan to its end:
+//
+//	Prepare     find the programs, survey the host, assemble bubblewrap's arguments
+//	Launch      prepare the host, start bubblewrap
+//	AwaitReady  wait for the inner stage, open the network, start to check the guards
+//	NewSession  connect one command to PID 1, and report on it afterwards
+//	Close       end every process, check the guards a last time, clean up the host
 package sandbox
 
 import (
 	"cmp"
-	"context"
 	"errors"
+	"net"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -13,158 +21,137 @@ import (
 	"github.com/airlock/airlock/outer/internal/bwrap"
 	"github.com/airlock/airlock/outer/internal/command/job"
 	"github.com/airlock/airlock/outer/internal/hostfs"
-	"github.com/airlock/airlock/outer/internal/plan"
-	"github.com/airlock/airlock/outer/internal/sandbox/placeholder"
+	"github.com/airlock/airlock/outer/internal/network"
+	"github.com/airlock/airlock/outer/internal/policy"
+	"github.com/airlock/airlock/outer/internal/sandbox/guard"
 	"github.com/airlock/airlock/outer/internal/survey"
 	"github.com/airlock/airlock/shared/control"
-	"github.com/airlock/airlock/shared/denylist"
 	"github.com/airlock/airlock/shared/fault"
-	"github.com/airlock/airlock/shared/handoff"
 )
-
-// startLimit bounds bubblewrap's work. The most mounts allowed take about a fifth.
-const startLimit = time.Minute
-
-const perMount = startLimit / plan.MaxMounts
 
 // Sandbox is a sandbox that has been launched. It must be closed.
 type Sandbox struct {
-	spec         *Spec
-	process      *bwrap.Process
-	conn         *control.Conn
-	ready        *control.Ready
-	placeholders *placeholder.Set
-	held         []int // locks on the state
-	guards       []guard
-	mountpoints  []hostfs.Entry // under the guards, and under the masks on sockets
-	network      network
-	endStart     func() error // ends the watch over the start, and says if it struck
-	usual        atomic.Pointer[usualTerms]
-	stopping     atomic.Bool
-	closing      sync.Once
-	closed       chan struct{}
+	// These are set during the start.
+	spec              *Spec
+	survey            *survey.Survey
+	options           Options
+	pins              hostfs.Pins
+	warnings, notices []string // the survey's, and the start's
+	host              hostFiles
+	network           *network.Network
+	guards            *guard.Set
+	monitor           guard.Monitor
+	process           *bwrap.Process
+	conn              *control.Conn
+	ready             *control.Ready
+	stopStartTimer    func() error // says if the start was cut short
 
-	telling sync.Mutex
-	told    []control.Store // what PID 1 knows of the stores
+	asking   sync.Mutex // one question at a time on conn
+	stopping atomic.Bool
+	closing  sync.Once
+	closed   chan struct{}
 
-	mu       sync.Mutex
-	failure  error // why it was stopped
-	visits   map[*visit]bool
+	mu       sync.Mutex // never held while calling the monitor
+	failure  error      // why it was stopped
+	sessions map[*session]bool
 	idle     *time.Timer
-	watching bool // a command may have run, and the last check is still to come
-	stores   []store
-	warned   []string
-	created  creations
+
+	defaultsMu     sync.Mutex
+	cachedDefaults *job.Defaults // of a command without --chdir
 }
 
-// Launch starts bubblewrap and does not wait for it. ctx bounds the start only.
-// The Sandbox takes over the Spec, even on an error.
-func (b *Spec) Launch(ctx context.Context) (*Sandbox, error) {
-	s := &Sandbox{spec: b, closed: make(chan struct{}), visits: map[*visit]bool{}}
-	s.network.sandbox = s
-	prepare := func() error { return job.Prepare(ctx, b.commandTimeout(), s.prepareHost) }
-	for _, step := range []func() error{s.network.claimHostPorts, prepare, s.startBubblewrap} {
-		if err := step(); err != nil {
-			s.Close()
-			return nil, err
-		}
+// Socket has PID 1 make a TCP socket in the sandbox's network.
+func (s *Sandbox) Socket(ipv6 bool) (int, error) {
+	s.asking.Lock()
+	defer s.asking.Unlock()
+	request := &control.Socket{IPv6: ipv6}
+	if err := s.conn.Send(request); err != nil {
+		return -1, err
 	}
-
-	limit := startLimit
-	if timeout := b.commandTimeout(); timeout > 0 {
-		// A short timeout is no reason to wait for a hung bubblewrap, nor to kill a slow one.
-		limit = min(limit, max(timeout, 5*time.Second)+time.Duration(b.Survey.Plan.Size())*perMount)
-	}
-	ctx, cancel := context.WithTimeout(ctx, limit)
-	stop := context.AfterFunc(ctx, func() {
-		s.process.Kill()
-		s.conn.Close() // Whatever else holds its other end must not keep Await waiting.
-	})
-	s.endStart = func() error {
-		defer cancel()
-		stop()
-		return ctx.Err()
-	}
-	// If these fail it has died, and Await finds out why.
-	if s.conn.Send(&control.Hello{Version: control.Version}) == nil {
-		if err := s.conn.Send(&b.command.Setup); errors.Is(err, fault.LimitExceeded) {
-			s.Close()
-			return nil, err
-		}
-	}
-	return s, nil
+	return s.conn.ExpectFD(request)
 }
 
-// commandTimeout is the timeout that applies to the start too, if there is one.
-func (b *Spec) commandTimeout() time.Duration {
-	if b.options.StayUp {
-		return 0
+// Allow adds the hosts and ports of p: all of them, or none.
+func (s *Sandbox) Allow(p policy.Policy) error {
+	err := s.network.Allow(p)
+	if errors.Is(err, net.ErrClosed) {
+		return errEnded()
 	}
-	return b.Survey.Policy.Timeout
-}
-
-func (s *Sandbox) startBubblewrap() (err error) {
-	s.spec.Survey.Warnings = append(s.spec.Survey.Warnings, s.spec.Survey.RecordWritable(s.spec.state)...)
-	files := map[int]int{}
-	for number, name := range s.spec.command.Files {
-		if files[number], err = s.spec.pins.Open(name, s.spec.Survey.Trust.Writable(name)); err != nil {
-			return err
-		}
-	}
-	if s.conn, files[handoff.ControlFD], err = control.Pair(); err != nil {
-		return err
-	}
-	defer hostfs.Close(files[handoff.ControlFD])
-	// No variable of the command's, such as LD_PRELOAD, reaches either program.
-	s.process, err = s.spec.Bwrap.StartBehind(bwrap.Mounter{Inner: s.spec.Inner, Links: s.spec.command.Links}, s.spec.command.Args, []string{denylist.Variable + "=" + s.spec.denyList}, files)
+	s.defaultsMu.Lock()
+	defer s.defaultsMu.Unlock()
+	s.cachedDefaults = nil
 	return err
 }
 
-// Await waits until the inner stage has verified the sandbox and its network
-// is up. After an error, no command has begun.
-func (s *Sandbox) Await() error {
-	ready := new(control.Ready)
-	_, err := s.conn.Expect(ready)
-	if err == nil {
-		s.ready = ready
-		err = cmp.Or(s.process.DieWithCaller(), s.network.open())
+// stopForLoss is the reaction to a lost protection.
+func (s *Sandbox) stopForLoss(loss guard.Loss) {
+	if s.Failure() != nil {
+		return
 	}
-	if err == nil && s.movedMountpoint(false) != nil {
-		err = cmp.Or(s.hostChange(), s.movedMountpoint(false))
-	}
-	if late := s.endStart(); err != nil || late != nil {
-		return s.diagnose(err, late)
-	}
-	// If it has died since, the command's connection says so.
-	_ = s.conn.Send(&control.Checked{}, s.created.inotify...)
-	if !s.spec.options.StayUp {
-		_ = s.conn.Send(&control.Go{})
-	}
-	s.watch()
-	return nil
+	s.fail(s.explainLoss(loss))
+	s.conn.Close() // PID 1 exits at once, with no grace for anyone.
+	time.AfterFunc(control.Grace, s.process.Kill)
 }
 
-// diagnose says why the start failed. A normal start pays for none of this.
-func (s *Sandbox) diagnose(err, late error) error {
-	if errors.Is(err, fault.MountMismatch) {
-		return cmp.Or(s.hostChange(), err)
-	} else if refusal := new(fault.Error); errors.As(err, &refusal) {
-		return err
-	}
-	s.endProcess()
-	switch late {
-	case nil:
-	case context.DeadlineExceeded:
-		s.spec.Bwrap.Forget()
-		return bwrap.Unusable(s.spec.Bwrap.Path, "it did not start the sandbox in time")
+func (s *Sandbox) explainLoss(loss guard.Loss) error {
+	switch {
+	case loss.Path != "":
+		lost := fault.New(fault.ProtectionLost, "the host replaced or removed %s, which ended its protection; the sandbox was stopped", loss.Path).
+			WithHint("run again, which protects the new one; or grant the path, if it changes often and needs no protection")
+		return cmp.Or(s.guards.CheckGrants(), error(lost))
+	case loss.Store != nil:
+		return fault.New(fault.ProtectionLost, "the host put %s in %s, which had nothing to hide at the start; the sandbox was stopped", loss.Store.Exposes, loss.Store.Path).
+			WithHint("run again, which protects it; or grant the path with --read")
 	default:
-		return late
+		return fault.New(fault.ProtectionLost, "a protected path or a credential store changed while airlock was suspended; the sandbox was stopped").
+			WithHint("run again")
 	}
-	if err := s.hostChange(); err != nil {
-		return err
+}
+
+// fail records why the sandbox was stopped, unless that is known.
+func (s *Sandbox) fail(err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.failure = cmp.Or(s.failure, err)
+}
+
+// Failure returns why the sandbox was stopped, if not on request.
+func (s *Sandbox) Failure() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.failure
+}
+
+// awaitExit closes a sandbox that stays up once its processes are gone.
+func (s *Sandbox) awaitExit() {
+	<-s.process.Done()
+	s.conn.Close() // In case PID 1 has outlived a killed bubblewrap.
+	if !s.options.StayUp {
+		return
 	}
-	s.spec.Bwrap.Forget()
-	return s.spec.Bwrap.Diagnose(s.process.Output())
+	if s.monitor.Finish(); !s.stopping.Load() {
+		s.fail(fault.New(fault.SandboxDead, "its first process was killed").WithHint("start the sandbox again"))
+	}
+	s.Close()
+}
+
+func (s *Sandbox) ended() bool {
+	select {
+	case <-s.process.Done():
+		return true
+	default:
+		return false
+	}
+}
+
+// resetIdleTimer starts the idle time afresh, if no command is running. The caller holds mu.
+func (s *Sandbox) resetIdleTimer() {
+	if s.idle != nil {
+		s.idle.Stop()
+	}
+	if limit := s.survey.Policy.IdleTimeout; limit > 0 && s.options.StayUp && len(s.sessions) == 0 {
+		s.idle = time.AfterFunc(limit, s.Stop)
+	}
 }
 
 // endProcess ends all that is inside. PID 1 exits when its connection closes,
@@ -195,24 +182,24 @@ func (s *Sandbox) Stop() {
 func (s *Sandbox) Close() {
 	s.closing.Do(func() {
 		s.endProcess()
-		s.lastCheck()
-		s.network.close()
+		s.monitor.Finish()
+		if s.network != nil {
+			s.network.Close()
+		}
 		if s.process != nil {
 			s.process.Close()
 		}
-		if s.endStart != nil {
-			_ = s.endStart()
+		if s.stopStartTimer != nil {
+			_ = s.stopStartTimer()
 		}
-		s.placeholders.Release()
-		placeholder.Reclaim(s.spec.state.Placeholders())
-		control.CloseFDs(s.held...)
+		s.host.release()
 
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if s.idle != nil {
 			s.idle.Stop()
 		}
-		s.created.close()
+		s.guards.Close()
 		s.spec.Close()
 		close(s.closed)
 	})
@@ -221,20 +208,40 @@ func (s *Sandbox) Close() {
 // Closed is closed once the sandbox is.
 func (s *Sandbox) Closed() <-chan struct{} { return s.closed }
 
-// Failure returns why the sandbox was stopped, if not on request.
-func (s *Sandbox) Failure() error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.failure
-}
-
 // errEnded is the refusal of any use of a sandbox that is over.
 func errEnded() error {
 	return fault.New(fault.SandboxDead, "the sandbox has ended").WithHint("start it again")
 }
 
-// Survey returns what the sandbox was built from.
-func (s *Sandbox) Survey() *survey.Survey { return s.spec.Survey }
+func (s *Sandbox) notice(line string) {
+	if s.options.Notice != nil {
+		s.options.Notice(line)
+	}
+}
+
+// Notices are lines for the user about how the policy was read.
+func (s *Sandbox) Notices() []string { return s.notices }
+
+// Workspace is the workspace, whether or not it is granted.
+func (s *Sandbox) Workspace() string { return s.survey.Workspace }
+
+// Roots lists where the sandbox can write.
+func (s *Sandbox) Roots() []string { return s.survey.Trust.Roots() }
 
 // LandlockABI is the version of Landlock in force, or zero. It is known once a command has started.
 func (s *Sandbox) LandlockABI() int { return s.ready.LandlockABI }
+
+// RestartPolicy returns a policy that, with no other layer, starts this sandbox again.
+// Its Workspace is empty if that was too broad to grant, since naming it would grant it.
+func (s *Sandbox) RestartPolicy() policy.Policy {
+	p := s.network.Status().Policy
+	if s.survey.Trust.Workspace == "" {
+		p.Workspace = ""
+	}
+	for _, source := range p.Sources { // The files that it came from stay read-only, unless they are hidden.
+		if source.Path != "" && s.guards.Covers(source.Path) && len(s.survey.Plan.ReadableAt(source.Path)) > 0 && !slices.Contains(p.Read, source.Path) {
+			p.Read = append(slices.Clip(p.Read), source.Path)
+		}
+	}
+	return p
+}

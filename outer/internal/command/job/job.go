@@ -39,9 +39,10 @@ type Spec struct {
 	KeepFDs        []int
 }
 
-// Job is a command that has been handed to a sandbox.
+// Job is a command that has been sent to a sandbox.
 type Job struct {
-	ticket   *Session
+	session  *Session
+	signals  terminal.Signals
 	streams  streams
 	attempts []control.Attempt
 	exited   control.Exited
@@ -71,12 +72,13 @@ func (s Spec) Check() error {
 }
 
 // Start starts the command. Wait must be called even if that fails.
-func Start(ctx context.Context, ticket *Session, spec Spec) (*Job, error) {
-	j := &Job{ticket: ticket, done: make(chan struct{}), expired: ctx, release: func() {}, signalled: make(chan struct{}, 1)}
-	if hook, ok := ctx.Value(spawnHook{}).(func()); ok {
-		hook()
+func Start(ctx context.Context, session *Session, spec Spec) (*Job, error) {
+	j := &Job{session: session, done: make(chan struct{}), expired: ctx, release: func() {}, signalled: make(chan struct{}, 1)}
+	hooks, _ := ctx.Value(hooksKey{}).(Hooks)
+	if j.signals = hooks.Signals; hooks.BeforeSpawn != nil {
+		hooks.BeforeSpawn()
 	}
-	timeout := cmp.Or(spec.Timeout, ticket.Timeout)
+	timeout := cmp.Or(spec.Timeout, session.Timeout)
 	if j.failure = j.spawn(ctx, spec, timeout); j.failure != nil {
 		close(j.done)
 		return j, j.failure
@@ -90,38 +92,39 @@ func Start(ctx context.Context, ticket *Session, spec Spec) (*Job, error) {
 }
 
 func (j *Job) spawn(ctx context.Context, spec Spec, timeout time.Duration) error {
-	t := j.ticket
-	defer j.streams.handedOver()
-	if err := j.streams.connect(spec, &t.Defaults); err != nil {
+	session := j.session
+	defer j.streams.closeCommandEnds()
+	if err := j.streams.connect(spec, &session.Defaults, j.signals); err != nil {
 		return err
 	}
-	spawn := &control.Spawn{Argv: spec.Argv, Env: t.Env, Dir: t.Dir, Targets: j.streams.targets, Timeout: timeout}
+	spawn := &control.Spawn{Argv: spec.Argv, Env: session.Env, Dir: session.Dir, Targets: j.streams.targets, Timeout: timeout}
 	if len(spec.Env) > 0 {
-		spawn.Env = environ.List(t.Env).Grant(spec.Caller.Env, spec.Env)
+		spawn.Env = environ.List(session.Env).Grant(spec.Caller.Env, spec.Env)
 	}
 	if j.streams.terminal != nil {
 		spawn.Terminal = j.streams.terminal.Request()
 	}
-	// Any other failure to send means that the sandbox has died, and Begin knows why.
-	if err := t.Conn.Send(spawn, j.streams.fds...); errors.Is(err, fault.LimitExceeded) {
+	// Any other failure to send means that the sandbox has died, and AwaitReady knows why.
+	if err := session.Conn.Send(spawn, j.streams.fds...); errors.Is(err, fault.LimitExceeded) {
 		return err
 	}
-	if t.AwaitReady != nil {
-		if err := t.AwaitReady(); err != nil {
+	if session.AwaitReady != nil {
+		if err := session.AwaitReady(); err != nil {
 			return err
 		}
 	}
 	// In a sandbox that stays up, an earlier command can stall this one's start.
-	giveUp := time.AfterFunc(startLimit, t.Conn.Close)
+	giveUp := time.AfterFunc(startLimit, session.Conn.Close)
 	defer giveUp.Stop()
 	defer context.AfterFunc(ctx, func() { giveUp.Reset(overdue) })()
-	master, err := t.Conn.Expect(&control.Started{})
+	master, err := session.Conn.Expect(&control.Started{})
 	// Only a refusal proves that it did not begin.
-	if j.started = !errors.As(err, new(*fault.Error)); err != nil {
+	_, refused := errors.AsType[*fault.Error](err)
+	if j.started = !refused; err != nil {
 		return orDead(err)
 	}
 	if j.streams.terminal != nil && len(master) == 1 {
-		j.maySuspend() // From here on, the command can bring that about.
+		j.beforeSuspend() // From here on, the command can bring that about.
 		j.streams.attach(master[0])
 	} else {
 		control.CloseFDs(master...)
@@ -132,7 +135,7 @@ func (j *Job) spawn(ctx context.Context, spec Spec, timeout time.Duration) error
 // follow listens to PID 1 until the command has ended.
 func (j *Job) follow(ctx context.Context, timeout time.Duration) {
 	defer close(j.done)
-	conn := j.ticket.Conn
+	conn := j.session.Conn
 	giveUpSoon := func() { conn.SetDeadline(time.Now().Add(overdue)) }
 	defer context.AfterFunc(ctx, func() {
 		giveUpSoon()
@@ -149,7 +152,7 @@ func (j *Job) follow(ctx context.Context, timeout time.Duration) {
 		var attempt control.Attempt
 		switch {
 		case errors.Is(err, os.ErrDeadlineExceeded):
-			j.exited = control.Exited{Signal: unix.SIGKILL, TimedOut: ctx.Err() == nil} // Settling kills it.
+			j.exited = control.Exited{Signal: unix.SIGKILL, TimedOut: ctx.Err() == nil} // Closing the session kills it.
 			return
 		case err != nil:
 			j.failure = orDead(err)
@@ -167,14 +170,14 @@ func (j *Job) follow(ctx context.Context, timeout time.Duration) {
 	}
 }
 
-func (j *Job) maySuspend() {
-	if j.ticket.MaySuspend != nil {
-		j.ticket.MaySuspend()
+func (j *Job) beforeSuspend() {
+	if j.session.BeforeSuspend != nil {
+		j.session.BeforeSuspend()
 	}
 }
 
 func orDead(err error) error {
-	if refusal := new(fault.Error); errors.As(err, &refusal) {
+	if _, refused := errors.AsType[*fault.Error](err); refused {
 		return err
 	}
 	return fault.New(fault.SandboxDead, "the sandbox ended before the command did").WithHint("it was stopped or killed; run the command again")
@@ -184,7 +187,7 @@ func orDead(err error) error {
 // command's process group, and the rest to the command alone.
 func (j *Job) Signal(sig unix.Signal) error {
 	send := func(sig unix.Signal, group bool) error {
-		if j.ticket.Conn.Send(&control.Signal{Signal: sig, Group: group}) != nil {
+		if j.session.Conn.Send(&control.Signal{Signal: sig, Group: group}) != nil {
 			return os.ErrProcessDone
 		}
 		return nil
@@ -198,12 +201,12 @@ func (j *Job) Signal(sig unix.Signal) error {
 	switch sig {
 	case unix.SIGTSTP:
 		if j.streams.terminal != nil {
-			return send(sig, true) // Its stop comes back, and is mirrored.
+			return send(sig, true) // PID 1 reports its stop, and this process then stops too.
 		}
 		// Without a terminal its group is orphaned, and would ignore TSTP.
 		err := send(unix.SIGSTOP, true)
-		j.maySuspend()
-		terminal.Suspend(sig, false)
+		j.beforeSuspend()
+		j.signals.Stop(sig, false)
 		return errors.Join(err, send(unix.SIGCONT, true))
 	case unix.SIGINT, unix.SIGQUIT, unix.SIGCONT:
 		return send(sig, true)
@@ -224,16 +227,16 @@ func (j *Job) Wait() (*Outcome, error) {
 	if errors.Is(copyErr, errUnread) && context.Cause(j.expired) == error(TimedOut) {
 		j.exited.TimedOut = true // On the host, the command itself would still be writing.
 	}
-	if j.ticket.StayUp && len(leftover) > 0 {
-		_ = j.ticket.Conn.Send(&control.Drain{}, leftover...) // If PID 1 is gone, so are the writers.
+	if j.session.StayUp && len(leftover) > 0 {
+		_ = j.session.Conn.Send(&control.Drain{}, leftover...) // If PID 1 is gone, so are the writers.
 	}
 	control.CloseFDs(leftover...)
-	j.ticket.Conn.Close()
+	j.session.Conn.Close()
 
-	verdict := j.ticket.Finish(j.attempts)
-	verdict.Report.Started = j.started
-	switch r := verdict.Report; {
-	case r.Error != nil: // The keeper knows best why the sandbox ended.
+	outcome := j.session.Finish(j.attempts)
+	outcome.Report.Started = j.started
+	switch r := outcome.Report; {
+	case r.Error != nil: // The sandbox knows best why the sandbox ended.
 	case j.failure != nil:
 		r.Fail(j.failure)
 	case j.exited.TimedOut:
@@ -246,7 +249,7 @@ func (j *Job) Wait() (*Outcome, error) {
 	if j.streams.screen != nil && j.exited.Signal == unix.SIGINT {
 		j.streams.terminal.Interrupted()
 	}
-	return verdict, copyErr
+	return outcome, copyErr
 }
 
 // lastOutput is how long a reader has for the rest of the output, once the

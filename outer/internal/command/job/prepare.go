@@ -6,6 +6,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/airlock/airlock/outer/internal/command/terminal"
 	"github.com/airlock/airlock/shared/fault"
 )
 
@@ -35,10 +36,16 @@ func Prepare(ctx context.Context, timeout time.Duration, step func(context.Conte
 	}
 }
 
-type spawnHook struct{}
+// Hooks are for a program that catches signals on a command's behalf, as the CLI does.
+type Hooks struct {
+	// BeforeSpawn is called before the command is handed to a sandbox. Until then it cannot have begun.
+	BeforeSpawn func()
+	Signals     terminal.Signals
+}
 
-// OnSpawn returns a context under which Start calls hook before it hands the
-// command to a sandbox. Until then, the command cannot have begun.
-func OnSpawn(ctx context.Context, hook func()) context.Context {
-	return context.WithValue(ctx, spawnHook{}, hook)
+type hooksKey struct{}
+
+// WithHooks returns a context under which Start uses the hooks.
+func WithHooks(ctx context.Context, hooks Hooks) context.Context {
+	return context.WithValue(ctx, hooksKey{}, hooks)
 }

@@ -26,16 +26,16 @@ type streams struct {
 	fds, targets []int
 	own          []int // those of fds that were made here
 	terminal     *terminal.Terminal
-	screen       *pump // from the command's terminal, once it has one
-	pumps        []*pump
-	feed         *os.File // where standard input is copied to, if it is
+	screen       *copier // from the command's terminal, once it has one
+	copiers      []*copier
+	stdin        *os.File // where standard input is copied to, if it is
 	input        *input   // and from
 }
 
-func (s *streams) connect(spec Spec, terms *Defaults) error {
+func (s *streams) connect(spec Spec, defaults *Defaults, signals terminal.Signals) error {
 	standard := [3]int{descriptorOf(spec.Stdin), descriptorOf(spec.Stdout), descriptorOf(spec.Stderr)}
 	var onTerminal []int
-	if s.terminal = terminal.Find(standard); s.terminal != nil {
+	if s.terminal = terminal.Find(standard, signals); s.terminal != nil {
 		onTerminal = s.terminal.Streams()
 	}
 	for target, stream := range []any{spec.Stdin, spec.Stdout, spec.Stderr} {
@@ -44,11 +44,11 @@ func (s *streams) connect(spec Spec, terms *Defaults) error {
 		case slices.Contains(onTerminal, target):
 		case stream == nil:
 			err = s.passNull(target)
-		case target == 0 && (fd < 0 || reopensGuarded(fd, terms)):
+		case target == 0 && (fd < 0 || reopensGuarded(fd, defaults)):
 			err = s.pipeIn(spec.Stdin)
-		case target == 0, fd >= 0 && !terminal.Is(fd) && (!terms.StayUp || isDevice(fd)):
+		case target == 0, fd >= 0 && !terminal.Is(fd) && (!defaults.StayUp || isDevice(fd)):
 			err = s.pass(fd, target)
-		case target == 2 && len(s.pumps) == 1 && sameStream(spec.Stdout, spec.Stderr):
+		case target == 2 && len(s.copiers) == 1 && sameStream(spec.Stdout, spec.Stderr):
 			s.add(s.fds[len(s.fds)-1], 2) // One pipe keeps their order.
 		default:
 			// What stays up must not hold the caller's pipe, whose end the caller waits for.
@@ -60,7 +60,7 @@ func (s *streams) connect(spec Spec, terms *Defaults) error {
 		}
 	}
 	for _, fd := range spec.KeepFDs {
-		if reopensGuarded(fd, terms) {
+		if reopensGuarded(fd, defaults) {
 			return unpassable(fd, "it is open on a protected file, which could be reopened through it")
 		}
 		if err := s.pass(fd, fd); err != nil {
@@ -94,15 +94,15 @@ func sameStream(a, b io.Writer) bool {
 // reopensGuarded reports whether fd would let a protected file be written.
 // /proc/self/fd reopens it through the host's mount, and Landlock allows
 // whatever lies in a writable grant.
-func reopensGuarded(fd int, terms *Defaults) bool {
-	if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFL, 0); err != nil || flags&unix.O_ACCMODE != unix.O_RDONLY || len(terms.Guarded) == 0 {
+func reopensGuarded(fd int, defaults *Defaults) bool {
+	if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFL, 0); err != nil || flags&unix.O_ACCMODE != unix.O_RDONLY || len(defaults.Guarded) == 0 {
 		return false
 	}
 	if entry, err := hostfs.Fstat(fd); err == nil && !entry.IsRegular() {
 		return false
 	}
 	name, err := os.Readlink(hostfs.OfFD(fd))
-	return err != nil || slices.ContainsFunc(terms.Guarded, func(guarded string) bool { return plan.Within(name, guarded) })
+	return err != nil || slices.ContainsFunc(defaults.Guarded, func(guarded string) bool { return plan.Within(name, guarded) })
 }
 
 func (s *streams) pass(fd, target int) error {
@@ -158,7 +158,7 @@ func pollable(fd int) *os.File {
 
 func (s *streams) pipeIn(from io.Reader) (err error) {
 	s.input = &input{from: from}
-	s.feed, err = s.pipe(0)
+	s.stdin, err = s.pipe(0)
 	return err
 }
 
@@ -166,8 +166,8 @@ func (s *streams) pipeIn(from io.Reader) (err error) {
 func (s *streams) startInput() {
 	if s.input != nil {
 		go func() {
-			_, _ = io.Copy(s.feed, s.input) // The command need not read it all.
-			_ = s.feed.Close()
+			_, _ = io.Copy(s.stdin, s.input) // The command need not read it all.
+			_ = s.stdin.Close()
 		}()
 	}
 }
@@ -196,21 +196,21 @@ func (in *input) err() error {
 func (s *streams) pipeOut(to io.Writer, target int) error {
 	from, err := s.pipe(target)
 	if err == nil {
-		s.pumps = append(s.pumps, startPump(to, from, descriptorOf(to) >= 0))
+		s.copiers = append(s.copiers, startCopier(to, from, descriptorOf(to) >= 0))
 	}
 	return err
 }
 
-// handedOver closes this side's copies, or the command's pipes would never end.
-func (s *streams) handedOver() { control.CloseFDs(s.own...) }
+// closeCommandEnds closes this side's copies, or the command's pipes would never end.
+func (s *streams) closeCommandEnds() { control.CloseFDs(s.own...) }
 
 func (s *streams) attach(master int) {
 	file := pollable(master)
-	s.screen = startPump(s.terminal.Attach(file), file, true)
-	s.pumps = append(s.pumps, s.screen)
+	s.screen = startCopier(s.terminal.Attach(file), file, true)
+	s.copiers = append(s.copiers, s.screen)
 }
 
-// stopped mirrors a stop, but first shows what an editor prints to tidy the screen.
+// stopped stops this process along with the command, but first shows what an editor prints to tidy the screen.
 func (s *streams) stopped(sig unix.Signal) *control.Resume {
 	s.screen.catchUp(false, nil)
 	return s.terminal.Stopped(sig)
@@ -220,17 +220,17 @@ func (s *streams) stopped(sig unix.Signal) *control.Resume {
 // other processes may still write to. A command that was killed had no chance
 // to reset the screen.
 func (s *streams) finish(giveUp <-chan struct{}, killed bool) (leftover []int, err error) {
-	_ = s.feed.Close()
+	_ = s.stdin.Close()
 	if s.screen != nil {
 		s.terminal.StopInput()
 		defer s.terminal.Restore()
 	}
-	for _, p := range s.pumps {
-		fd, failure := p.finish(giveUp)
+	for _, c := range s.copiers {
+		fd, failure := c.finish(giveUp)
 		if err = errors.Join(err, failure); fd >= 0 {
 			leftover = append(leftover, fd)
 		}
-		if p == s.screen && killed && failure == nil {
+		if c == s.screen && killed && failure == nil {
 			s.terminal.ResetScreen()
 		}
 	}

@@ -12,9 +12,9 @@ import (
 	"github.com/airlock/airlock/shared/control"
 )
 
-// glance is how often to look for what no event announces: a shell's fg sends
+// pollInterval is how often to look for what no event announces: a shell's fg sends
 // a running job no signal.
-const glance = 50 * time.Millisecond
+const pollInterval = 50 * time.Millisecond
 
 // listener waits for what is typed. It waits in poll, not in read, so that it can
 // be stopped without taking a byte or making a shared descriptor non-blocking.
@@ -34,14 +34,14 @@ func (t *Terminal) listen() {
 		return
 	}
 	l := &listener{Terminal: t, wake: wake, done: make(chan struct{})}
-	work := l.offer
-	if t.granted && t.foreground() {
+	work := l.announceInput
+	if t.inForeground && t.foreground() {
 		t.makeRaw()
 		l.raw, _ = unix.IoctlGetTermios(t.in, unix.TCGETS)
-		typed, modes := t.ahead, t.saved
-		t.ahead = nil
+		typed, modes := t.typeAhead, t.saved
+		t.typeAhead = nil
 		work = func() { l.relay(typed, modes) }
-	} else if t.granted {
+	} else if t.inForeground {
 		work = l.awaitForeground
 	}
 	t.listener = l
@@ -73,9 +73,9 @@ func (t *Terminal) stopListening() {
 	}
 }
 
-// undisturbed reports whether the terminal is still as the relay needs it.
+// modesIntact reports whether the terminal is still as the relay needs it.
 // A relay that is replaced for nothing could drop what it has just read.
-func (l *listener) undisturbed() bool {
+func (l *listener) modesIntact() bool {
 	modes, err := unix.IoctlGetTermios(l.in, unix.TCGETS)
 	return err == nil && l.raw != nil && *modes == *l.raw && l.foreground()
 }
@@ -132,7 +132,7 @@ func signalKey(typed []byte, modes *unix.Termios) unix.Signal {
 // awaitForeground serves a job that was stopped from outside and then sent to
 // the background, unknown to the command.
 func (l *listener) awaitForeground() {
-	for l.await(0, glance) {
+	for l.await(0, pollInterval) {
 		if l.foreground() {
 			select {
 			case l.changes <- unix.SIGCONT:
@@ -142,13 +142,13 @@ func (l *listener) awaitForeground() {
 	}
 }
 
-// offer serves a command that waits in poll before it reads, and so would never
+// announceInput serves a command that waits in poll before it reads, and so would never
 // be stopped for input. While the real terminal has some, the command's is made
 // readable too, by an end-of-file that cannot be read from the background.
-func (l *listener) offer() {
-	for l.await(unix.POLLIN, forever) && l.await(0, glance) {
+func (l *listener) announceInput() {
+	for l.await(unix.POLLIN, forever) && l.await(0, pollInterval) {
 		// Input that has waited this long is not being read by the rest of the pipeline.
-		if !l.unclaimed() {
+		if !l.hasUnreadInput() {
 			continue
 		}
 		l.onMaster(func(master int) error {
@@ -158,14 +158,16 @@ func (l *listener) offer() {
 			}
 			return err
 		})
-		for l.await(0, glance) && l.unclaimed() {
+		for l.await(0, pollInterval) && l.hasUnreadInput() {
 			continue
 		}
 		l.onMaster(discardInput)
 	}
 }
 
-func (l *listener) unclaimed() bool { return l.foreground() && poll(l.in, unix.POLLIN) == unix.POLLIN }
+func (l *listener) hasUnreadInput() bool {
+	return l.foreground() && poll(l.in, unix.POLLIN) == unix.POLLIN
+}
 
 func discardInput(master int) error {
 	peer, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(master), unix.TIOCGPTPEER, unix.O_RDONLY|unix.O_NOCTTY|unix.O_CLOEXEC)

@@ -3,30 +3,29 @@
 package terminal
 
 import (
-	"runtime"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/airlock/airlock/shared/control"
-	"github.com/airlock/airlock/shared/sigaction"
 )
 
-// Stopped mirrors a stop of the command, and says how to continue it. Resumed must follow.
+// Stopped stops this process as the command has, and then says how to continue that. Resumed must follow.
 func (t *Terminal) Stopped(sig unix.Signal) *control.Resume {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.release()
-	if t.granted || sig != unix.SIGTTIN && sig != unix.SIGTTOU {
-		Suspend(unix.SIGTSTP, t.typed(unix.SIGTSTP))
+	if t.inForeground || sig != unix.SIGTTIN && sig != unix.SIGTTOU {
+		t.signals.Stop(unix.SIGTSTP, t.typed(unix.SIGTSTP))
 	} else {
-		t.waitForTurn(sig)
+		t.waitForForeground(sig)
 	}
-	if t.granted = t.wanted && t.foreground(); t.granted {
+	if t.inForeground = t.wantsInput && t.foreground(); t.inForeground {
 		t.makeRaw()
 	}
+	t.size = unix.Winsize{} // The command may have changed its own.
 	t.resize()
-	return &control.Resume{Foreground: t.granted}
+	return &control.Resume{Foreground: t.inForeground}
 }
 
 // Resumed takes input again. Any sooner, a Ctrl-C or Ctrl-Z would miss the command.
@@ -36,17 +35,17 @@ func (t *Terminal) Resumed() {
 	t.listen()
 }
 
-// waitForTurn answers a command that wants its terminal.
-func (t *Terminal) waitForTurn(sig unix.Signal) {
+// waitForForeground answers a command that wants its terminal.
+func (t *Terminal) waitForForeground(sig unix.Signal) {
 	// A shell continues a job only if all of it has stopped, and the command may
 	// not stop others. So where there may be others, it just tries again.
 	if alone := !t.piped && unix.Getpgrp() == unix.Getpid(); alone && !t.foreground() {
-		Suspend(sig, false)
+		t.signals.Stop(sig, false)
 	}
 	if !t.foreground() {
-		time.Sleep(glance)
-	} else if !t.wanted {
-		t.wanted = true
+		time.Sleep(pollInterval)
+	} else if !t.wantsInput {
+		t.wantsInput = true
 		t.copyModes()
 	}
 }
@@ -64,24 +63,4 @@ func (t *Terminal) Interrupted() {
 func (t *Terminal) typed(sig unix.Signal) bool {
 	group, err := unix.IoctlGetUint32(t.in, unix.TIOCGPGRP)
 	return t.key.CompareAndSwap(int32(sig), 0) && err == nil && int(group) == unix.Getpgrp()
-}
-
-// Suspend stops this process with sig, as if it did not catch it, and returns
-// once it is continued. With wholeJob, its process group stops too.
-func Suspend(sig unix.Signal, wholeJob bool) {
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	defer sigaction.Set(sig, sigaction.Get(sig))
-	sigaction.Set(sig, sigaction.Action{})
-
-	// Pending on this thread, the signal acts before the mask is back. And if the
-	// job is continued sooner than that, the kernel discards it.
-	var only, mask unix.Sigset_t
-	only.Val[0] = 1 << (sig - 1)
-	_ = unix.PthreadSigmask(unix.SIG_BLOCK, &only, &mask) // None of these can fail.
-	_ = unix.Tgkill(unix.Getpid(), unix.Gettid(), sig)
-	if wholeJob {
-		_ = unix.Kill(0, sig)
-	}
-	_ = unix.PthreadSigmask(unix.SIG_SETMASK, &mask, nil)
 }

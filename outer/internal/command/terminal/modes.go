@@ -4,7 +4,7 @@ package terminal
 
 import "golang.org/x/sys/unix"
 
-// makeRaw makes the real terminal a plain wire.
+// makeRaw has the real terminal pass every byte as it is.
 func (t *Terminal) makeRaw() {
 	modes, err := unix.IoctlGetTermios(t.in, unix.TCGETS)
 	if err != nil {
@@ -20,7 +20,7 @@ func (t *Terminal) makeRaw() {
 	if !t.piped { // Else the rest of the pipeline still needs its newlines translated.
 		raw.Oflag &^= unix.OPOST
 	}
-	t.ahead = append(t.ahead, typedAhead(t.in, modes)...)
+	t.typeAhead = append(t.typeAhead, typedAhead(t.in, modes)...)
 	t.setModes(&raw)
 }
 

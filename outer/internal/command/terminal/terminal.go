@@ -11,7 +11,6 @@ package terminal
 import (
 	"io"
 	"os"
-	"os/signal"
 	"sync"
 	"sync/atomic"
 	"unsafe"
@@ -23,19 +22,22 @@ import (
 
 // Terminal is the caller's terminal.
 type Terminal struct {
-	in, out int
-	streams []int
-	piped   bool // another program may be using it too
-	master  *os.File
-	changes chan os.Signal
-	screen  screen
+	in, out  int
+	streams  []int
+	piped    bool // another program may be using it too
+	master   *os.File
+	signals  Signals
+	changes  chan os.Signal
+	restored chan struct{}
+	screen   screen
 
-	mu       sync.Mutex
-	wanted   bool          // the command has asked for input, or was assumed to
-	granted  bool          // it is in its own terminal's foreground
-	saved    *unix.Termios // the caller's modes, while ours are in force
-	ahead    []byte        // typed before they were, and not yet relayed
-	listener *listener
+	mu           sync.Mutex
+	wantsInput   bool          // the command has asked for input, or was assumed to
+	inForeground bool          // it is in its own terminal's foreground
+	saved        *unix.Termios // the caller's modes, while ours are in force
+	typeAhead    []byte        // typed before they were, and not yet relayed
+	size         unix.Winsize  // that the command was last given
+	listener     *listener
 
 	translated atomic.Bool  // the real terminal adds its own CR to each LF
 	key        atomic.Int32 // the signal that the last keys typed stand for, if any
@@ -49,8 +51,8 @@ func Is(fd int) bool {
 
 // Find returns the first terminal among the standard streams, or nil.
 // A stream that has no descriptor is -1.
-func Find(streams [3]int) *Terminal {
-	t := &Terminal{out: -1}
+func Find(streams [3]int, signals Signals) *Terminal {
+	t := &Terminal{out: -1, signals: signals}
 	var first uint32
 	for stream, fd := range streams {
 		if !Is(fd) {
@@ -72,8 +74,8 @@ func Find(streams [3]int) *Terminal {
 	if t.streams == nil {
 		return nil
 	}
-	t.wanted = !t.piped && t.foreground()
-	t.granted = t.wanted
+	t.wantsInput = !t.piped && t.foreground()
+	t.inForeground = t.wantsInput
 	t.translated.Store(translates(t.out))
 	return t
 }
@@ -89,9 +91,9 @@ func (t *Terminal) Streams() []int { return t.streams }
 
 // Request describes the pseudo-terminal that the command should get.
 func (t *Terminal) Request() control.Terminal {
-	request := control.Terminal{Streams: t.streams, Foreground: t.granted}
+	request := control.Terminal{Streams: t.streams, Foreground: t.inForeground}
 	if modes, err := unix.IoctlGetTermios(t.in, unix.TCGETS); err == nil {
-		if !t.granted {
+		if !t.inForeground {
 			// They may be a line editor's just now, and are copied again when it matters.
 			modes.Lflag |= unix.ICANON | unix.ECHO
 		}
@@ -107,24 +109,10 @@ func (t *Terminal) Request() control.Terminal {
 func (t *Terminal) Attach(master *os.File) io.Writer {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.master, t.changes = master, make(chan os.Signal, 2)
+	t.master, t.changes, t.restored = master, make(chan os.Signal, 2), make(chan struct{})
 	t.listen()
 	go t.followChanges()
 	return &output{terminal: t}
-}
-
-// followChanges has the signals to itself, since catching one takes a while.
-func (t *Terminal) followChanges() {
-	signal.Notify(t.changes, unix.SIGWINCH, unix.SIGCONT)
-	defer signal.Stop(t.changes)
-	for sig := os.Signal(unix.SIGWINCH); sig != nil; sig = <-t.changes {
-		t.mu.Lock()
-		t.resize()
-		if sig == unix.SIGCONT && t.listener != nil && t.granted && !t.listener.undisturbed() {
-			t.listen() // After a stop from outside, the shell has put its own modes back.
-		}
-		t.mu.Unlock()
-	}
 }
 
 // StopInput leaves what is typed from now on to whoever reads next.
@@ -139,14 +127,15 @@ func (t *Terminal) Restore() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.release()
-	go func() { t.changes <- nil }()
+	close(t.restored)
 }
 
 // HungUp reports whether the terminal is gone.
 func (t *Terminal) HungUp() bool { return poll(t.in, 0)&unix.POLLHUP != 0 }
 
 func (t *Terminal) resize() {
-	if size, err := unix.IoctlGetWinsize(t.in, unix.TIOCGWINSZ); err == nil {
+	if size, err := unix.IoctlGetWinsize(t.in, unix.TIOCGWINSZ); err == nil && *size != t.size {
+		t.size = *size
 		t.onMaster(func(fd int) error { return unix.IoctlSetWinsize(fd, unix.TIOCSWINSZ, size) })
 	}
 }

@@ -17,22 +17,22 @@ import (
 	"github.com/airlock/airlock/shared/fault"
 )
 
-// Client reaches a sandbox that another process keeps. It holds nothing open.
-type Client struct{ place }
+// Client reaches a sandbox that another process serves. It holds nothing open.
+type Client struct{ files }
 
 // NewClient returns a client for name, whether or not that is running.
 func NewClient(c caller.Caller, name string) (*Client, error) {
-	p, err := placeOf(c, name, false)
-	return &Client{p}, err
+	f, err := filesOf(c, name, false)
+	return &Client{f}, err
 }
 
 // ask connects and sends a request.
 func (c *Client) ask(request control.Message) (*control.Conn, error) {
-	proof, err := openProof()
+	namespace, err := openPIDNamespace()
 	if err != nil {
 		return nil, err
 	}
-	defer control.CloseFDs(proof)
+	defer control.CloseFDs(namespace)
 	fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return nil, fmt.Errorf("cannot reach the sandbox %s: %w", c.name, err)
@@ -46,8 +46,8 @@ func (c *Client) ask(request control.Message) (*control.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	// If the keeper has hung up, its reason is still there to be read.
-	_ = conn.Send(&control.Hello{Version: control.Version}, proof)
+	// If the server has hung up, its reason is still there to be read.
+	_ = conn.Send(&control.Hello{Version: control.Version}, namespace)
 	if err := conn.Send(request); errors.Is(err, fault.LimitExceeded) {
 		conn.Close()
 		return nil, err
@@ -60,16 +60,16 @@ func (c *Client) dead() error {
 	switch r, _, err := c.read(); {
 	case err != nil:
 		return fault.New(fault.SandboxDead, "there is no sandbox named %s", c.name).WithHint("start it with `airlock start %s`; `airlock list` shows the others", c.name)
-	case r.Epitaph != nil:
-		r.Epitaph.Message = "the sandbox " + c.name + " is dead: " + r.Epitaph.Message
-		return r.Epitaph.WithHint("%s", c.restartHint(r))
+	case r.Failure != nil:
+		r.Failure.Message = "the sandbox " + c.name + " is dead: " + r.Failure.Message
+		return r.Failure.WithHint("%s", c.restartHint(r))
 	default:
 		return fault.New(fault.SandboxDead, "the sandbox %s is dead", c.name).WithHint("%s", c.restartHint(r))
 	}
 }
 
 func (c *Client) orDead(err error) error {
-	if refusal := new(fault.Error); err == nil || errors.As(err, &refusal) {
+	if _, refused := errors.AsType[*fault.Error](err); err == nil || refused {
 		return c.withRestartHint(err)
 	}
 	return c.dead()
@@ -97,22 +97,22 @@ func (c *Client) call(request, answer control.Message) error {
 	return c.orDead(err)
 }
 
-// DryRun asks the keeper to describe its sandbox.
+// DryRun asks the server to describe its sandbox.
 func (c *Client) DryRun(request job.Request) (string, error) {
 	var answer description
-	err := c.call(&dryRun{admit(request)}, &answer)
+	err := c.call(&dryRun{sessionRequest(request)}, &answer)
 	return answer.text, err
 }
 
-// Admit asks the keeper to let a command in.
-func (c *Client) Admit(ctx context.Context, request job.Request) (*job.Session, error) {
-	conn, err := c.ask((*admit)(&request))
+// NewSession asks the server for a connection on which to run a command.
+func (c *Client) NewSession(ctx context.Context, request job.Request) (*job.Session, error) {
+	conn, err := c.ask((*sessionRequest)(&request))
 	if err != nil {
 		return nil, err
 	}
-	ticket := &job.Session{Finish: func(attempts []control.Attempt) *job.Outcome { return c.settle(conn, attempts) }}
-	stop := context.AfterFunc(ctx, conn.Close) // The keeper then stops preparing.
-	fd, err := conn.ExpectFD((*terms)(&ticket.Defaults))
+	session := &job.Session{Finish: func(attempts []control.Attempt) *job.Outcome { return c.finish(conn, attempts) }}
+	stop := context.AfterFunc(ctx, conn.Close) // The server then stops preparing.
+	fd, err := conn.ExpectFD((*defaults)(&session.Defaults))
 	if !stop() {
 		if err == nil {
 			control.CloseFDs(fd)
@@ -120,28 +120,28 @@ func (c *Client) Admit(ctx context.Context, request job.Request) (*job.Session, 
 		return nil, ctx.Err()
 	}
 	if err == nil {
-		ticket.Conn, err = control.New(fd)
+		session.Conn, err = control.New(fd)
 	}
 	if err != nil {
 		conn.Close()
 		return nil, c.orDead(err)
 	}
-	return ticket, nil
+	return session, nil
 }
 
-func (c *Client) settle(conn *control.Conn, attempts []control.Attempt) *job.Outcome {
+func (c *Client) finish(conn *control.Conn, attempts []control.Attempt) *job.Outcome {
 	defer conn.Close()
 	for _, attempt := range attempts {
-		_ = conn.Send(&attempt) // If the keeper is gone, Expect says so.
+		_ = conn.Send(&attempt) // If the server is gone, Expect says so.
 	}
 	_ = conn.Send(&done{})
-	v := &job.Outcome{Report: report.New()}
-	if _, err := conn.Expect((*verdict)(v)); err != nil {
-		v.Report.Fail(c.orDead(err))
-	} else if v.Report.Error != nil {
-		v.Report.Fail(c.withRestartHint(v.Report.Error))
+	out := &job.Outcome{Report: report.New()}
+	if _, err := conn.Expect((*outcome)(out)); err != nil {
+		out.Report.Fail(c.orDead(err))
+	} else if out.Report.Error != nil {
+		out.Report.Fail(c.withRestartHint(out.Report.Error))
 	}
-	return v
+	return out
 }
 
 // Allow adds the hosts and ports of p.

@@ -9,16 +9,16 @@ import (
 	"github.com/airlock/airlock/shared/fault"
 )
 
-// A client sends Hello with proof of where it is, and then one of:
+// A client sends Hello with its PID namespace, and then one of:
 //
-//	admit, answered by terms; then any Attempts and done, answered by verdict
+//	sessionRequest, answered by defaults; then any Attempts and done, answered by outcome
 //	allow, answered by done
 //	dryRun, answered by description
 //	stop, answered by done
 const (
-	kindAdmit = control.KindPrivate + iota
-	kindTerms
-	kindVerdict
+	kindSessionRequest = control.KindPrivate + iota
+	kindDefaults
+	kindOutcome
 	kindAllow
 	kindStop
 	kindDone
@@ -27,23 +27,23 @@ const (
 )
 
 type (
-	admit   job.Request
-	terms   job.Defaults // comes with the job connection
-	verdict job.Outcome  // the keeper's share of its Report
-	allow   struct{ policy string }
-	stop    struct{}
-	done    struct{}
+	sessionRequest job.Request
+	defaults       job.Defaults // comes with the job connection
+	outcome        job.Outcome  // the server's part of its Report
+	allow          struct{ policy string }
+	stop           struct{}
+	done           struct{}
 
-	dryRun      struct{ admit }
+	dryRun      struct{ sessionRequest }
 	description struct{ text string }
 )
 
-func (*admit) Kind() control.Kind   { return kindAdmit }
-func (*terms) Kind() control.Kind   { return kindTerms }
-func (*verdict) Kind() control.Kind { return kindVerdict }
-func (*allow) Kind() control.Kind   { return kindAllow }
-func (*stop) Kind() control.Kind    { return kindStop }
-func (*done) Kind() control.Kind    { return kindDone }
+func (*sessionRequest) Kind() control.Kind { return kindSessionRequest }
+func (*defaults) Kind() control.Kind       { return kindDefaults }
+func (*outcome) Kind() control.Kind        { return kindOutcome }
+func (*allow) Kind() control.Kind          { return kindAllow }
+func (*stop) Kind() control.Kind           { return kindStop }
+func (*done) Kind() control.Kind           { return kindDone }
 
 func (*dryRun) Kind() control.Kind      { return kindDryRun }
 func (*description) Kind() control.Kind { return kindDescription }
@@ -53,13 +53,13 @@ func (m *allow) Fields(c *control.Codec)       { control.String(c, &m.policy) }
 func (*stop) Fields(*control.Codec)            {}
 func (*done) Fields(*control.Codec)            {}
 
-func (m *admit) Fields(c *control.Codec) {
+func (m *sessionRequest) Fields(c *control.Codec) {
 	control.String(c, &m.Chdir)
 	control.Strings(c, &m.Argv)
 	control.Int(c, &m.Timeout)
 }
 
-func (m *terms) Fields(c *control.Codec) {
+func (m *defaults) Fields(c *control.Codec) {
 	control.Strings(c, &m.Env)
 	control.String(c, &m.Dir)
 	control.Int(c, &m.Timeout)
@@ -67,7 +67,7 @@ func (m *terms) Fields(c *control.Codec) {
 	control.Bool(c, &m.StayUp)
 }
 
-func (m *verdict) Fields(c *control.Codec) {
+func (m *outcome) Fields(c *control.Codec) {
 	control.Strings(c, &m.Notices)
 	r := m.Report
 	control.Strings(c, &r.PolicySources)
@@ -93,7 +93,7 @@ func (m *verdict) Fields(c *control.Codec) {
 }
 
 // fit drops denials, and counts them, until the rest fit in a message.
-func (m *verdict) fit() *verdict {
+func (m *outcome) fit() *outcome {
 	for r := m.Report; len(r.Denials) > 0 && len(control.Encode(m)) > control.MaxBody; {
 		kept := len(r.Denials) / 2
 		r.Denials, r.DenialsOmitted = r.Denials[:kept], r.DenialsOmitted+len(r.Denials)-kept

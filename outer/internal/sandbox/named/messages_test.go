@@ -14,12 +14,12 @@ import (
 )
 
 // A field that is added to the report, and not to the message, comes back empty.
-func TestVerdictCarriesTheKeepersShare(t *testing.T) {
+func TestOutcomeCarriesTheServersPart(t *testing.T) {
 	for seed := range 50 {
 		sent := rapid.Make[report.Report]().Example(seed)
 		// These are the client's to fill.
 		received := report.Report{Version: sent.Version, Status: sent.Status, Started: sent.Started, ExitCode: sent.ExitCode, Signal: sent.Signal, DurationMS: sent.DurationMS}
-		err := control.Decode(control.Encode(&verdict{Report: &sent}), &verdict{Report: &received})
+		err := control.Decode(control.Encode(&outcome{Report: &sent}), &outcome{Report: &received})
 		if want, got := describe(sent), describe(received); err != nil || got != want {
 			t.Fatalf("sent %s, received %s, %v", want, got, err)
 		}
@@ -32,8 +32,8 @@ func describe(r report.Report) string {
 	return fmt.Sprintf("%+v %s", r, pointed)
 }
 
-func TestVerdictFitsInAMessage(t *testing.T) {
-	v := &verdict{Report: report.New()}
+func TestOutcomeFitsInAMessage(t *testing.T) {
+	v := &outcome{Report: report.New()}
 	for range report.MaxDenials {
 		v.Report.Denials = append(v.Report.Denials, report.Denial{Target: strings.Repeat("x", 4000)})
 	}

@@ -12,15 +12,15 @@ import (
 
 // The state is hidden from sandboxes, but not from one that was started with
 // another HOME. So a client also shows a descriptor of its PID namespace, which
-// must be the keeper's own. No process in a sandbox can get hold of that one.
+// must be the server's own. No process in a sandbox can get hold of that one.
 const ownNamespace = "/proc/self/ns/pid"
 
-func openProof() (int, error) {
+func openPIDNamespace() (int, error) {
 	fd, err := unix.Open(ownNamespace, unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	return fd, os.NewSyscallError("open "+ownNamespace, err)
 }
 
-func provesOutside(fd int) bool {
+func isOwnPIDNamespace(fd int) bool {
 	var own unix.Stat_t
 	shown, err := hostfs.Fstat(fd)
 	return err == nil && unix.Stat(ownNamespace, &own) == nil && shown.ID.Device == own.Dev && shown.ID.Inode == own.Ino

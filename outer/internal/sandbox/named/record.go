@@ -2,7 +2,7 @@
 
 // Package named lets other processes of the same user reach a sandbox that
 // stays up. Each has three files in the state: NAME.json, locked for as long as
-// its keeper lives, the socket NAME.sock, and NAME.policy, which starts it again.
+// its server lives, the socket NAME.sock, and NAME.policy, which starts it again.
 package named
 
 import (
@@ -14,7 +14,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/kballard/go-shellquote"
 	"golang.org/x/sys/unix"
 
 	"github.com/airlock/airlock/outer/internal/caller"
@@ -38,58 +37,47 @@ type record struct {
 	Started   time.Time
 	StartIn   []byte       // the folder to start it in, if its policy names no workspace
 	Roots     [][]byte     // where the sandbox can write
-	Epitaph   *fault.Error // why it was stopped, if it was
+	Secrets   []string     // variables whose values its policy file leaves out
+	Failure   *fault.Error `json:"Epitaph"` // why it was stopped; the key is as released
 }
 
-// place is where a name's files are.
-type place struct{ dir, name string }
+// files are those of one name.
+type files struct{ dir, name string }
 
-func placeOf(c caller.Caller, name string, create bool) (place, error) {
+func filesOf(c caller.Caller, name string, create bool) (files, error) {
 	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 	if name == "" || len(name) > maxName || strings.Trim(name, plain+".-") != "" || !strings.Contains(plain, name[:1]) {
-		return place{}, fault.New(fault.PolicyInvalid, "%q cannot name a sandbox", name).
+		return files{}, fault.New(fault.PolicyInvalid, "%q cannot name a sandbox", name).
 			WithHint("use up to %d letters, digits, dots, dashes and underscores, and start with no dot or dash", maxName)
 	}
 	dir, err := state.Find(c, create)
-	return place{dir.Sandboxes(), name}, err
+	return files{dir.Sandboxes(), name}, err
 }
 
-func (p place) record() string { return path.Join(p.dir, p.name+recordSuffix) }
+func (f files) record() string { return path.Join(f.dir, f.name+recordSuffix) }
 
-func (p place) policy() string { return path.Join(p.dir, p.name+policySuffix) }
-
-// restartHint tells how to start a dead sandbox again with the policy that it had.
-func (p place) restartHint(r record) string {
-	if entry, err := hostfs.Lstat(p.policy()); err != nil || !entry.Exists {
-		return "start it again with `airlock start` and the flags that it had"
-	}
-	line := shellquote.Join("airlock", "start", "--no-config", "--policy", p.policy(), p.name)
-	if len(r.StartIn) > 0 {
-		line = shellquote.Join("cd", string(r.StartIn)) + " && " + line
-	}
-	return "start it again with `" + line + "`"
-}
+func (f files) policy() string { return path.Join(f.dir, f.name+policySuffix) }
 
 // withSocket calls use with an address that fits in a sockaddr, however long the folder's name.
-func (p place) withSocket(use func(*unix.SockaddrUnix) error) error {
-	dir, err := hostfs.Open(p.dir, unix.O_PATH|unix.O_DIRECTORY)
+func (f files) withSocket(use func(*unix.SockaddrUnix) error) error {
+	dir, err := hostfs.Open(f.dir, unix.O_PATH|unix.O_DIRECTORY)
 	if err != nil {
 		return err
 	}
 	defer hostfs.Close(dir)
-	return use(&unix.SockaddrUnix{Name: hostfs.OfFD(dir) + "/" + p.name + socketSuffix})
+	return use(&unix.SockaddrUnix{Name: hostfs.OfFD(dir) + "/" + f.name + socketSuffix})
 }
 
 // lock takes the name, and returns its record open. EAGAIN means that it is taken.
-func (p place) lock(flags int) (*os.File, error) {
+func (f files) lock(flags int) (*os.File, error) {
 	for {
-		fd, err := hostfs.Open(p.record(), unix.O_RDWR|flags)
+		fd, err := hostfs.Open(f.record(), unix.O_RDWR|flags)
 		if err != nil {
 			return nil, err
 		}
 		err = unix.FcntlFlock(uintptr(fd), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_WRLCK})
-		if err == nil && hostfs.StillNames(p.record(), fd) {
-			return os.NewFile(uintptr(fd), p.record()), nil
+		if err == nil && hostfs.StillNames(f.record(), fd) {
+			return os.NewFile(uintptr(fd), f.record()), nil
 		}
 		if hostfs.Close(fd); err != nil {
 			return nil, err
@@ -97,9 +85,9 @@ func (p place) lock(flags int) (*os.File, error) {
 	}
 }
 
-// read returns the record and whether its keeper lives, without taking the lock.
-func (p place) read() (r record, alive bool, err error) {
-	file, err := hostfs.OpenRegular(p.record())
+// read returns the record and whether its server lives, without taking the lock.
+func (f files) read() (r record, alive bool, err error) {
+	file, err := hostfs.OpenRegular(f.record())
 	if err != nil {
 		return r, false, err
 	}
@@ -111,17 +99,17 @@ func (p place) read() (r record, alive bool, err error) {
 }
 
 // remove frees the name, whose lock the caller holds.
-func (p place) remove() {
-	_ = unix.Unlink(path.Join(p.dir, p.name+socketSuffix)) // What stays shows as dead, and is reused.
-	_ = unix.Unlink(p.policy())
-	_ = unix.Unlink(p.record())
+func (f files) remove() {
+	_ = unix.Unlink(path.Join(f.dir, f.name+socketSuffix)) // What stays shows as dead, and is reused.
+	_ = unix.Unlink(f.policy())
+	_ = unix.Unlink(f.record())
 }
 
-// removeIfDead frees the name of a sandbox whose keeper is gone.
-func (p place) removeIfDead() bool {
-	file, err := p.lock(0)
+// removeIfDead frees the name of a sandbox whose server is gone.
+func (f files) removeIfDead() bool {
+	file, err := f.lock(0)
 	if err == nil {
-		p.remove()
+		f.remove()
 		_ = file.Close()
 	}
 	return err == nil
@@ -143,14 +131,12 @@ func List(c caller.Caller) ([]report.Listing, error) {
 		if !ok {
 			continue
 		}
-		p := place{dir.Sandboxes(), name}
-		if r, alive, err := p.read(); err == nil {
-			listing := report.Listing{Name: name, State: report.Dead, Workspace: r.Workspace, Started: r.Started, Error: r.Epitaph}
-			if text, err := hostfs.ReadSmall(p.policy()); err == nil && json.Valid(text) { // It has none while it starts.
-				listing.Policy = report.PolicyFile(text)
-			}
+		f := files{dir.Sandboxes(), name}
+		if r, alive, err := f.read(); err == nil {
+			listing := report.Listing{Name: name, State: report.Dead, Workspace: r.Workspace, Started: r.Started, Error: r.Failure}
+			listing.Policy = f.listedPolicy()
 			if listing.Error != nil {
-				listing.Error.Hint = p.restartHint(r)
+				listing.Error.Hint = f.restartHint(r)
 			}
 			if alive {
 				listing.State, listing.PID = report.Running, r.PID
@@ -166,8 +152,8 @@ func List(c caller.Caller) ([]report.Listing, error) {
 func Clean(c caller.Caller) error {
 	list, err := List(c)
 	for _, listing := range list {
-		if p, err := placeOf(c, listing.Name, false); err == nil {
-			p.removeIfDead()
+		if f, err := filesOf(c, listing.Name, false); err == nil {
+			f.removeIfDead()
 		}
 	}
 	return err

@@ -23,14 +23,14 @@ import (
 	"github.com/airlock/airlock/shared/fault"
 )
 
-// greetingLimit is how long a client has to say what it wants.
-const greetingLimit = 10 * time.Second
+// requestLimit is how long a client has to say what it wants.
+const requestLimit = 10 * time.Second
 
 // Server holds a name, and serves the sandbox that has it.
 type Server struct {
-	place
+	files
 	file     *os.File
-	entry    record
+	content  record
 	previous []byte // the record of the dead sandbox that had the name
 	saving   sync.Mutex
 	listener *os.File
@@ -38,27 +38,27 @@ type Server struct {
 	released chan struct{} // the name is free
 	clients  sync.WaitGroup
 	done     chan struct{} // and the clients have their answers
-	leaving  atomic.Bool
+	closing  atomic.Bool
 }
 
-// Claim takes a name that is free or dead. Keep must follow.
+// Claim takes a name that is free or dead. Start must follow.
 func Claim(c caller.Caller, name string) (*Server, error) {
-	p, err := placeOf(c, name, true)
+	f, err := filesOf(c, name, true)
 	if err == nil {
-		err = os.MkdirAll(p.dir, 0o700)
+		err = os.MkdirAll(f.dir, 0o700)
 	}
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{place: p, released: make(chan struct{}), done: make(chan struct{})}
-	if s.file, err = p.lock(unix.O_CREAT); err == unix.EAGAIN {
+	s := &Server{files: f, released: make(chan struct{}), done: make(chan struct{})}
+	if s.file, err = f.lock(unix.O_CREAT); err == unix.EAGAIN {
 		return nil, fault.New(fault.NameTaken, "a sandbox named %s is already running", name).WithHint("use it with `airlock exec %s`, stop it, or choose another name", name)
 	} else if err != nil {
-		return nil, &os.PathError{Op: "cannot lock", Path: p.record(), Err: err}
+		return nil, &os.PathError{Op: "cannot lock", Path: f.record(), Err: err}
 	}
 	s.previous, err = io.ReadAll(s.file)
 	if err := errors.Join(err, s.write(), s.listen()); err != nil {
-		s.giveBack()
+		s.undoClaim()
 		return nil, err
 	}
 	return s, nil
@@ -71,14 +71,14 @@ func (s *Server) listen() error {
 	}
 	s.listener = os.NewFile(uintptr(fd), s.name+socketSuffix)
 	return os.NewSyscallError("listen", s.withSocket(func(address *unix.SockaddrUnix) error {
-		_ = unix.Unlink(address.Name) // A dead keeper's.
+		_ = unix.Unlink(address.Name) // A dead server's.
 		return errors.Join(unix.Bind(fd, address), unix.Listen(fd, unix.SOMAXCONN))
 	}))
 }
 
 func (s *Server) write() error {
-	s.entry.PID = os.Getpid()
-	text, err := json.Marshal(s.entry)
+	s.content.PID = os.Getpid()
+	text, err := json.Marshal(s.content)
 	if err != nil {
 		return err
 	}
@@ -88,22 +88,6 @@ func (s *Server) write() error {
 func (s *Server) overwrite(text []byte) error {
 	_, err := s.file.WriteAt(text, 0)
 	return errors.Join(err, s.file.Truncate(int64(len(text))))
-}
-
-// savePolicy replaces the policy file in one step, so that no reader sees a part of it.
-func (s *Server) savePolicy() error {
-	s.saving.Lock()
-	defer s.saving.Unlock()
-	p := s.sandbox.RestartPolicy()
-	text, err := p.Marshal()
-	if err != nil {
-		return err
-	}
-	next := s.policy() + "~"
-	if err := os.WriteFile(next, text, 0o600); err != nil {
-		return err
-	}
-	return os.Rename(next, s.policy())
 }
 
 // Allow adds hosts and ports to the sandbox, and to the policy that starts it again.
@@ -117,57 +101,54 @@ func (s *Server) Allow(p policy.Policy) error {
 	return nil
 }
 
-// giveBack frees the name after a failed start. A dead sandbox that had it
+// undoClaim frees the name after a failed start. A dead sandbox that had it
 // stays listed, so that its policy is not lost.
-func (s *Server) giveBack() {
+func (s *Server) undoClaim() {
 	if len(s.previous) == 0 || s.overwrite(s.previous) != nil {
 		s.remove()
 	}
-	s.letGo()
+	s.unlock()
 }
 
-// abandon frees the name.
-func (s *Server) abandon() {
-	s.remove()
-	s.letGo()
-}
-
-func (s *Server) letGo() {
-	s.leaving.Store(true)
+func (s *Server) unlock() {
+	s.closing.Store(true)
 	_ = s.listener.Close()
 	_ = s.file.Close() // It was written without a buffer.
 	close(s.released)
 }
 
-// Keep launches a sandbox, and serves it under the name until it ends.
-func (s *Server) Keep(launch func() (*sandbox.Sandbox, error)) (*sandbox.Sandbox, error) {
+// Start launches a sandbox, and serves it under the name until it ends.
+func (s *Server) Start(launch func() (*sandbox.Sandbox, error)) (*sandbox.Sandbox, error) {
 	sb, err := launch()
 	if err != nil {
-		s.giveBack()
+		s.undoClaim()
 		return nil, err
 	}
-	s.sandbox, s.entry.Workspace, s.entry.Started = sb, sb.Survey().Workspace, time.Now().UTC().Truncate(time.Second)
-	for _, root := range sb.Survey().Trust.Roots() {
-		s.entry.Roots = append(s.entry.Roots, []byte(root))
+	s.sandbox, s.content.Workspace, s.content.Started = sb, sb.Workspace(), time.Now().UTC().Truncate(time.Second)
+	for _, root := range sb.Roots() {
+		s.content.Roots = append(s.content.Roots, []byte(root))
 	}
-	if sb.RestartPolicy().Workspace == "" {
-		s.entry.StartIn = []byte(sb.Survey().Workspace)
+	p := sb.RestartPolicy()
+	_, s.content.Secrets = withoutValues(p.Env, isSecret)
+	if p.Workspace == "" {
+		s.content.StartIn = []byte(sb.Workspace())
 	}
 	if err := errors.Join(s.savePolicy(), s.write()); err != nil {
 		sb.Close()
-		s.abandon()
+		s.remove()
+		s.unlock()
 		return nil, err
 	}
 	s.clients.Go(s.accept)
 	go func() {
 		<-sb.Closed()
 		if failure := sb.Failure(); failure == nil {
-			s.abandon()
+			s.remove()
 		} else {
-			s.entry.Epitaph = fault.From(failure)
+			s.content.Failure = fault.From(failure)
 			_ = s.write() // Without it the sandbox is simply dead.
-			s.letGo()
 		}
+		s.unlock()
 		s.clients.Wait()
 		close(s.done)
 	}()
@@ -185,7 +166,7 @@ func (s *Server) Wait() {
 
 func (s *Server) accept() {
 	raw, err := s.listener.SyscallConn()
-	for err == nil && !s.leaving.Load() {
+	for err == nil && !s.closing.Load() {
 		var fd int
 		var failed error
 		err = raw.Read(func(listener uintptr) bool {
@@ -207,8 +188,8 @@ func (s *Server) serve(fd int) {
 		return
 	}
 	defer conn.Close()
-	conn.SetDeadline(time.Now().Add(greetingLimit))
-	if err := s.greet(conn, trusted); err != nil {
+	conn.SetDeadline(time.Now().Add(requestLimit))
+	if err := s.authenticate(conn, trusted); err != nil {
 		_ = conn.Fail(err) // Here and below: a client that is gone needs no answer.
 		return
 	}
@@ -224,15 +205,15 @@ func (s *Server) serve(fd int) {
 	_ = conn.Send(answer)
 }
 
-func (s *Server) greet(conn *control.Conn, trusted bool) error {
+func (s *Server) authenticate(conn *control.Conn, trusted bool) error {
 	var hello control.Hello
-	proof, err := conn.ExpectFD(&hello)
+	namespace, err := conn.ExpectFD(&hello)
 	if err != nil {
 		return err
 	}
-	defer control.CloseFDs(proof)
+	defer control.CloseFDs(namespace)
 	switch {
-	case !trusted || !provesOutside(proof):
+	case !trusted || !isOwnPIDNamespace(namespace):
 		return fault.New(fault.PolicyInvalid, "the sandbox %s serves only its own user, from outside any sandbox or container", s.name).
 			WithHint("run this where the sandbox was started")
 	case hello.Version != control.Version:
@@ -244,7 +225,7 @@ func (s *Server) greet(conn *control.Conn, trusted bool) error {
 }
 
 func (s *Server) answer(conn *control.Conn, packet control.Packet) (control.Message, error) {
-	var request admit
+	var request sessionRequest
 	var more allow
 	var describe dryRun
 	switch {
@@ -259,18 +240,18 @@ func (s *Server) answer(conn *control.Conn, packet control.Packet) (control.Mess
 		}
 		return &done{}, s.Allow(p)
 	case packet.Kind == kindDryRun && packet.Decode(&describe) == nil:
-		text, err := s.sandbox.DryRun(job.Request(describe.admit))
+		text, err := s.sandbox.DryRun(job.Request(describe.sessionRequest))
 		return &description{text}, err
 	default:
 		if err := packet.Decode(&request); err != nil {
 			return nil, err
 		}
-		return s.admit(conn, job.Request(request))
+		return s.serveSession(conn, job.Request(request))
 	}
 }
 
-// admit hands the client its own line to PID 1, and waits for it to finish.
-func (s *Server) admit(conn *control.Conn, request job.Request) (control.Message, error) {
+// serveSession gives the client its own connection to PID 1, and waits for it to finish.
+func (s *Server) serveSession(conn *control.Conn, request job.Request) (control.Message, error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	attempts := make(chan []control.Attempt, 1)
@@ -278,15 +259,15 @@ func (s *Server) admit(conn *control.Conn, request job.Request) (control.Message
 		attempts <- receiveAttempts(conn)
 		cancel() // A client that goes away needs no caches.
 	}()
-	ticket, err := s.sandbox.Admit(ctx, request)
+	session, err := s.sandbox.NewSession(ctx, request)
 	if err != nil {
 		return nil, err
 	}
-	if conn.SendConn((*terms)(&ticket.Defaults), ticket.Conn) != nil {
+	if conn.SendConn((*defaults)(&session.Defaults), session.Conn) != nil {
 		conn.Close()
 	}
-	ticket.Conn.Close()
-	return (*verdict)(ticket.Finish(<-attempts)).fit(), nil
+	session.Conn.Close()
+	return (*outcome)(session.Finish(<-attempts)).fit(), nil
 }
 
 // receiveAttempts reads until done, or the client's death.

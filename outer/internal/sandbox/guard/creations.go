@@ -1,6 +1,6 @@
 //go:build linux
 
-package sandbox
+package guard
 
 import (
 	"encoding/binary"
@@ -65,10 +65,6 @@ func (c *creations) read() {
 		}
 	}
 }
-
-func (c *creations) seen(hostPath string) bool { return c.created[hostPath] }
-
-func (c *creations) complete() bool { return !c.missed }
 
 // close does not wait for the kernel to tear the watches down, which takes
 // milliseconds. It leaves the descriptor in a socket that refers only to itself,

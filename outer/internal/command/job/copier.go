@@ -18,8 +18,8 @@ const maxBuffered = 1 << 20
 
 var buffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
 
-// pump copies a command's output.
-type pump struct {
+// copier copies a command's output.
+type copier struct {
 	to   io.Writer
 	from *os.File
 	file bool      // to is the caller's file or terminal, so a blocked write can be left behind
@@ -30,28 +30,28 @@ type pump struct {
 	failure  error
 }
 
-func startPump(to io.Writer, from *os.File, file bool) *pump {
-	p := &pump{to: to, from: from, file: file, last: make(chan bool), done: make(chan struct{}), leftover: -1}
-	go p.run()
-	return p
+func startCopier(to io.Writer, from *os.File, file bool) *copier {
+	c := &copier{to: to, from: from, file: file, last: make(chan bool), done: make(chan struct{}), leftover: -1}
+	go c.run()
+	return c
 }
 
-func (p *pump) run() {
-	defer close(p.done)
-	defer func() { _ = p.from.Close() }() // The writer then gets SIGPIPE, as on the host.
+func (c *copier) run() {
+	defer close(c.done)
+	defer func() { _ = c.from.Close() }() // The writer then gets SIGPIPE, as on the host.
 	buf := buffers.Get().(*[64 << 10]byte)
 	defer buffers.Put(buf)
 	for {
-		n, err := p.from.Read(buf[:])
+		n, err := c.from.Read(buf[:])
 		if errors.Is(err, os.ErrDeadlineExceeded) {
 			more := false
-			if raw, err := p.from.SyscallConn(); err == nil && p.from.SetReadDeadline(time.Time{}) == nil {
-				_ = raw.Control(func(fd uintptr) { more = p.flush(int(fd), buf[:]) })
+			if raw, err := c.from.SyscallConn(); err == nil && c.from.SetReadDeadline(time.Time{}) == nil {
+				_ = raw.Control(func(fd uintptr) { more = c.flush(int(fd), buf[:]) })
 			}
 			if !more {
 				return
 			}
-		} else if err != nil || !p.write(buf[:n]) {
+		} else if err != nil || !c.write(buf[:n]) {
 			return
 		}
 	}
@@ -59,39 +59,39 @@ func (p *pump) run() {
 
 // flush copies what is waiting, and reports whether to go on. The last one
 // keeps the stream if it has not ended.
-func (p *pump) flush(fd int, buf []byte) bool {
+func (c *copier) flush(fd int, buf []byte) bool {
 	for copied := 0; copied <= maxBuffered; {
 		n, err := unix.Read(fd, buf)
 		if err == unix.EAGAIN {
 			break
 		}
-		if n <= 0 || !p.write(buf[:n]) {
+		if n <= 0 || !c.write(buf[:n]) {
 			return false
 		}
 		copied += n
 	}
-	if last, wanted := <-p.last; !last {
+	if last, wanted := <-c.last; !last {
 		return wanted
 	}
-	p.leftover, _ = unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 3)
+	c.leftover, _ = unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 3)
 	return false
 }
 
-func (p *pump) write(data []byte) bool {
-	_, err := p.to.Write(data)
+func (c *copier) write(data []byte) bool {
+	_, err := c.to.Write(data)
 	if !errors.Is(err, unix.EPIPE) {
-		p.failure = err
+		c.failure = err
 	}
 	return err == nil
 }
 
 // catchUp waits until all that has been written so far is copied, and reports
 // false if giveUp came first.
-func (p *pump) catchUp(last bool, giveUp <-chan struct{}) bool {
-	_ = p.from.SetReadDeadline(time.Unix(1, 0)) // It fails only if the stream has ended.
+func (c *copier) catchUp(last bool, giveUp <-chan struct{}) bool {
+	_ = c.from.SetReadDeadline(time.Unix(1, 0)) // It fails only if the stream has ended.
 	select {
-	case p.last <- last:
-	case <-p.done:
+	case c.last <- last:
+	case <-c.done:
 	case <-giveUp:
 		return false
 	}
@@ -102,16 +102,16 @@ var errUnread = errors.New("the rest of the command's output was dropped, since 
 
 // finish is called once the command has ended. It returns the stream's
 // descriptor if others can still write to it, and else -1.
-func (p *pump) finish(giveUp <-chan struct{}) (int, error) {
-	if !p.file {
+func (c *copier) finish(giveUp <-chan struct{}) (int, error) {
+	if !c.file {
 		giveUp = nil // The caller may use its Writer again as soon as Wait returns.
 	}
-	if !p.catchUp(true, giveUp) {
+	if !c.catchUp(true, giveUp) {
 		// If its write ever returns, it ends.
-		close(p.last)
-		go func() { _ = p.from.Close() }() // Close waits for a flush in progress.
+		close(c.last)
+		go func() { _ = c.from.Close() }() // Close waits for a flush in progress.
 		return -1, errUnread
 	}
-	<-p.done
-	return p.leftover, p.failure
+	<-c.done
+	return c.leftover, c.failure
 }

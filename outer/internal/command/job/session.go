@@ -1,7 +1,7 @@
 //go:build linux
 
 // Package job runs one command in a sandbox: its streams, its signals and its end.
-// It works the same whether this process keeps the sandbox or another does.
+// It works the same whether this process started the sandbox or another did.
 package job
 
 import (
@@ -11,7 +11,7 @@ import (
 	"github.com/airlock/airlock/shared/control"
 )
 
-// Request asks a sandbox's keeper to admit a command.
+// Request asks a sandbox for a Session.
 type Request struct {
 	Chdir string
 	Argv  []string // only to tell which tool caches it needs
@@ -19,17 +19,17 @@ type Request struct {
 	Timeout time.Duration
 }
 
-// Session is a keeper's leave to run one command. It must be settled.
+// Session is a connection on which one command can run. Finish must be called.
 type Session struct {
 	Defaults
 	// Conn is the job connection to PID 1.
 	Conn *control.Conn
-	// Begin, if set, waits until the sandbox is ready. It follows the Spawn.
+	// AwaitReady, if set, waits for the sandbox to start. The command is sent first, to save a round trip.
 	AwaitReady func() error
-	// MaySuspend, if set, is called before anything that could suspend this
-	// process, which is then the keeper too.
-	MaySuspend func()
-	// Finish ends the ticket, and has the keeper judge the command's attempts.
+	// BeforeSuspend is set if this process checks the sandbox's guards.
+	// It is called before anything that could suspend this process.
+	BeforeSuspend func()
+	// Finish ends the session, and finds the denials among the command's attempts.
 	Finish func([]control.Attempt) *Outcome
 }
 
@@ -44,7 +44,7 @@ type Defaults struct {
 	StayUp bool
 }
 
-// Outcome is the keeper's share of a report.
+// Outcome is the sandbox's part of a report.
 type Outcome struct {
 	Report *report.Report
 	// Notices are lines for the user.

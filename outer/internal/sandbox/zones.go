@@ -11,35 +11,36 @@ import (
 	"github.com/airlock/airlock/shared/filecmd"
 )
 
-// zones tells a file command which of the mounts are its to use.
-func (s *Sandbox) zones() filecmd.Map {
+// fileZones tells a file command which of the mounts are its to use.
+// workspace is empty if none is granted.
+func fileZones(p *plan.Plan, workspace string, stayUp bool) filecmd.Map {
 	var rules []plan.Rule
-	for _, m := range s.spec.Survey.Plan.Mounts {
+	for _, m := range p.Mounts {
 		rules = append(rules, m.Rule)
 	}
 	// A read-only workspace may need no mount of its own.
-	granted := s.spec.Survey.Trust.Workspace != ""
-	if rule := s.spec.Survey.Plan.At(s.spec.Survey.Workspace); granted && rule.Shows(s.spec.Survey.Workspace) && rule.Access != plan.Write {
+	granted := workspace != ""
+	if rule := p.At(workspace); granted && rule.Shows(workspace) && rule.Access != plan.Write {
 		rules = append(rules, rule)
 		slices.SortStableFunc(rules, func(a, b plan.Rule) int { return cmp.Compare(a.Dest, b.Dest) }) // Parents first.
 	}
 
 	zones := filecmd.Map{}
 	for _, rule := range rules {
-		inside := zones.At(rule.Dest).Access.Inside() || granted && rule.Shows(s.spec.Survey.Workspace)
-		if access := s.fileAccess(rule, inside); access != filecmd.Outside || zones.At(rule.Dest).Access != filecmd.Outside {
+		inside := zones.At(rule.Dest).Access.Inside() || granted && rule.Shows(workspace)
+		if access := fileAccess(rule, inside, stayUp); access != filecmd.Outside || zones.At(rule.Dest).Access != filecmd.Outside {
 			zones[rule.Dest] = filecmd.Zone{Path: rule.Dest, Access: access, Rule: rule.Origin.Name}
 		}
 	}
 	return zones
 }
 
-// fileAccess judges one mount, which may lie inside the workspace or a writable grant.
-func (s *Sandbox) fileAccess(rule plan.Rule, inside bool) filecmd.Access {
+// fileAccess classifies one mount, which may lie inside the workspace or a writable grant.
+func fileAccess(rule plan.Rule, inside, stayUp bool) filecmd.Access {
 	switch writable := rule.TakesWrites(); {
 	case rule.Dest == "/dev", rule.Dest == "/proc", rule.Dest == survey.CachePath:
 		return filecmd.Outside
-	case writable && rule.Kind == plan.Tmpfs && !s.spec.options.StayUp:
+	case writable && rule.Kind == plan.Tmpfs && !stayUp:
 		return filecmd.Fleeting
 	case writable && (inside || rule.Effect != plan.Imply): // What is implied is for git alone.
 		return filecmd.Writable

@@ -1,0 +1,70 @@
+//go:build linux
+
+package stayup_test
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/airlock/airlock/integration/rig"
+)
+
+func TestVariablesAreNotListedAndSecretsAreNotStored(t *testing.T) {
+	t.Parallel()
+	b := started(t, "--env", "API_TOKEN=secret-token", "--env", "MIRROR=https://ci:secret-word@mirror.example", "--env", "COLOUR=plain-blue")
+	const show = `echo "$API_TOKEN $MIRROR $COLOUR"`
+	b.Run("allow", "box", "--deny-host", "denied.example").OK() // It stores the policy again.
+	b.exec(show).OK().Prints("secret-token https://ci:secret-word@mirror.example plain-blue\n")
+	checkListing := func() {
+		t.Helper()
+		var listed struct{ Env []string }
+		rig.Must(t, json.Unmarshal([]byte(b.listing().Policy), &listed))
+		if !slices.Equal(listed.Env, []string{"API_TOKEN", "MIRROR", "COLOUR"}) {
+			t.Errorf("the listed variables are %q", listed.Env)
+		}
+	}
+	checkListing()
+	b.killServer()
+	checkListing()
+	stored := b.Host(`find "$HOME" -name 'box.*' -type f -exec cat {} +`)
+	if !strings.Contains(stored, "COLOUR=plain-blue") || strings.Contains(stored, "secret-") {
+		t.Errorf("the state holds:\n%s", stored)
+	}
+
+	b.exec("true").Refused("API_TOKEN, MIRROR must be set")
+	b.Env = append(b.Env, "API_TOKEN=new-token", "MIRROR=new-mirror")
+	b.restart()
+	b.exec(show).OK().Prints("new-token new-mirror plain-blue\n")
+}
+
+func TestARestartDoesNotGrantAHomeThatIsMountedElsewhere(t *testing.T) {
+	t.Parallel()
+	b := box{rig.New(t)}
+	b.Dir = b.Home
+	t.Cleanup(func() { b.Run("stop", "box") })
+	b.Run("start", "--mount", b.Home+":/tmp/h", "box").OK()
+	const script = `pwd; ls /tmp/h/notes && ! touch "$HOME/file"`
+	b.Write(b.Home+"/notes", "")
+	b.exec(script).OK()
+	b.killServer()
+	b.restart()
+	b.exec(script).OK().Shows("/tmp/h/notes")
+}
+
+func TestAHiddenPolicyFileStaysHiddenAfterARestart(t *testing.T) {
+	t.Parallel()
+	for hide, script := range map[string]string{"private": "! cat private/policy.json", "private/policy.json": "! cat private/policy.json", "other": "cat private/policy.json"} {
+		t.Run(hide, func(t *testing.T) {
+			t.Parallel()
+			b := box{rig.New(t)}
+			b.Write("other", "")
+			b.start("--policy", b.Write("private/policy.json", `{"version": 1}`), "--hide", hide)
+			b.exec(script).OK()
+			b.killServer()
+			b.restart()
+			b.exec(script).OK()
+		})
+	}
+}

@@ -1,0 +1,64 @@
+//go:build linux
+
+package sandbox
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/kballard/go-shellquote"
+
+	"github.com/airlock/airlock/outer/internal/command/job"
+	"github.com/airlock/airlock/outer/internal/network"
+	"github.com/airlock/airlock/outer/internal/policy"
+	"github.com/airlock/airlock/shared/denylist"
+	"github.com/airlock/airlock/shared/fault"
+	"github.com/airlock/airlock/shared/handoff"
+)
+
+// DryRun describes the plan and the bubblewrap command. It shows no variable's value.
+func (s *Spec) DryRun(argv []string) string {
+	return s.describe(s.Survey.Policy, s.Survey.Dir, s.Survey.Warnings, argv)
+}
+
+// DryRun describes this sandbox as it is now, with the command that would run in it.
+func (s *Sandbox) DryRun(request job.Request) (string, error) {
+	if s.ended() {
+		return "", errEnded()
+	}
+	return s.spec.describe(s.network.Status().Policy, s.defaults(request.Chdir).Dir, s.warnings, request.Argv), nil
+}
+
+func (s *Spec) describe(p policy.Policy, dir string, warnings, argv []string) string {
+	var text strings.Builder
+	line := func(format string, args ...any) {
+		text.WriteString(fault.Printable(fmt.Sprintf(format, args...)) + "\n")
+	}
+	line("mounts:")
+	for _, m := range s.Survey.Plan.Mounts {
+		origin := m.Origin.Name
+		if m.Source != m.Dest && m.Source != "" {
+			origin = strings.TrimSuffix("from "+m.Source+", "+origin, ", ")
+		}
+		line("%s", strings.TrimSuffix(fmt.Sprintf("  %-6s %s  (%s)", m.Label(), m.Dest, origin), "  ()"))
+	}
+	for _, name := range s.Survey.Placeholders {
+		line("placeholder: %s", name)
+	}
+	for _, warning := range warnings {
+		line("warning: %s", warning)
+	}
+	line("dropped variables: %s", strings.Join(s.Survey.EnvDropped, " "))
+	line("network: %s", network.Name(p))
+	line("command, in %s: %s", dir, shellquote.Join(argv...))
+	line("descriptors:")
+	line("  %d  the control connection", handoff.ControlFD)
+	for _, fd := range slices.Sorted(maps.Keys(s.command.Files)) {
+		line("  %d %s", fd, s.command.Files[fd])
+	}
+	line("%s: %s", denylist.Variable, s.denyList)
+	line("%s", shellquote.Join(append([]string{s.Bwrap.Path}, s.command.Args...)...))
+	return text.String()
+}

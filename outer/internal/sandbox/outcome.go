@@ -1,0 +1,78 @@
+//go:build linux
+
+package sandbox
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/airlock/airlock/outer/internal/command/job"
+	"github.com/airlock/airlock/outer/internal/network"
+	"github.com/airlock/airlock/outer/internal/policy"
+	"github.com/airlock/airlock/outer/internal/report"
+	"github.com/airlock/airlock/outer/internal/report/explain"
+	"github.com/airlock/airlock/shared/control"
+)
+
+// outcome is the sandbox's part of a command's report.
+func (s *Sandbox) outcome(record *session, attempts []control.Attempt) *job.Outcome {
+	r, p := report.New(), s.survey.Policy
+	out := &job.Outcome{Report: r, Notices: record.notices}
+	if failure := s.Failure(); failure != nil {
+		r.Fail(failure)
+	}
+	r.PolicySources = p.SourceNames()
+	for _, name := range s.survey.EnvDropped {
+		if !slices.ContainsFunc(p.Env, func(setting string) bool { return strings.HasPrefix(setting+"=", name+"=") }) {
+			r.EnvDropped = append(r.EnvDropped, name)
+		}
+	}
+	r.Warnings = append(r.Warnings, slices.Concat(s.warnings, s.notices, record.warnings)...)
+
+	var changes []string // that the user should look at
+	for _, audit := range record.audits {
+		changes = append(changes, audit.Warnings(s.guards.Covers)...)
+		audit.Close()
+	}
+	if s.ready != nil {
+		status := s.network.Status()
+		r.Warnings = append(r.Warnings, s.ready.Warnings...)
+		r.Protections = &report.Protections{
+			Network: network.Name(status.Policy), UnixSockets: string(s.ready.UnixSockets),
+			Seccomp: true, Landlock: s.ready.LandlockABI > 0, // The inner stage is never ready without its filter.
+		}
+		s.addDenials(out, &record.denials, attempts, status)
+		changes = slices.Concat(changes, s.survey.Unguarded.Changes(), s.monitor.Warnings())
+	}
+	for _, warning := range changes {
+		r.Warnings, out.Notices = append(r.Warnings, warning), append(out.Notices, "warning: "+warning)
+	}
+	return out
+}
+
+// addDenials reports the proxy's denials, which are in the tally, and those among the attempts.
+func (s *Sandbox) addDenials(out *job.Outcome, tally *explain.Tally, attempts []control.Attempt, status network.Status) {
+	r, byProxy := out.Report, len(tally.Denials)
+	judge := explain.Judge{
+		Caller: s.survey.Caller, Plan: s.survey.Plan, UnixSockets: s.ready.UnixSockets, AllowedSockets: s.survey.AllowedSockets,
+		HostNetwork: status.Policy.Net == policy.NetHost, Proxied: status.Serving,
+		ServedPorts: append([]uint16{status.ProxyPort}, status.Policy.HostPorts...),
+	}
+	judge.Record(attempts, tally)
+	r.Denials, r.DenialsOmitted = append(r.Denials, tally.Denials...), tally.Omitted
+
+	if s.ready.Watching {
+		r.Observed = []report.Kind{report.Write, report.Read, report.Connect}
+		out.Notices = append(out.Notices, explain.Lines(tally.Denials[byProxy:], tally.Omitted)...)
+	} else if network.UsesProxy(status.Policy) {
+		r.Observed = []report.Kind{report.Connect}
+	}
+	if n := len(s.ready.Warnings); n > 0 && status.Policy.Explain && !s.ready.Watching {
+		out.Notices = append(out.Notices, s.ready.Warnings[n-1]) // It says why.
+	}
+	if tally.Unjudged > 0 {
+		warning := fmt.Sprintf("--explain could not keep %d further attempts, of which some may be denials", tally.Unjudged)
+		r.Warnings, out.Notices = append(r.Warnings, warning), append(out.Notices, warning)
+	}
+}

@@ -1,0 +1,135 @@
+//go:build linux
+
+package sandbox
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/airlock/airlock/outer/internal/command/job"
+	"github.com/airlock/airlock/outer/internal/hostfs"
+	"github.com/airlock/airlock/outer/internal/network/proxy"
+	"github.com/airlock/airlock/outer/internal/report"
+	"github.com/airlock/airlock/outer/internal/report/explain"
+	"github.com/airlock/airlock/outer/internal/state/toolcache"
+	"github.com/airlock/airlock/outer/internal/survey/git"
+	"github.com/airlock/airlock/shared/control"
+	"github.com/airlock/airlock/shared/filecmd"
+)
+
+// session is what the sandbox collects about one command.
+type session struct {
+	audits   []*git.Audit
+	warnings []string
+
+	// Under the sandbox's mu:
+	denials     explain.Tally
+	deniedHosts map[string]bool
+	notices     []string
+}
+
+// NewSession connects one more command to PID 1, unless the sandbox can no
+// longer be trusted. ctx bounds the preparation of its caches.
+func (s *Sandbox) NewSession(ctx context.Context, request job.Request) (*job.Session, error) {
+	record := &session{deniedHosts: map[string]bool{}}
+	if err := s.addSession(record); err != nil {
+		return nil, err
+	}
+	session := &job.Session{
+		Defaults: s.defaults(request.Chdir), BeforeSuspend: s.monitor.Heartbeat,
+		Finish: func(attempts []control.Attempt) *job.Outcome { return s.finishSession(record, attempts) },
+	}
+	if !s.options.StayUp {
+		session.AwaitReady = s.AwaitReady
+	}
+	var err error
+	if filecmd.Is(request.Argv) { // No setting for commands, such as GODEBUG, may affect it.
+		session.Env = fileZones(s.survey.Plan, s.survey.Trust.Workspace, s.options.StayUp).Environ()
+	} else if s.options.StayUp {
+		err = job.Prepare(ctx, cmp.Or(request.Timeout, session.Timeout), func(ctx context.Context) error {
+			record.warnings = s.seedCaches(ctx, new(toolcache.Progress), session.Dir, request.Argv)
+			return nil
+		})
+	}
+	if err == nil {
+		for _, repo := range s.survey.Committable {
+			record.audits = append(record.audits, git.NewAudit(repo))
+		}
+		session.Conn, err = s.attach()
+	}
+	if err != nil {
+		session.Finish(nil)
+		return nil, err
+	}
+	return session, nil
+}
+
+func (s *Sandbox) addSession(record *session) error {
+	s.monitor.Check()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.options.StayUp {
+		if s.failure != nil || s.ended() {
+			return cmp.Or(s.failure, errEnded())
+		}
+		if err := s.guards.CheckGrants(); err != nil {
+			return err
+		}
+	}
+	s.sessions[record] = true
+	s.resetIdleTimer()
+	return nil
+}
+
+// attach opens a job connection to PID 1.
+func (s *Sandbox) attach() (*control.Conn, error) {
+	conn, theirs, err := control.Pair()
+	if err != nil {
+		return nil, err
+	}
+	defer hostfs.Close(theirs)
+	_ = s.conn.Send(&control.Attach{}, theirs) // If PID 1 is gone, the job finds its connection closed.
+	return conn, nil
+}
+
+// recordDenial counts a refusal by the proxy for each command that is running:
+// a connection does not say whose it is.
+func (s *Sandbox) recordDenial(refusal proxy.Denial) {
+	denial := report.Denial{Kind: report.Connect, Target: refusal.Target, Rule: refusal.Rule, Count: 1, Allow: refusal.Allow}
+	sayNow := false
+	s.mu.Lock()
+	for record := range s.sessions {
+		record.denials.Add(denial)
+		if record.deniedHosts[refusal.Host] || len(record.deniedHosts) >= report.MaxDenials {
+			continue
+		}
+		record.deniedHosts[refusal.Host] = true
+		if s.options.StayUp {
+			record.notices = append(record.notices, explain.Line(denial))
+		} else {
+			sayNow = true
+		}
+	}
+	s.mu.Unlock()
+	if sayNow {
+		s.notice(explain.Line(denial))
+	}
+}
+
+// finishSession ends the session, and with it a sandbox that does not stay up.
+func (s *Sandbox) finishSession(record *session, attempts []control.Attempt) *job.Outcome {
+	if !s.options.StayUp {
+		s.endProcess()
+		defer s.Close() // After the report, which looks at the placeholders.
+	}
+	if s.ended() {
+		s.monitor.Finish()
+	} else {
+		s.monitor.Check()
+	}
+	s.mu.Lock()
+	delete(s.sessions, record)
+	s.resetIdleTimer()
+	s.mu.Unlock()
+	return s.outcome(record, attempts)
+}

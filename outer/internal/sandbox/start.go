@@ -1,0 +1,184 @@
+//go:build linux
+
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/airlock/airlock/outer/internal/bwrap"
+	"github.com/airlock/airlock/outer/internal/command/job"
+	"github.com/airlock/airlock/outer/internal/hostfs"
+	"github.com/airlock/airlock/outer/internal/network"
+	"github.com/airlock/airlock/outer/internal/network/proxy"
+	"github.com/airlock/airlock/outer/internal/plan"
+	"github.com/airlock/airlock/outer/internal/sandbox/guard"
+	"github.com/airlock/airlock/outer/internal/survey"
+	"github.com/airlock/airlock/shared/control"
+	"github.com/airlock/airlock/shared/denylist"
+	"github.com/airlock/airlock/shared/fault"
+	"github.com/airlock/airlock/shared/handoff"
+)
+
+// startLimit bounds bubblewrap's work. The most mounts allowed take about a fifth.
+const startLimit = time.Minute
+
+const perMount = startLimit / plan.MaxMounts
+
+// Launch starts bubblewrap and does not wait for it: AwaitReady does. ctx bounds
+// the start only. The Sandbox takes over the Spec, even on an error.
+func Launch(ctx context.Context, spec *Spec) (*Sandbox, error) {
+	s := &Sandbox{
+		spec: spec, options: spec.options, pins: spec.scope.Pins, host: hostFiles{state: spec.state},
+		closed: make(chan struct{}), sessions: map[*session]bool{},
+	}
+	s.useSurvey(spec.Survey)
+	timeout := s.options.timeout(s.survey.Policy)
+	err := inOrder(ctx,
+		s.newNetwork,
+		func() error { return job.Prepare(ctx, timeout, s.prepareHost) },
+		s.startBubblewrap,
+		func() error { return s.sendSetup(ctx, timeout) },
+	)
+	if err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// prepareHost makes what the mounts need, which is all that a start changes on the host.
+func (s *Sandbox) prepareHost(ctx context.Context) error {
+	return inOrder(ctx,
+		func() error { return s.prepareCaches(ctx) }, // First, since doing without them changes the plan.
+		func() error { return s.host.makeMasks(ctx, s.spec.masks) },
+		func() error { return s.host.makePlaceholders(s.survey.Placeholders) },
+		func() error {
+			return fitDescriptorLimit(s.spec.command.Files, s.pins, s.survey.Trust, s.survey.Plan.Size())
+		},
+		s.recordGuards,
+	)
+}
+
+// inOrder runs the steps until one fails or ctx ends.
+func inOrder(ctx context.Context, steps ...func() error) error {
+	for _, step := range steps {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Sandbox) useSurvey(surveyed *survey.Survey) {
+	s.survey, s.warnings, s.notices = surveyed, slices.Clone(surveyed.Warnings), slices.Clone(surveyed.Notices)
+}
+
+func (s *Sandbox) newNetwork() (err error) {
+	s.network, err = network.New(s, s.survey.Policy, proxy.Config{
+		Environ:  s.survey.Caller.Env,
+		OnDenial: s.recordDenial,
+		OnLimit:  func(limit *fault.Error) { s.notice(limit.Message) },
+	})
+	return err
+}
+
+func (s *Sandbox) recordGuards() (err error) {
+	s.guards, err = guard.NewSet(s.survey, s.pins)
+	return err
+}
+
+func (s *Sandbox) startBubblewrap() (err error) {
+	s.warnings = append(s.warnings, s.survey.RecordWritable(s.host.state)...)
+	command, files := s.spec.command, map[int]int{}
+	for number, name := range command.Files {
+		if files[number], err = s.pins.Open(name, s.survey.Trust.Writable(name)); err != nil {
+			return err
+		}
+	}
+	if s.conn, files[handoff.ControlFD], err = control.Pair(); err != nil {
+		return err
+	}
+	defer hostfs.Close(files[handoff.ControlFD])
+	// No variable of the command's, such as LD_PRELOAD, reaches either program.
+	env := []string{denylist.Variable + "=" + s.spec.denyList}
+	s.process, err = s.spec.Bwrap.StartBehind(bwrap.Mounter{Inner: s.spec.Inner, Links: command.Links}, command.Args, env, files)
+	return err
+}
+
+// sendSetup greets the inner stage, and kills the sandbox unless that is ready in time.
+func (s *Sandbox) sendSetup(ctx context.Context, timeout time.Duration) error {
+	limit := startLimit
+	if timeout > 0 {
+		// A short timeout is no reason to wait for a hung bubblewrap, nor to kill a slow one.
+		limit = min(limit, max(timeout, 5*time.Second)+time.Duration(s.survey.Plan.Size())*perMount)
+	}
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	stop := context.AfterFunc(ctx, func() {
+		s.process.Kill()
+		s.conn.Close() // Whatever else holds its other end must not keep AwaitReady waiting.
+	})
+	s.stopStartTimer = func() error {
+		defer cancel()
+		stop()
+		return ctx.Err()
+	}
+	// Any other failure to send means that it has died, and AwaitReady finds out why.
+	if s.conn.Send(&control.Hello{Version: control.Version}) == nil {
+		if err := s.conn.Send(s.spec.setup(s.guards.Inside())); errors.Is(err, fault.LimitExceeded) {
+			return err
+		}
+	}
+	return nil
+}
+
+// AwaitReady waits until the inner stage has verified the sandbox and its
+// network is up, and then lets commands begin. After an error, none has.
+func (s *Sandbox) AwaitReady() error {
+	ready := new(control.Ready)
+	_, err := s.conn.Expect(ready)
+	if err == nil {
+		s.ready = ready
+		err = cmp.Or(s.process.DieWithCaller(), s.network.Open(), s.guards.CheckMounted())
+	}
+	if late := s.stopStartTimer(); err != nil || late != nil {
+		return s.diagnose(err, late)
+	}
+	s.monitor.Start(s.guards, s.conn, s.process, s.stopForLoss)
+	if !s.options.StayUp {
+		_ = s.conn.Send(&control.Go{}) // If it has died since, the command's connection says so.
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.resetIdleTimer()
+	go s.awaitExit()
+	return nil
+}
+
+// diagnose says why the start failed. A normal start pays for none of this.
+func (s *Sandbox) diagnose(err, late error) error {
+	if errors.Is(err, fault.MountMismatch) {
+		return cmp.Or(s.guards.FindChange(), err)
+	} else if _, refused := errors.AsType[*fault.Error](err); refused {
+		return err
+	}
+	s.endProcess()
+	binary := s.spec.Bwrap
+	if late == context.DeadlineExceeded {
+		binary.Forget()
+		return bwrap.Unusable(binary.Path, "it did not start the sandbox in time")
+	} else if late != nil {
+		return late
+	}
+	if err := s.guards.FindChange(); err != nil {
+		return err
+	}
+	binary.Forget()
+	return binary.Diagnose(s.process.Output())
+}
