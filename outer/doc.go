@@ -17,4 +17,4 @@
 // What a sandbox does and does not protect is in docs/security.md.
 package outer
 
-//go:generate go run ./internal/generate
+//go:generate go run ./internal/generate/main.go

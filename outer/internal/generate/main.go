@@ -1,21 +1,18 @@
-// Command generate writes the files that follow from declarations elsewhere:
-// the types of package outer, and the schema of a policy file.
-// `go generate ./outer` runs it, in the folder outer.
+//go:build ignore
+
+// This program writes the generated files. Its tag keeps it out of `go install ./...`.
 package main
 
 import (
 	"log"
 	"os"
+
+	"github.com/airlock/airlock/outer/internal/generate"
 )
 
-var outputs = map[string]func() ([]byte, error){
-	"types_generated.go":         publicTypes,
-	"../docs/policy.schema.json": schema,
-}
-
 func main() {
-	for file, generate := range outputs {
-		text, err := generate()
+	for file, content := range generate.Files {
+		text, err := content()
 		if err == nil {
 			err = os.WriteFile(file, text, 0o644)
 		}

@@ -65,7 +65,7 @@ func TestSchemaAgreesWithParser(t *testing.T) {
 		{"path":"/a","device":"1","inode":"2"} {"path":"a","device":"1","inode":"2"} {"path":"/a","device":1,"inode":"2"}
 		{"path":"/a","inode":"2"} {"path":"/a","device":"1","inode":"2","birth":"-3","handle":"0aF0"}
 		{"path":"/a","device":"1","inode":"2","handle":"abc"} {"path":"/a","device":"1","inode":"2","x":1}
-		{"base64":"YTov/w=="}`)
+		{"base64":"YUBiOi//"}`) // A schema cannot look inside base64, so this last text must suit every setting that takes one.
 	schema := compiledSchema(t)
 	for _, key := range append(slices.Collect(maps.Keys(schema.Properties)), "Hide", "report") {
 		for _, value := range values {

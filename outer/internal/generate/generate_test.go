@@ -1,4 +1,4 @@
-package main
+package generate
 
 import (
 	"bytes"
@@ -8,7 +8,7 @@ import (
 
 func TestGeneratedFilesAreCurrent(t *testing.T) {
 	t.Chdir("../..")
-	for file, generate := range outputs {
+	for file, generate := range Files {
 		want, err := generate()
 		if err != nil {
 			t.Fatalf("%s: %v", file, err)
