@@ -79,3 +79,13 @@ func TestSSHConfigIsRedacted(t *testing.T) {
 	w.Sh(script, "--read", "~/.ssh").OK().Shows("API_TOKEN=hunter2", "u:hunter2@h")
 	w.Sh("cat ~/.ssh/config", "--read", "~/.ssh/config").OK().Shows("API_TOKEN=hunter2")
 }
+
+func TestRootCopiesNoFileOfAnotherUserForASandbox(t *testing.T) {
+	if !rig.IsRoot() {
+		t.Skip("only root reads more outside than inside")
+	}
+	w := dotfiles(t)
+	w.Host("cd $OUTSIDE; printf 'ControlPath x\\ntoken=t\\nhunter2\\n' >private; chown 61234 private; chmod 600 private")
+	w.Sh("cd ~/dotfiles; ln -sf $OUTSIDE/private npmrc; echo Include $OUTSIDE/private >config", "--workspace", w.Home+"/dotfiles").OK()
+	w.Sh("probe read $OUTSIDE/private").OK().Prints("EACCES\n")
+}

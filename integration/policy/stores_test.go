@@ -93,7 +93,7 @@ func TestWorkspaceInAnAgentsFolder(t *testing.T) {
 			fill(w, secrets)
 			w.Dir = w.Home + "/" + dir
 			w.Sh("echo a >file; git add file; git commit -qm second; git log --format=%s", "--git", "commit", "--workspace", w.Dir).OK().Prints("second\nfirst\n")
-			w.Sh("cd; for name in " + secrets + "; do cat $name || echo hidden; done", "--workspace", w.Dir).OK().Prints("hidden\nhidden\nhidden\n")
+			w.Sh("cd; for name in "+secrets+"; do cat $name || echo hidden; done", "--workspace", w.Dir).OK().Prints("hidden\nhidden\nhidden\n")
 		})
 	}
 }

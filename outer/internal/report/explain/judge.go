@@ -104,7 +104,12 @@ func (j *Judge) denialOf(a control.Attempt) *report.Denial {
 		return j.connectAbstract(a.Target)
 	case control.OpUnixSocket:
 		return unixSocket()
+	default:
+		return j.denialAtPath(a)
 	}
+}
+
+func (j *Judge) denialAtPath(a control.Attempt) *report.Denial {
 	name, newFolder := strings.CutSuffix(a.Target, "/")
 	target, ok := j.locate(cmp.Or(name, "/"))
 	target.newFolder = newFolder
