@@ -120,17 +120,22 @@ func wait(b backend) error {
 	return l.sandbox.Failure()
 }
 
-func list() ([]Listing, error) { return named.List(caller.Current()) }
+func list() ([]Listing, error) {
+	dir, err := state.Find(caller.Current(), false)
+	if err != nil {
+		return nil, err
+	}
+	return named.List(dir)
+}
 
 func clean() (int, error) {
-	c := caller.Current()
-	dir, err := state.Find(c, false)
+	dir, err := state.Find(caller.Current(), false)
 	if err != nil {
 		return 0, err
 	}
 	placeholder.Reclaim(dir.Placeholders())
 	inUse, err := dir.Clean()
-	return inUse, errors.Join(err, named.Clean(c))
+	return inUse, errors.Join(err, named.Clean(dir))
 }
 
 func pin(p policy.Policy) (policy.Policy, error) {
@@ -138,8 +143,8 @@ func pin(p policy.Policy) (policy.Policy, error) {
 		return p, err
 	}
 	scope, err := survey.Resolve(caller.Current(), p)
-	defer scope.Pins.Close()
 	dir, stateErr := state.Find(scope.Trust.Caller, false)
+	defer scope.Pins.Close()
 	if err = cmp.Or(err, stateErr); err != nil {
 		return p, err
 	}

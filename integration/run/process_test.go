@@ -95,54 +95,54 @@ func TestTimeoutGivesEveryoneGrace(t *testing.T) {
 // orphanScript leaves a process that only KILL ends, and waits for the end of its input.
 const orphanScript = `(trap '' TERM HUP; setsid sleep 600 &); echo ready; read line`
 
-// familySize counts bubblewrap, PID 1, the shell and its orphan.
-const familySize = 4
+// processCount counts bubblewrap, PID 1, the shell and its orphan.
+const processCount = 4
 
 func inProcessTable(pid int) bool { return rig.ProcessState(pid) != "" }
 
-// withOrphan runs orphanScript. Its family is complete unless the sandbox has ended already.
-func withOrphan(t *testing.T, flags ...string) (running *rig.Running, stdin io.Closer, family []int) {
+// withOrphan runs orphanScript. It returns every process, unless the sandbox has ended already.
+func withOrphan(t *testing.T, flags ...string) (running *rig.Running, stdin io.Closer, processes []int) {
 	t.Helper()
 	w := rig.New(t)
 	cmd := w.Cmd(append(flags, "-c", orphanScript)...)
 	stdin, err := cmd.StdinPipe()
 	rig.Must(t, err)
 	if running = w.Launch(cmd); running.Line() == "ready" {
-		family = rig.Descendants(cmd.Process.Pid)
+		processes = rig.Descendants(cmd.Process.Pid)
 	}
-	return running, stdin, family
+	return running, stdin, processes
 }
 
 func TestNothingSurvivesTheExit(t *testing.T) {
 	t.Parallel()
-	running, stdin, family := withOrphan(t)
+	running, stdin, processes := withOrphan(t)
 	rig.Must(t, stdin.Close())
-	if running.Wait().Exits(1); len(family) != familySize || slices.ContainsFunc(family, inProcessTable) {
-		t.Errorf("want %d processes, all gone: %v", familySize, family)
+	if running.Wait().Exits(1); len(processes) != processCount || slices.ContainsFunc(processes, inProcessTable) {
+		t.Errorf("want %d processes, all gone: %v", processCount, processes)
 	}
 }
 
 func TestNothingSurvivesATimeout(t *testing.T) {
 	t.Parallel()
 	rig.WithLimit(t, func(limit time.Duration) bool {
-		running, _, family := withOrphan(t, "--timeout", limit.String())
-		if running.Wait().Exits(124); slices.ContainsFunc(family, inProcessTable) {
-			t.Errorf("some of %v are left", family)
+		running, _, processes := withOrphan(t, "--timeout", limit.String())
+		if running.Wait().Exits(124); slices.ContainsFunc(processes, inProcessTable) {
+			t.Errorf("some of %v are left", processes)
 		}
-		return len(family) == familySize
+		return len(processes) == processCount
 	})
 }
 
 func TestNothingSurvivesSIGKILL(t *testing.T) {
 	t.Parallel()
-	running, _, family := withOrphan(t)
+	running, _, processes := withOrphan(t)
 	rig.Must(t, running.Process.Kill())
-	if running.Wait().Exits(-1); len(family) != familySize {
-		t.Fatalf("the processes were %v", family)
+	if running.Wait().Exits(-1); len(processes) != processCount {
+		t.Fatalf("the processes were %v", processes)
 	}
 	// A killed airlock cannot reap: that falls to the host's init.
 	rig.Eventually(t, "all are dead", func() bool {
-		return !slices.ContainsFunc(family, func(pid int) bool { return inProcessTable(pid) && rig.ProcessState(pid) != "Z" })
+		return !slices.ContainsFunc(processes, func(pid int) bool { return inProcessTable(pid) && rig.ProcessState(pid) != "Z" })
 	})
 }
 

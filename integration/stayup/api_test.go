@@ -19,8 +19,8 @@ import (
 	"github.com/airlock/airlock/outer"
 )
 
-// kept starts a sandbox in this process. All of those share one HOME, so each has its own name.
-func kept(t *testing.T, w *rig.World) (own, attached *outer.Sandbox) {
+// startedHere starts a sandbox in this process. All of those share one HOME, so each has its own name.
+func startedHere(t *testing.T, w *rig.World) (own, attached *outer.Sandbox) {
 	t.Helper()
 	own, err := outer.Start(t.Context(), filepath.Base(w.Root), w.Policy())
 	rig.Must(t, err)
@@ -57,7 +57,7 @@ func TestAPILifeOfANamedSandbox(t *testing.T) {
 			return l.Name == name && l.State == outer.StateRunning && l.PID == os.Getpid() && l.Workspace == w.Workspace
 		})
 	}
-	own, attached := kept(t, w)
+	own, attached := startedHere(t, w)
 	_, err := outer.Start(t.Context(), name, w.Policy())
 	wantError(t, err, outer.ErrNameTaken)
 	output(t, own, "echo shared >/tmp/note; sleep 300 &")
@@ -75,14 +75,14 @@ func TestAPILifeOfANamedSandbox(t *testing.T) {
 	if listed() {
 		t.Error("it is still listed")
 	}
-	kept(t, w)
+	startedHere(t, w)
 }
 
 func TestAPICommandSettings(t *testing.T) {
 	t.Parallel()
 	w := rig.New(t)
 	w.Write("sub/file", "file ")
-	own, attached := kept(t, w)
+	own, attached := startedHere(t, w)
 	for _, s := range []*outer.Sandbox{own, attached} {
 		cmd := s.Command(t.Context(), "sh", "-c", `cat file -; echo $WORD >&2; exit 3`)
 		cmd.Dir, cmd.Env, cmd.Stdin = "sub", []string{"WORD=env"}, strings.NewReader("stdin ")
@@ -100,7 +100,7 @@ func TestAPICommandSettings(t *testing.T) {
 
 func TestAPIAllowOpensAHostPort(t *testing.T) {
 	t.Parallel()
-	own, attached := kept(t, rig.New(t))
+	own, attached := startedHere(t, rig.New(t))
 	for _, s := range []*outer.Sandbox{own, attached} {
 		server, err := net.Listen("tcp", "127.0.0.1:0")
 		rig.Must(t, err)

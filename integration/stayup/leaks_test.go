@@ -79,7 +79,7 @@ func TestAPILeaksNothing(t *testing.T) {
 		everyEnding(func(ctx context.Context, program string, args ...string) *outer.Cmd {
 			return outer.Command(ctx, p, program, args...)
 		})
-		own, attached := kept(t, w)
+		own, attached := startedHere(t, w)
 		rig.Must(t, attached.Allow(outer.Network{AllowHosts: []string{"a.test"}}))
 		everyEnding(own.Command)
 		everyEnding(attached.Command)

@@ -41,16 +41,24 @@ func TestVariablesAreNotListedAndSecretsAreNotStored(t *testing.T) {
 
 func TestARestartDoesNotGrantAHomeThatIsMountedElsewhere(t *testing.T) {
 	t.Parallel()
-	b := box{rig.New(t)}
-	b.Dir = b.Home
-	t.Cleanup(func() { b.Run("stop", "box") })
-	b.Run("start", "--mount", b.Home+":/tmp/h", "box").OK()
-	const script = `pwd; ls /tmp/h/notes && ! touch "$HOME/file"`
-	b.Write(b.Home+"/notes", "")
-	b.exec(script).OK()
-	b.killServer()
-	b.restart()
-	b.exec(script).OK().Shows("/tmp/h/notes")
+	for name, access := range map[string]string{"read-only": "", "writable": ":rw"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			b := box{rig.New(t)}
+			b.Dir = b.Home
+			b.Write(b.Home+"/notes", "")
+			t.Cleanup(func() { b.Run("stop", "box") })
+			b.Run("start", "--mount", b.Home+":/tmp/h"+access, "box").OK()
+			const script = `ls /tmp/h/notes && ! touch "$HOME/file"`
+			b.exec(script).OK()
+			b.killServer()
+			if policy := string(b.listing().Policy); strings.Contains(policy, `"workspace"`) {
+				t.Errorf("the policy names the home as its workspace: %s", policy)
+			}
+			b.restart()
+			b.exec(script).OK().Prints("/tmp/h/notes\n")
+		})
+	}
 }
 
 func TestAHiddenPolicyFileStaysHiddenAfterARestart(t *testing.T) {

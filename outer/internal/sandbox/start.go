@@ -28,6 +28,22 @@ const startLimit = time.Minute
 
 const perMount = startLimit / plan.MaxMounts
 
+// maxStarts bounds the attempts to start a sandbox on a host that keeps changing.
+const maxStarts = 5
+
+// Retry calls start again while it fails because the host changed a path that
+// Airlock found by itself. Such errors come only before the command begins.
+func Retry(start func() error) (err error) {
+	for range maxStarts {
+		err = start()
+		changed := errors.Is(err, fault.PathVanished) || errors.Is(err, fault.PathReplaced)
+		if _, granted := errors.AsType[guard.GrantChanged](err); granted || !changed {
+			break
+		}
+	}
+	return err
+}
+
 // Launch starts bubblewrap and does not wait for it: AwaitReady does. ctx bounds
 // the start only. The Sandbox takes over the Spec, even on an error.
 func Launch(ctx context.Context, spec *Spec) (*Sandbox, error) {

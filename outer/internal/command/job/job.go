@@ -236,7 +236,7 @@ func (j *Job) Wait() (*Outcome, error) {
 	outcome := j.session.Finish(j.attempts)
 	outcome.Report.Started = j.started
 	switch r := outcome.Report; {
-	case r.Error != nil: // The sandbox knows best why the sandbox ended.
+	case r.Error != nil: // The sandbox knows best why it ended.
 	case j.failure != nil:
 		r.Fail(j.failure)
 	case j.exited.TimedOut:

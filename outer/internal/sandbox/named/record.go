@@ -116,11 +116,7 @@ func (f files) removeIfDead() bool {
 }
 
 // List describes this user's sandboxes, by name.
-func List(c caller.Caller) ([]report.Listing, error) {
-	dir, err := state.Find(c, false)
-	if err != nil {
-		return nil, err
-	}
+func List(dir state.Dir) ([]report.Listing, error) {
 	entries, err := hostfs.ReadDir(dir.Sandboxes(), -1)
 	if err != nil && !errors.Is(err, os.ErrNotExist) {
 		return nil, err
@@ -149,12 +145,10 @@ func List(c caller.Caller) ([]report.Listing, error) {
 }
 
 // Clean forgets the sandboxes that are dead.
-func Clean(c caller.Caller) error {
-	list, err := List(c)
+func Clean(dir state.Dir) error {
+	list, err := List(dir)
 	for _, listing := range list {
-		if f, err := filesOf(c, listing.Name, false); err == nil {
-			f.removeIfDead()
-		}
+		files{dir.Sandboxes(), listing.Name}.removeIfDead()
 	}
 	return err
 }
