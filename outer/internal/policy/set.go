@@ -74,7 +74,7 @@ func names(settings []Setting) []string {
 func (p *Policy) Clone() Policy {
 	c := *p
 	for _, setting := range Settings() {
-		setting.unshare(&c)
+		setting.cloneList(&c)
 	}
 	c.Pins, c.Sources = slices.Clone(c.Pins), slices.Clone(c.Sources)
 	return c

@@ -15,7 +15,7 @@ type Setting struct {
 	set    func(p *Policy, text string) error
 	values func(p *Policy) []string // none for the default
 
-	unshare     func(p *Policy) // replaces a list with a copy
+	cloneList   func(p *Policy) // replaces a list with a copy
 	dropRepeats func(p *Policy)
 }
 
@@ -84,7 +84,7 @@ func single[T comparable](name string, c codec[T], usage string, field func(*Pol
 			}
 			return []string{c.format(*field(p))}
 		},
-		unshare:     func(*Policy) {},
+		cloneList:   func(*Policy) {},
 		dropRepeats: func(*Policy) {},
 	}
 }
@@ -106,7 +106,7 @@ func list[T any](name string, c codec[T], usage string, field func(*Policy) *[]T
 			}
 			return texts
 		},
-		unshare: func(p *Policy) { *field(p) = slices.Clone(*field(p)) },
+		cloneList: func(p *Policy) { *field(p) = slices.Clone(*field(p)) },
 		dropRepeats: func(p *Policy) {
 			seen := map[string]bool{}
 			*field(p) = slices.DeleteFunc(*field(p), func(value T) bool {
