@@ -3,6 +3,8 @@ package outer
 import (
 	"context"
 	"errors"
+	"fmt"
+	"path"
 	"slices"
 	"time"
 
@@ -12,6 +14,7 @@ import (
 	"github.com/airlock/airlock/outer/internal/command/job"
 	"github.com/airlock/airlock/outer/internal/policy"
 	"github.com/airlock/airlock/outer/internal/sandbox"
+	"github.com/airlock/airlock/outer/internal/trust"
 	"github.com/airlock/airlock/shared/fault"
 	"github.com/airlock/airlock/shared/handoff"
 )
@@ -67,4 +70,40 @@ func examine(ctx context.Context, p policy.Policy, c *Checkup) error {
 func tooSlow(limit time.Duration) error {
 	return fault.New(fault.SetupFailed, "a command that does nothing took more than %v in the sandbox", limit).
 		WithHint("check this host's load, and try again")
+}
+
+func installWarnings(b *sandbox.Spec) []string {
+	dir := path.Dir(b.Inner)
+	if b.Survey.Trust.Is(trust.Granted|trust.InRepository, b.Inner) {
+		return []string{fmt.Sprintf("Airlock is installed inside a project (%s), where whatever builds the project can replace it; install it elsewhere", dir)}
+	}
+	return nil
+}
+
+// gitWarnings is about a risk that no mount can remove: a new folder laid out as a bare repository.
+func gitWarnings(b *sandbox.Spec) []string {
+	switch value, err := b.Survey.UserGitSetting("safe.barerepository"); {
+	case err != nil:
+		return []string{fmt.Sprintf("your git config could not be checked: %v", err)}
+	case value != "explicit":
+		return []string{"a command can lay out a subfolder as a bare repository, whose config git obeys when you run it there; " +
+			"to prevent that, run: git config --global safe.bareRepository explicit"}
+	default:
+		return nil
+	}
+}
+
+// landlockTruncate is the first version of Landlock that governs truncation.
+const landlockTruncate = 3
+
+// landlockWarnings says what a sandbox cannot stop under this version of Landlock.
+func landlockWarnings(abi int) []string {
+	switch {
+	case abi == 0:
+		return []string{"Landlock is unavailable, so a command can write to a FIFO on the host, or reopen its standard input to write or truncate it"}
+	case abi < landlockTruncate:
+		return []string{"this kernel's Landlock does not govern truncation (Linux 6.2 does), so a command can truncate a file that is its standard input; pipe the file in instead"}
+	default:
+		return nil
+	}
 }

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"github.com/airlock/airlock/outer/internal/caller"
 	"github.com/airlock/airlock/shared/fault"
 )
 
@@ -81,4 +82,16 @@ func unreadable(kind SourceKind, path string, cause error) error {
 		return err.WithHint("repair or remove it, or pass --no-config")
 	}
 	return err.WithHint("check the path given to --policy")
+}
+
+// UserFiles returns where the user's own policy file would be, and then the one
+// that applies without XDG_CONFIG_HOME.
+func UserFiles(c caller.Caller) (files []string) {
+	if config := c.Path("XDG_CONFIG_HOME"); config != "" {
+		files = append(files, filepath.Join(config, "airlock", "policy.json"))
+	}
+	if home := c.Home(); home != "" {
+		files = append(files, filepath.Join(home, ".config", "airlock", "policy.json"))
+	}
+	return files
 }
