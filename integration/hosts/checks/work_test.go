@@ -46,6 +46,8 @@ func TestEverydayCommands(t *testing.T) {
 		"writes":      {`airlock -c 'probe write new; probe write /tmp/new; probe write ~/new; probe write .git/config'; ls`, "ok\nok\nEROFS\nEROFS\nfile\nnew\n"},
 		"secrets":     {`mkdir -p ~/.aws; : >~/.aws/credentials; : >.env; airlock --hide .env -c 'probe read ~/.aws/credentials; probe read .env; probe read file'`, "EACCES\nEACCES\nok\n"},
 		"git":         {`echo more >>file; airlock -- git status --short; airlock --git commit -- git commit -qam second; git log --format=%s`, " M file\nsecond\nfirst\n"},
+		"subfolder":   {`mkdir sub; cd sub; airlock -c 'probe mkdir .git; probe remove .git; test -e .git || git log --format=%s'; ls -A`, "EEXIST\nEBUSY\nfirst\n"},
+		"linked .git": {`mv .git store; ln -s store .git; airlock -c 'probe remove .git; probe write .git/config; git log --format=%s'`, "EBUSY\nEROFS\nfirst\n"},
 		"ssh":         {`airlock -- ssh -TG example.com | grep '^user '`, "user user\n"},
 		"strict":      {`airlock --profile strict -c "cat file; test -e $OUTSIDE || echo unseen"`, "text\nunseen\n"},
 		"explain":     {`airlock --explain -- probe write "$OUTSIDE/new" 2>&1 | grep -qF -- "--write" && echo told`, "told\n"},

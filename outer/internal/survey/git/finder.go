@@ -107,7 +107,7 @@ func (f *Finder) add(kind Kind, name, key string) {
 
 func (f *Finder) addPointer(repo Repo) {
 	dotGit := f.Look.Lookup(repo.DotGit())
-	if dotGit.Exists && f.Granted(dotGit.Path) {
+	if !dotGit.Exists && len(dotGit.Links) == 0 && !f.Writable(dotGit.Path) || dotGit.Exists && f.Granted(dotGit.Path) {
 		return
 	}
 	f.add(Pointer, repo.DotGit(), "")
