@@ -10,6 +10,7 @@ import (
 	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/outer/internal/survey/credentials"
+	"github.com/airlock/airlock/outer/internal/trust"
 )
 
 func (s *surveyor) guardCredentials() error {
@@ -129,7 +130,7 @@ func redactedRule(store credentials.Store, file hostfs.Entry) (rule plan.Rule, n
 // another tool's settings, whose secrets this format does not know, or at a file
 // that root reads here and cannot inside.
 func (s *surveyor) copyCouldLeak(file hostfs.Entry, content string) bool {
-	return !file.Mine() && s.scope.Trust.FirstLink(bySandbox, file.Links) != "" || slices.ContainsFunc(s.rules, func(r plan.Rule) bool {
+	return !file.Mine() && s.scope.Trust.FirstLink(trust.Suspect, file.Links) != "" || slices.ContainsFunc(s.rules, func(r plan.Rule) bool {
 		return r.Access == plan.Redact && r.Effect == plan.Guard && r.Content != content && s.look.Lstat(r.Source).ID == file.ID
 	})
 }

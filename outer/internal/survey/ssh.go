@@ -24,8 +24,6 @@ const (
 	maxSSHSize  = 16 << 20
 	// nobody owns the files of root if Airlock itself runs in a user namespace.
 	nobody = 65534
-	// bySandbox is every reason to think that a sandbox made a file or a symlink.
-	bySandbox = trust.Granted | trust.Recorded | trust.InRepository
 )
 
 // sshFiles shows ssh its settings, from /etc/ssh or from one home's hidden .ssh.
@@ -47,7 +45,7 @@ func (s *surveyor) addSSHSettings() error {
 	}
 	for _, home := range s.scope.homes {
 		dir, err := hostfs.Lookup(home + "/.ssh")
-		if err != nil || !dir.IsDir() || s.scope.Trust.Is(trust.Granted, dir.Path) || s.scope.Trust.FirstLink(bySandbox, dir.Links) != "" {
+		if err != nil || !dir.IsDir() || s.scope.Trust.Is(trust.Granted, dir.Path) || s.scope.Trust.FirstLink(trust.Suspect, dir.Links) != "" {
 			continue
 		}
 		user := sshFiles{survey: s, rules: rules, dir: dir.Path, home: home, shown: map[string]bool{}}
@@ -69,7 +67,7 @@ func (f *sshFiles) config(name string, trusted bool) {
 	}
 	s := f.survey
 	outside := f.home != "" && !f.inDotSSH(entry.Path)
-	text := f.rewrite(original, trusted && (!outside || !s.scope.Trust.Is(bySandbox, entry.Path)))
+	text := f.rewrite(original, trusted && (!outside || !s.scope.Trust.Is(trust.Suspect, entry.Path)))
 
 	rule := plan.Rule{Access: plan.Redact, Content: text, Unwatched: true, Origin: plan.Origin{Name: "ssh's settings"}}
 	if f.home != "" && !s.scope.granted(f.dir) && !s.scope.granted(entry.Path) {
@@ -152,7 +150,7 @@ func (f *sshFiles) read(name string, trusted bool) (entry hostfs.Entry, text str
 func (f *sshFiles) mayShow(name string, entry hostfs.Entry) bool {
 	model := f.survey.scope.Trust
 	exposedLinks := slices.DeleteFunc(slices.Clone(entry.Links), f.inDotSSH)
-	if !entry.IsRegular() || model.Reaches(trust.Granted, entry) || f.home != "" && model.FirstLink(bySandbox, exposedLinks) != "" {
+	if !entry.IsRegular() || model.Reaches(trust.Granted, entry) || f.home != "" && model.FirstLink(trust.Suspect, exposedLinks) != "" {
 		return false
 	}
 	return !slices.ContainsFunc(f.rules, func(r plan.Rule) bool {

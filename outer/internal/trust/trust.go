@@ -11,9 +11,10 @@
 //	a program that the caller names    Granted
 //	a symlink in a granted path        Granted, Recorded
 //	a git pointer                      Granted, Recorded
-//	a symlink that nobody pointed out  Granted, Recorded, InRepository
+//	a symlink that nobody pointed out  Suspect
 //
-// The last is one in $PWD, or on the way to the report. A path that cannot be
+// The last is one in $PWD, or on the way to the report or to ssh's settings.
+// A path that cannot be
 // looked at has every reason.
 package trust
 
@@ -49,6 +50,8 @@ const (
 
 	// Granted paths are those that this run's policy gives away.
 	Granted = Writable | InWorkspace
+	// Suspect is every sign that a sandbox has been at work.
+	Suspect = Granted | Recorded | InRepository
 )
 
 // Model judges canonical paths for one sandbox.

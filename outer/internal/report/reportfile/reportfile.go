@@ -58,7 +58,7 @@ func open(name string, model trust.Model) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if link := model.FirstLink(trust.Granted|trust.Recorded|trust.InRepository, entry.Links); link != "" {
+	if link := model.FirstLink(trust.Suspect, entry.Links); link != "" {
 		return nil, fmt.Errorf("a sandbox could have made the symlink %s; if you mean %s, name that instead", link, entry.Path)
 	}
 	f := &File{path: entry.Path, untrusted: model.Is(trust.Granted, entry.Path) || entry.IsRegular() && model.Is(trust.Recorded, entry.Path)}

@@ -20,6 +20,11 @@ const maxIncludeDepth = 10
 // UserSetting returns the value of a key in the config that all of the user's repositories share.
 func (f *Finder) UserSetting(key string) string { return f.userConfig().last(key) }
 
+// Setting is UserSetting for the repository with that common folder, whose own config wins.
+func (f *Finder) Setting(commonDir, key string) string {
+	return slices.Concat(f.userConfig(), f.withIncludes(commonDir+"/config")).last(key)
+}
+
 // FindUserConfig adds the user's own config to the inputs, even if no repository is entered.
 func (f *Finder) FindUserConfig() { f.userConfig() }
 
