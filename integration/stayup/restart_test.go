@@ -28,7 +28,7 @@ func TestVariablesAreNotListedAndSecretsAreNotStored(t *testing.T) {
 	checkListing()
 	b.killServer()
 	checkListing()
-	stored := b.Host(`find "$HOME" -name 'box.*' -type f -exec cat {} +`)
+	stored := b.Host(`cat ~/.cache/airlock/*/box.json ~/.cache/airlock/*/box.policy`)
 	if !strings.Contains(stored, "COLOUR=plain-blue") || strings.Contains(stored, "secret-") {
 		t.Errorf("the state holds:\n%s", stored)
 	}

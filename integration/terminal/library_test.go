@@ -43,8 +43,7 @@ func TestTheLibraryLeavesSignalHandlersAlone(t *testing.T) {
 			t.Parallel()
 			c := open(rig.New(t))
 			c.Write("job", "#!/bin/sh\ntrap 'stty size; resized=1' WINCH; echo ready; until [ $resized ]; do sleep 0.05; done\nwhile read line; do echo \"got $line\"; done\n")
-			self, err := os.Executable()
-			rig.Must(t, err)
+			self := fmt.Sprintf("/proc/%d/exe", os.Getpid()) // An ordinary user may not reach it by its path.
 			c.shell(shellquote.Join(self, libraryCaller, catchTSTP, rig.Bin("airlock-inner"), c.Policy().Bwrap))
 			c.expect("process ")
 			pid, err := strconv.Atoi(c.expect(" waits"))
