@@ -237,9 +237,9 @@ type Denial = report.Denial
 // Error is a refusal or a failure of Airlock itself, never of the command.
 //
 //	struct {
-//		Code    Code   `json:"code"`
-//		Message string `json:"message"`
-//		Hint    string `json:"hint"`
+//		Code    Code   `json:"code"`    // stable, for programs
+//		Message string `json:"message"` // the cause, for a person
+//		Hint    string `json:"hint"`    // the remedy
 //	}
 type Error = fault.Error
 

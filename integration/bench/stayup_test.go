@@ -38,8 +38,8 @@ func BenchmarkExec(b *testing.B) {
 
 	var listings []outer.Listing
 	rig.Must(b, json.Unmarshal([]byte(w.Run("list", "--json").OK().Stdout), &listings))
-	keeper := listings[0].PID
-	pid1 := rig.Descendants(keeper)[1]
+	server := listings[0].PID
+	pid1 := rig.Descendants(server)[1]
 	fmt.Println("\nCommands, 64 at a time")
 	for batch := range 5 {
 		var workers sync.WaitGroup
@@ -51,8 +51,8 @@ func BenchmarkExec(b *testing.B) {
 			})
 		}
 		workers.Wait()
-		fmt.Printf("  after %5d: keeper %d descriptors, %.1f MiB; PID 1 %d descriptors, %.1f MiB\n", (batch+1)*64*32,
-			descriptors(keeper), mebibytes(keeper, "VmRSS"), descriptors(pid1), mebibytes(pid1, "VmRSS"))
+		fmt.Printf("  after %5d: server %d descriptors, %.1f MiB; PID 1 %d descriptors, %.1f MiB\n", (batch+1)*64*32,
+			descriptors(server), mebibytes(server, "VmRSS"), descriptors(pid1), mebibytes(pid1, "VmRSS"))
 	}
 }
 

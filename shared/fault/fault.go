@@ -14,9 +14,9 @@ import (
 
 // Error is a refusal or a failure of Airlock itself, never of the command.
 type Error struct {
-	Code    Code   `json:"code"`
-	Message string `json:"message"`
-	Hint    string `json:"hint"`
+	Code    Code   `json:"code"`    // stable, for programs
+	Message string `json:"message"` // the cause, for a person
+	Hint    string `json:"hint"`    // the remedy
 }
 
 // New returns an Error whose message is formatted as by fmt.Sprintf.

@@ -14,7 +14,7 @@ type Access int
 const (
 	Outside       Access = iota // nothing: it is beyond the writable mounts
 	HiddenOutside               // nothing: it is beyond them, and hidden too
-	Fleeting                    // nothing: it would vanish with the operation's sandbox
+	Ephemeral                   // nothing: it would vanish with the operation's sandbox
 	Hidden
 	ReadOnly
 	Writable

@@ -19,10 +19,10 @@ const closed = ^uintptr(0)
 
 // Process is a running bubblewrap.
 type Process struct {
-	output   int
+	output     int
 	parentPipe [2]int // a pipe that is never written; its read end is the standard input
-	done     chan struct{}
-	status   unix.WaitStatus
+	done       chan struct{}
+	status     unix.WaitStatus
 
 	mu  sync.Mutex
 	pid int // zero once it is reaped, and so free to be another's

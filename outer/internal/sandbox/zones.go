@@ -41,7 +41,7 @@ func fileAccess(rule plan.Rule, inside, stayUp bool) filecmd.Access {
 	case rule.Dest == "/dev", rule.Dest == "/proc", rule.Dest == survey.CachePath:
 		return filecmd.Outside
 	case writable && rule.Kind == plan.Tmpfs && !stayUp:
-		return filecmd.Fleeting
+		return filecmd.Ephemeral
 	case writable && (inside || rule.Effect != plan.Imply): // What is implied is for git alone.
 		return filecmd.Writable
 	case !inside && rule.Access == plan.Hide:

@@ -29,7 +29,7 @@ func (r *request) permit(canonical string, need filecmd.Access) error {
 	case zone.Access == filecmd.Hidden:
 		return r.refuse(fault.PathForbidden, zone.Path+" is hidden"+because(zone)).
 			WithHint("if it should be seen, take that rule out or grant it with --read or --write")
-	case zone.Access == filecmd.Fleeting:
+	case zone.Access == filecmd.Ephemeral:
 		return fault.New(fault.PathEscapes, escapes, name).
 			WithHint("%s is made afresh for each command; use --in NAME, or keep /tmp in a folder with --tmp DIR", zone.Path)
 	case r.op.Reads():
