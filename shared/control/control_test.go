@@ -24,7 +24,6 @@ func generators() []*rapid.Generator[any] {
 	}
 }
 
-// A field that a message forgets to visit comes back empty.
 func TestEveryFieldIsEncoded(t *testing.T) {
 	for _, generator := range generators() {
 		for seed := range 30 {

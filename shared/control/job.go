@@ -99,42 +99,6 @@ func (*Exited) Kind() Kind    { return KindExited }
 func (*Drain) Kind() Kind     { return KindDrain }
 func (*Attempt) Kind() Kind   { return KindAttempt }
 
-func (m *Started) Fields(c *Codec) { Int(c, &m.PID) }
-func (*Terminate) Fields(*Codec)   {}
-func (m *Stopped) Fields(c *Codec) { Int(c, &m.Signal) }
-func (m *Resume) Fields(c *Codec)  { Bool(c, &m.Foreground) }
-func (*Drain) Fields(*Codec)       {}
-
-func (m *Spawn) Fields(c *Codec) {
-	Strings(c, &m.Argv)
-	Strings(c, &m.Env)
-	String(c, &m.Dir)
-	List(c, &m.Targets, Int[int])
-	Int(c, &m.Timeout)
-	List(c, &m.Terminal.Streams, Int[int])
-	String(c, &m.Terminal.Modes)
-	Int(c, &m.Terminal.Rows)
-	Int(c, &m.Terminal.Cols)
-	Bool(c, &m.Terminal.Foreground)
-}
-
-func (m *Signal) Fields(c *Codec) {
-	Int(c, &m.Signal)
-	Bool(c, &m.Group)
-}
-
-func (m *Exited) Fields(c *Codec) {
-	Int(c, &m.Code)
-	Int(c, &m.Signal)
-	Bool(c, &m.TimedOut)
-}
-
-func (m *Attempt) Fields(c *Codec) {
-	Int(c, &m.Op)
-	String(c, &m.Target)
-	Int(c, &m.Count)
-}
-
 // Status is the exit status that a shell would show.
 func (m *Exited) Status() int {
 	if m.Signal != 0 {

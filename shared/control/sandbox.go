@@ -12,10 +12,14 @@
 // when its control connection closes.
 package control
 
-import "github.com/airlock/airlock/shared/fault"
+import (
+	"time"
 
-// Version changes whenever a message does. The framing, Hello and Failure
-// never change, so that any two releases can report that they do not match.
+	"github.com/airlock/airlock/shared/fault"
+)
+
+// Version changes whenever a message does, even in the order of its fields. The framing,
+// Hello and Failure never change, so that any two releases can report that they do not match.
 const Version = 2
 
 // Kind identifies a message on the wire.
@@ -107,6 +111,38 @@ type Go struct{}
 // with it. The outer stage listens or connects on it, so no relay runs inside.
 type Socket struct{ IPv6 bool }
 
+// CheckInterval is how often the outer stage checks the guards.
+const CheckInterval = 100 * time.Millisecond
+
+// ExitUnchecked is PID 1's exit status when it ends the sandbox because a
+// watched path changed while the outer stage was not checking.
+const ExitUnchecked = 3
+
+// Guard is a mount that takes access away from a host path.
+type Guard struct {
+	Dest       string
+	Hidden     bool // the host may remove the path, which leaves nothing to hide
+	InWritable bool // once the mount is gone, a command can rename what is there
+}
+
+// Checked says that the outer stage is running, and so checking the guards.
+// While these do not come, it is suspended, and PID 1 watches in its place.
+//
+// The first may come with the inotify descriptor that reports new entries
+// beside hidden paths. PID 1 only asks whether it has unread events.
+type Checked struct {
+	// Stores, unless empty, replaces the list of credential stores that no mount covers.
+	Stores []Store
+}
+
+// Store is the state in which a credential store held no secret.
+// Inode and Changed are zero if it was absent.
+type Store struct {
+	Dest    string
+	Inode   int64
+	Changed int64 // the change time, in nanoseconds
+}
+
 func (*Hello) Kind() Kind   { return KindHello }
 func (*Failure) Kind() Kind { return KindFailure }
 func (*Setup) Kind() Kind   { return KindSetup }
@@ -114,44 +150,11 @@ func (*Ready) Kind() Kind   { return KindReady }
 func (*Attach) Kind() Kind  { return KindAttach }
 func (*Go) Kind() Kind      { return KindGo }
 func (*Socket) Kind() Kind  { return KindSocket }
+func (*Checked) Kind() Kind { return KindChecked }
 
-func (m *Hello) Fields(c *Codec)  { Int(c, &m.Version) }
-func (*Attach) Fields(*Codec)     {}
-func (*Go) Fields(*Codec)         {}
-func (m *Socket) Fields(c *Codec) { Bool(c, &m.IPv6) }
-
+// Fields is spelled out, so that a new field of fault.Error cannot change the encoding.
 func (m *Failure) Fields(c *Codec) {
 	String(c, &m.Code)
 	String(c, &m.Message)
 	String(c, &m.Hint)
-}
-
-func (m *Setup) Fields(c *Codec) {
-	List(c, &m.Binds, func(c *Codec, b *Bind) {
-		Int(c, &b.FD)
-		String(c, &b.Dest)
-		Bool(c, &b.ReadOnly)
-	})
-	Strings(c, &m.ReadOnly)
-	Strings(c, &m.Anchors)
-	Strings(c, &m.Links)
-	List(c, &m.Guards, func(c *Codec, g *Guard) {
-		String(c, &g.Dest)
-		Bool(c, &g.Hidden)
-		Bool(c, &g.InWritable)
-	})
-	Strings(c, &m.Writable)
-	Strings(c, &m.KnownSockets)
-	Strings(c, &m.AllowSockets)
-	String(c, &m.UnixSockets)
-	Bool(c, &m.NoProc)
-	Bool(c, &m.Explain)
-	Bool(c, &m.StayUp)
-}
-
-func (m *Ready) Fields(c *Codec) {
-	String(c, &m.UnixSockets)
-	Int(c, &m.LandlockABI)
-	Bool(c, &m.Watching)
-	Strings(c, &m.Warnings)
 }

@@ -9,6 +9,10 @@
 package filecmd
 
 import (
+	"encoding/binary"
+	"errors"
+	"io"
+
 	"github.com/airlock/airlock/shared/control"
 	"github.com/airlock/airlock/shared/handoff"
 )
@@ -59,13 +63,27 @@ type Entry struct {
 // Kind makes an Entry a control.Message, for the sake of its encoding.
 func (*Entry) Kind() control.Kind { return control.KindPrivate }
 
-// Fields visits each field in order.
-func (e *Entry) Fields(c *control.Codec) {
-	control.String(c, &e.Name)
-	control.Int(c, &e.Mode)
-	control.Int(c, &e.Size)
-	control.Int(c, &e.Seconds)
-	control.Int(c, &e.Nanos)
-	control.String(c, &e.Target)
-	control.Bool(c, &e.Hidden)
+// MaxFrame bounds a frame's body.
+const MaxFrame = 256 << 10
+
+// AppendFrame appends body to stream, behind its length. Frames tell a stream
+// that is complete from one whose sender has died: a pipe ends alike for both.
+func AppendFrame(stream, body []byte) []byte {
+	return append(binary.BigEndian.AppendUint32(stream, uint32(len(body))), body...)
+}
+
+// ReadFrame reads the next body into buf. It returns io.EOF only between frames.
+func ReadFrame(r io.Reader, buf *[MaxFrame]byte) ([]byte, error) {
+	if _, err := io.ReadFull(r, buf[:4]); err != nil {
+		return nil, err
+	}
+	size := binary.BigEndian.Uint32(buf[:4])
+	if size > MaxFrame {
+		return nil, errors.New("a frame is too long")
+	}
+	_, err := io.ReadFull(r, buf[:size])
+	if err == io.EOF {
+		err = io.ErrUnexpectedEOF
+	}
+	return buf[:size], err
 }
