@@ -28,18 +28,24 @@ func examine(ctx context.Context, p policy.Policy, c *Checkup) error {
 		c.Kernel = unix.ByteSliceToString(system.Release[:])
 	}
 	p.Timeout = max(p.Timeout, doctorLimit)
-	spec, err := prepare(ctx, caller.Current(), p, sandbox.Options{})
+	err := sandbox.Retry(sandbox.Options{}, func(options sandbox.Options) error { return trySandbox(ctx, p, options, c) })
 	if errors.Is(err, job.TimedOut) {
-		return tooSlow(p.Timeout)
-	} else if err != nil {
+		return fault.New(fault.SetupFailed, "a command that does nothing took more than %v in the sandbox", p.Timeout).
+			WithHint("check this host's load, and try again")
+	}
+	return err
+}
+
+// trySandbox runs a command that does nothing, and notes in c what it learns on the way.
+func trySandbox(ctx context.Context, p policy.Policy, options sandbox.Options, c *Checkup) error {
+	spec, err := prepare(ctx, caller.Current(), p, options)
+	if err != nil {
 		return err
 	}
 	c.Bwrap, c.BwrapLegacy, c.Inner = spec.Bwrap.Path, spec.Bwrap.Legacy, spec.Inner
-	c.Warnings = slices.Concat(c.Warnings, installWarnings(spec), gitWarnings(spec))
+	c.Warnings = append(c.Warnings[:0], slices.Concat(installWarnings(spec), gitWarnings(spec))...)
 	launched, err := sandbox.Launch(ctx, spec)
-	if errors.Is(err, job.TimedOut) {
-		return tooSlow(p.Timeout)
-	} else if err != nil {
+	if err != nil {
 		return err
 	}
 	// The inner binary is the one program that is sure to be there.
@@ -56,20 +62,13 @@ func examine(ctx context.Context, p policy.Policy, c *Checkup) error {
 	case r.Error != nil:
 		return r.Error
 	case r.Status == StatusTimedOut:
-		return tooSlow(p.Timeout)
+		return job.TimedOut
 	case r.ExitCode != 0:
 		return fault.New(fault.SetupFailed, "a command that cannot fail exited with %d in the sandbox", r.ExitCode).WithHint("reinstall Airlock")
-	default:
-		c.Protections, c.Warnings = r.Protections, append(c.Warnings, r.Warnings...)
 	}
-	c.LandlockABI = launched.LandlockABI()
-	c.Warnings = append(c.Warnings, landlockWarnings(c.LandlockABI)...)
+	c.Protections, c.LandlockABI = outcome.Report.Protections, launched.LandlockABI()
+	c.Warnings = append(c.Warnings, slices.Concat(outcome.Report.Warnings, landlockWarnings(c.LandlockABI))...)
 	return nil
-}
-
-func tooSlow(limit time.Duration) error {
-	return fault.New(fault.SetupFailed, "a command that does nothing took more than %v in the sandbox", limit).
-		WithHint("check this host's load, and try again")
 }
 
 func installWarnings(b *sandbox.Spec) []string {

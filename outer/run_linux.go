@@ -42,14 +42,14 @@ func (r *run) start(c *Cmd) error {
 	if c.sandbox != nil {
 		r.refused = r.startIn(c.sandbox.backend)
 	} else {
-		r.refused = sandbox.Retry(r.startAlone)
+		r.refused = sandbox.Retry(sandbox.Options{Argv: c.Args, Notice: r.notice, Progress: r.progress}, r.startAlone)
 	}
 	return r.refused
 }
 
 // startAlone starts the command in a sandbox of its own. These are all the
 // steps of a run but the last: wait collects the end, which closes the sandbox.
-func (r *run) startAlone() error {
+func (r *run) startAlone(options sandbox.Options) error {
 	r.discardAttempt()
 	c, p := r.cmd, r.cmd.ownPolicy()
 	command := r.command(p.KeepFDs)
@@ -62,7 +62,8 @@ func (r *run) startAlone() error {
 		return err
 	}
 	// Survey the host, plan the mounts, and assemble bubblewrap's arguments.
-	spec, err := sandbox.Prepare(c.ctx, scope, sandbox.Options{Argv: c.Args, Report: r.file.Path(), Notice: r.notice, Progress: r.progress})
+	options.Report = r.file.Path()
+	spec, err := sandbox.Prepare(c.ctx, scope, options)
 	if err != nil {
 		return err
 	}

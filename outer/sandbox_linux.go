@@ -31,33 +31,26 @@ type backend interface {
 
 // local is a sandbox that this process started.
 type local struct {
-	sandbox *sandbox.Sandbox
-	server  *named.Server // nil if it has no name
+	*sandbox.Sandbox
+	server *named.Server // nil if it has no name
 }
-
-func (l local) NewSession(ctx context.Context, request job.Request) (*job.Session, error) {
-	return l.sandbox.NewSession(ctx, request)
-}
-
-func (l local) DryRun(request job.Request) (string, error) { return l.sandbox.DryRun(request) }
-
-func (l local) Roots() []string { return l.sandbox.Roots() }
 
 func (l local) Allow(p policy.Policy) error {
 	if l.server != nil {
 		return l.server.Allow(p)
 	}
-	return l.sandbox.Allow(p)
+	return l.Sandbox.Allow(p)
 }
 
 func (l local) Stop() error {
-	l.sandbox.Stop()
+	l.Sandbox.Stop()
 	l.awaitEnd()
 	return nil
 }
 
 func (l local) awaitEnd() {
-	if <-l.sandbox.Closed(); l.server != nil {
+	<-l.Closed()
+	if l.server != nil {
 		l.server.Wait()
 	}
 }
@@ -76,36 +69,33 @@ func start(ctx context.Context, name string, p policy.Policy) (_ backend, notice
 		return nil, "", fault.New(fault.PolicyInvalid, "a sandbox that stays up has no descriptors to keep").WithHint("give --keep-fd to each command")
 	}
 	c := caller.Current()
-	launch := func() (launched *sandbox.Sandbox, err error) {
-		err = sandbox.Retry(func() (err error) {
-			launched, err = launchOnce(ctx, c, p)
-			return err
-		})
-		return launched, err
-	}
 	var l local
 	if name == "" {
-		l.sandbox, err = launch()
+		l.Sandbox, err = launch(ctx, c, p)
 	} else if l.server, err = named.Claim(c, name); err == nil {
-		l.sandbox, err = l.server.Start(launch)
+		l.Sandbox, err = l.server.Start(func() (*sandbox.Sandbox, error) { return launch(ctx, c, p) })
 	}
 	if err != nil {
 		return nil, "", err
 	}
-	return l, strings.Join(l.sandbox.Notices(), "; "), nil
+	return l, strings.Join(l.Notices(), "; "), nil
 }
 
-func launchOnce(ctx context.Context, c caller.Caller, p policy.Policy) (*sandbox.Sandbox, error) {
-	spec, err := prepare(ctx, c, p, sandbox.Options{StayUp: true})
-	if err != nil {
-		return nil, err
-	}
-	launched, err := sandbox.Launch(ctx, spec)
-	if err == nil {
+// launch starts a sandbox that stays up, and waits until it is ready.
+func launch(ctx context.Context, c caller.Caller, p policy.Policy) (launched *sandbox.Sandbox, err error) {
+	err = sandbox.Retry(sandbox.Options{StayUp: true}, func(options sandbox.Options) error {
+		spec, err := prepare(ctx, c, p, options)
+		if err != nil {
+			return err
+		}
+		if launched, err = sandbox.Launch(ctx, spec); err != nil {
+			return err
+		}
 		if err = launched.AwaitReady(); err != nil {
 			launched.Close()
 		}
-	}
+		return err
+	})
 	return launched, err
 }
 
@@ -117,7 +107,7 @@ func wait(b backend) error {
 		return errors.New("only the process that started a sandbox can wait for it")
 	}
 	l.awaitEnd()
-	return l.sandbox.Failure()
+	return l.Failure()
 }
 
 func list() ([]Listing, error) {

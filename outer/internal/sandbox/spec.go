@@ -26,6 +26,8 @@ type Options struct {
 	DryRun bool     // change nothing on the host
 	Report string   // a file to keep read-only
 	Argv   []string // the one command of a sandbox that does not stay up
+	// NoMounter asks for a plan that does without the mounter, where there is a choice.
+	NoMounter bool
 	// Notice takes lines for the user that should not wait for the command's end,
 	// and Progress those about slow work. Either may be nil.
 	Notice, Progress func(string)
@@ -91,7 +93,8 @@ func (s *Spec) findPrograms(ctx context.Context) (err error) {
 func (s *Spec) plan(ctx context.Context, noCaches bool) error {
 	surveyed, err := survey.Take(ctx, s.scope, survey.Options{
 		State: s.state, Inner: s.Inner, ReadOnly: []string{s.options.Report, s.Bwrap.Path},
-		StayUp: s.options.StayUp, NoCaches: noCaches, Before050: s.Bwrap.Before050, Remember: !s.options.DryRun,
+		StayUp: s.options.StayUp, NoCaches: noCaches, NoMounter: s.options.NoMounter,
+		Before050: s.Bwrap.Before050, Remember: !s.options.DryRun,
 	})
 	if err != nil {
 		return err

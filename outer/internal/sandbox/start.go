@@ -32,16 +32,22 @@ const perMount = startLimit / plan.MaxMounts
 const maxStarts = 5
 
 // Retry calls start again while it fails because the host changed a path that
-// Airlock found by itself. Such errors come only before the command begins.
-func Retry(start func() error) (err error) {
-	for range maxStarts {
-		err = start()
+// Airlock found by itself, and once more, with NoMounter, if the mounter fails.
+// Such errors come only before the command begins.
+func Retry(options Options, start func(Options) error) error {
+	for starts := 1; ; {
+		err := start(options)
+		_, granted := errors.AsType[guard.GrantChanged](err)
 		changed := errors.Is(err, fault.PathVanished) || errors.Is(err, fault.PathReplaced)
-		if _, granted := errors.AsType[guard.GrantChanged](err); granted || !changed {
-			break
+		switch {
+		case errors.Is(err, fault.FeatureUnavailable) && !options.NoMounter:
+			options.NoMounter = true
+		case changed && !granted && starts < maxStarts:
+			starts++
+		default:
+			return err
 		}
 	}
-	return err
 }
 
 // Launch starts bubblewrap and does not wait for it: AwaitReady does. ctx bounds
