@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"path/filepath"
 	"strings"
 
 	"github.com/airlock/airlock/outer/internal/hostfs"
@@ -103,7 +102,7 @@ func (m Mask) create(in string) (string, error) {
 		}
 	}
 	for _, point := range m.MountPoints {
-		for folder := path.Dir(point); folder != "."; folder = filepath.Dir(folder) {
+		for folder := path.Dir(point); folder != "."; folder = path.Dir(folder) {
 			err = errors.Join(err, os.Chmod(path.Join(dir, folder), m.mode()))
 		}
 	}

@@ -5,12 +5,10 @@
 //	bwrap/         what each bubblewrap binary supports
 //	caches/        one folder of tool caches for each workspace
 //	git/           what was derived from git's large files
-//	git/           what was derived from git's large files
 //	masks/         what is mounted over hidden and redacted paths
 //	placeholders/  which runs hold placeholders, in case they are killed
 //	sandboxes/     the sandboxes that stay up
 //	writable-*     one record for each folder that a sandbox could write
-//	writable-*     the folders in which a sandbox could write
 package state
 
 import (

@@ -87,11 +87,8 @@ func fileProxy(folder string) string {
 // goSource covers the modules that go fetches without asking a proxy. Their
 // repositories mostly want credentials, which the sandbox does not have.
 func (c Cache) goSource(cmd command) source {
-	if c.Offline {
-		return source{}
-	}
 	project := cmd.files("go.sum", "go.work")
-	if len(project) == 0 && !cmd.mentions("go") {
+	if c.Offline || len(project) == 0 && !cmd.mentions("go") {
 		return source{}
 	}
 	s := c.goSettings()

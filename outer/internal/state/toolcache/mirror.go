@@ -42,14 +42,13 @@ type mirror struct {
 	pruned       int // links removed
 }
 
-func (c Cache) mirrorSource(ctx context.Context, progress *Progress, private *os.Root, s source) error {
+func (c Cache) mirrorSource(ctx context.Context, progress *Progress, private *os.Root, s source) (err error) {
 	if canonical, err := filepath.EvalSymlinks(s.host); err == nil {
 		s.host = canonical
 	}
 	m := mirror{source: s, ctx: ctx, progress: progress, top: private, hidden: c.hiddenAround(s.host)}
 
 	root := folder{name: "."}
-	var err error
 	if root.host, err = os.OpenRoot(s.host + "/."); err == nil {
 		defer root.host.Close()
 	} else if !errors.Is(err, fs.ErrNotExist) {
@@ -126,16 +125,16 @@ func (m *mirror) isHidden(name string) bool {
 // stays, unless it is a copy that is older than the host's file.
 func (m *mirror) add(f folder, onHost, inPrivate fs.FileInfo) error {
 	name := path.Join(f.name, onHost.Name())
-	switch t := m.actionFor(name, onHost.IsDir()); {
-	case t == descend && onHost.IsDir() && (inPrivate == nil || inPrivate.IsDir()):
+	switch how := m.actionFor(name, onHost.IsDir()); {
+	case how == descend && onHost.IsDir() && (inPrivate == nil || inPrivate.IsDir()):
 		return m.enter(f, onHost, inPrivate)
-	case t == link && inPrivate == nil:
+	case how == link && inPrivate == nil:
 		return f.private.Symlink(m.host+"/"+name, onHost.Name())
-	case t == copyFile && onHost.Mode().IsRegular() && (inPrivate == nil || onHost.ModTime().After(inPrivate.ModTime())):
+	case how == copyFile && onHost.Mode().IsRegular() && (inPrivate == nil || onHost.ModTime().After(inPrivate.ModTime())):
 		return m.copy(f, onHost.Name())
-	case t == wheel && onHost.IsDir() && inPrivate == nil:
+	case how == wheel && onHost.IsDir() && inPrivate == nil:
 		return m.addWheel(f, onHost)
-	case t == alternate:
+	case how == alternate:
 		return m.addAlternate(name)
 	}
 	return nil
@@ -144,12 +143,12 @@ func (m *mirror) add(f folder, onHost, inPrivate fs.FileInfo) error {
 // prune removes links that have lost their target: a tool would try to write through them.
 func (m *mirror) prune(f folder, inPrivate fs.FileInfo) error {
 	name := path.Join(f.name, inPrivate.Name())
-	switch t := m.actionFor(name, inPrivate.IsDir()); {
-	case t == descend && inPrivate.IsDir():
+	switch how := m.actionFor(name, inPrivate.IsDir()); {
+	case how == descend && inPrivate.IsDir():
 		return m.enter(f, nil, inPrivate)
-	case t == wheel && inPrivate.IsDir():
+	case how == wheel && inPrivate.IsDir():
 		return m.pruneWheel(f, inPrivate)
-	case t == link && inPrivate.Mode()&fs.ModeSymlink != 0:
+	case how == link && inPrivate.Mode()&fs.ModeSymlink != 0:
 		if target, err := f.private.Readlink(inPrivate.Name()); err == nil && target == m.host+"/"+name {
 			m.pruned++
 			return f.private.Remove(inPrivate.Name())

@@ -4,8 +4,14 @@ package toolcache
 
 import (
 	"cmp"
+	"crypto/sha512"
+	"encoding/base64"
+	"encoding/hex"
+	"path"
 	"path/filepath"
 	"strings"
+	"sync"
+	"syscall"
 
 	"github.com/airlock/airlock/outer/internal/plan"
 )
@@ -62,4 +68,41 @@ func npmAction(name string, isDir bool) action {
 		return descendOr(isDir, copyFile)
 	}
 	return skip
+}
+
+const (
+	npmLock    = "package-lock.json"
+	maxNpmLock = 32 << 20
+)
+
+// lockedNpmAction narrows npmAction to the tarballs that the folders' lock files
+// name; npm finds those by digest, without its index. The files are untrusted,
+// but can only choose among what npmAction would mirror anyway.
+func lockedNpmAction(folders []string) func(string, bool) action {
+	wanted := sync.OnceValue(func() map[string]bool { return lockedTarballs(folders) }) // Not read while the stamp is unchanged.
+	return func(name string, isDir bool) action {
+		if !wanted()[name] {
+			return skip
+		}
+		return npmAction(name, isDir)
+	}
+}
+
+// lockedTarballs returns the path of each digest in the lock files, and of the folders above it.
+func lockedTarballs(folders []string) map[string]bool {
+	names := map[string]bool{}
+	for _, folder := range folders {
+		for rest := range strings.SplitSeq(readRegular(folder+"/"+npmLock, syscall.O_NOFOLLOW, maxNpmLock), "sha512-") {
+			encoded, _, _ := strings.Cut(rest, `"`)
+			digest, err := base64.StdEncoding.DecodeString(encoded)
+			if err != nil || len(digest) != sha512.Size {
+				continue
+			}
+			sum := hex.EncodeToString(digest)
+			for name := path.Join("_cacache/content-v2/sha512", sum[:2], sum[2:4], sum[4:]); name != "."; name = path.Dir(name) {
+				names[name] = true
+			}
+		}
+	}
+	return names
 }

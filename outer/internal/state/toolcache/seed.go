@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -36,7 +37,7 @@ func (c Cache) Seed(ctx context.Context, progress *Progress, folders []string, a
 	if err := c.linkCargoConfig(folders); err != nil {
 		warnings = append(warnings, fmt.Sprintf("cargo will not see your settings (`airlock clean` may help): %v", err))
 	}
-	cmd := command{folders: slices.Compact(slices.Clone(folders)), argv: argv}
+	cmd := command{folders: slices.Compact(slices.Clone(folders)), words: wordsOf(argv)}
 	for _, s := range [...]source{c.goSource(cmd), c.npmSource(cmd), c.pipSource(cmd), c.uvSource(cmd), c.cargoSource(cmd)} {
 		if s.host == "" {
 			continue
@@ -108,7 +109,10 @@ func (c Cache) refresh(ctx context.Context, progress *Progress, s source) error 
 		return ctx.Err()
 	}
 	if locked {
-		clearStaging(private)
+		// What a killed run left does no harm if it stays. The rename keeps a
+		// run without the lock from putting a half-removed folder in place.
+		_ = private.Rename(stagingDir, trashDir)
+		_ = private.RemoveAll(trashDir)
 	}
 	if err := private.MkdirAll(stagingDir, 0o700); err != nil {
 		return err
@@ -123,13 +127,6 @@ func (c Cache) refresh(ctx context.Context, progress *Progress, s source) error 
 		return errors.Join(err, ignore(private.Remove(stampName), fs.ErrNotExist))
 	}
 	return errors.Join(err, replaceLink(private, stamp, stampName))
-}
-
-// clearStaging removes what a killed run left; it does no harm if it stays. The
-// rename keeps a run without the lock from putting a half-removed folder in place.
-func clearStaging(private *os.Root) {
-	_ = private.Rename(stagingDir, trashDir)
-	_ = private.RemoveAll(trashDir)
 }
 
 // waitForLock saves parallel runs from all doing the same work. Correctness does
@@ -148,4 +145,26 @@ func ignore(err, expected error) error {
 		return nil
 	}
 	return err
+}
+
+// Progress says how far Seed has come. It may be read while Seed runs.
+type Progress struct {
+	source  atomic.Pointer[string]
+	entries atomic.Int64
+}
+
+func (p *Progress) begin(source string) {
+	p.entries.Store(0)
+	p.source.Store(&source)
+}
+
+func (p *Progress) String() string {
+	switch source, entries := p.source.Load(), p.entries.Load(); {
+	case source == nil:
+		return "preparing the private caches"
+	case entries == 0:
+		return fmt.Sprintf("waiting to prepare the private %s cache", *source)
+	default:
+		return fmt.Sprintf("preparing the private %s cache: %d entries so far", *source, entries)
+	}
 }

@@ -2,7 +2,12 @@
 
 package toolcache
 
-import "io/fs"
+import (
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+)
 
 // source is a tool's cache on the host. The zero value is none.
 type source struct {
@@ -29,9 +34,42 @@ const (
 	alternate        // git's objects: an empty store that names the host's as its alternate
 )
 
-func descendOr(isDir bool, t action) action {
+func descendOr(isDir bool, forFile action) action {
 	if isDir {
 		return descend
 	}
-	return t
+	return forFile
+}
+
+// command is what Seed guesses the needed tools from.
+type command struct {
+	folders []string // in which to look for project files
+	words   []string // of its arguments
+}
+
+// wordsOf splits arguments as if they were scripts, and keeps the last part of each path.
+func wordsOf(argv []string) (words []string) {
+	isBoundary := func(r rune) bool { return strings.ContainsRune(" \t\n;&|()`'\"=", r) }
+	for word := range strings.FieldsFuncSeq(strings.Join(argv, " "), isBoundary) {
+		words = append(words, word[strings.LastIndexByte(word, '/')+1:])
+	}
+	return words
+}
+
+// files returns those of the named files that are in the command's folders.
+func (cmd command) files(names ...string) (found []fs.FileInfo) {
+	for _, folder := range cmd.folders {
+		for _, name := range names {
+			if info, err := os.Lstat(folder + "/" + name); err == nil {
+				found = append(found, info)
+			}
+		}
+	}
+	return found
+}
+
+func (cmd command) has(names ...string) bool { return len(cmd.files(names...)) > 0 }
+
+func (cmd command) mentions(words ...string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(cmd.words, word) })
 }

@@ -3,6 +3,7 @@
 package toolcache
 
 import (
+	"crypto/rand"
 	"fmt"
 	"io/fs"
 	"path"
@@ -28,7 +29,7 @@ func (m *mirror) addWheel(parent folder, onHost fs.FileInfo) (err error) {
 		return nil // Not a wheel but an environment, which cannot be moved.
 	}
 
-	staged := stagingDir + "/" + uniqueName()
+	staged := stagingDir + "/" + rand.Text()
 	if err := m.top.Mkdir(staged, 0o700); err != nil {
 		return err
 	}
