@@ -10,9 +10,6 @@ func StripValue(name, value string) string { return StripSetting(name, stripConn
 
 // stripConnection takes the password out of a connection string that is no URL.
 func stripConnection(text string) string {
-	if !strings.ContainsAny(text, "=@") {
-		return text
-	}
 	// Go's MySQL driver has user:password@tcp(host), and Oracle's user/password@host.
 	if at := max(strings.LastIndex(text, "@tcp("), strings.LastIndex(text, "@unix(")); at >= 0 {
 		if user, password, _ := strings.Cut(text[:at], ":"); password != "" && !IsReference(password) {
@@ -26,9 +23,6 @@ func stripConnection(text string) string {
 
 // stripParameters empties each secret NAME=VALUE that starts text or follows one of the delimiters.
 func stripParameters(text, delimiters string) string {
-	if !strings.Contains(text, "=") {
-		return text
-	}
 	var clean strings.Builder
 	copied := 0
 	for i := 0; i < len(text); i++ {
@@ -72,7 +66,7 @@ func DescribesSecret(option string) bool {
 	for word, rest := nextWord(rest); word != ""; word, rest = nextWord(rest) {
 		previous, last = last, word
 	}
-	endsInSecret := last == "" || isDigit(last[0]) || isSecretName("A_"+last, true) || hasPair(variables[wordPair], previous, last) ||
+	endsInSecret := last == "" || isDigit(last[0]) || isSecretName("A_"+last, true) || slices.Contains(variables[wordPair], previous+"_"+last) ||
 		slices.Contains([]string{"VALUE", "STRING", "ID", "HASH", "DATA"}, last)
 	return !endsInSecret || slices.Contains([]string{"MAX", "MIN", "NUM", "NO"}, first)
 }

@@ -3,11 +3,13 @@ package environ
 import (
 	"slices"
 	"strings"
+
+	"github.com/airlock/airlock/shared/denylist"
 )
 
 const (
 	// socketDenies carries the deny list to the inner stage. Only the outer stage may set it.
-	socketDenies = "BWRAP_RUNTIME_SOCKET_DENIES"
+	socketDenies = denylist.Variable
 
 	defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 )

@@ -1,6 +1,9 @@
 package environ
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // IsReference reports whether a value only names a variable. It holds no
 // secret, and must survive for --env to have any effect.
@@ -21,14 +24,8 @@ func IsReference(value string) bool {
 }
 
 func isIdentifier(name string) bool {
-	return name != "" && !isDigit(name[0]) && identifierLen(name) == len(name)
-}
-
-func identifierLen(text string) (n int) {
-	for n < len(text) && (isLetter(text[n]) || isDigit(text[n]) || text[n] == '_') {
-		n++
-	}
-	return n
+	isOther := func(c byte) bool { return !isLetter(c) && !isDigit(c) && c != '_' }
+	return name != "" && !isDigit(name[0]) && !slices.ContainsFunc([]byte(name), isOther)
 }
 
 // helperHoldsSecret reports whether the script of a git credential helper

@@ -5,6 +5,47 @@ import (
 	"strings"
 )
 
+// match says how an entry of the table is compared with a name.
+type match int
+
+const (
+	wordEnd    match = iota // a word of the name ends in it
+	wholeWord               // it is a word of the name
+	wordPair                // it is two words in a row
+	lastWord                // it is the last word
+	lastOfMany              // it is the last of several words
+	exceptPair              // it is the last two words, and then lastOfMany does not count
+	hostSocket              // it is the whole name
+)
+
+// variables lists the names that commands do not inherit.
+var variables = [...][]string{
+	// Suffixes, because of names like PGPASSWORD.
+	wordEnd:   {"TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "APIKEY", "ACCESSKEY", "SECRETKEY", "PRIVATEKEY", "AUTHKEY"},
+	wholeWord: {"SECRETS", "PASSWORDS", "PASSCODE", "CREDENTIALS", "CREDS", "AUTHORIZATION", "SSHPASS", "SMTPPASS", "CONNECTIONSTRING", "CONNSTR"},
+	wordPair: {
+		"API_KEY", "API_KEYS", "ACCESS_KEY", "ACCESS_KEYS", "PRIVATE_KEY", "PRIVATE_KEYS", "API_TOKENS", "ACCESS_TOKENS", "AUTH_TOKENS",
+		"AUTH_CONFIG", "AUTH_IDENT", "AUTH_HEADER", "AUTH_HEADERS", "CUSTOM_HEADERS", "HTTP_HEADERS",
+		"OTLP_HEADERS", "TRACES_HEADERS", "METRICS_HEADERS", "LOGS_HEADERS", "PROFILES_HEADERS",
+		"CONNECTION_STRING", "CONNECTION_STRINGS", "WEBHOOK_URL", "SEED_PHRASE", "KUBECONFIG_DATA", "OP_SESSION", "BW_SESSION",
+	},
+	// DB_PASS but not PASS_THROUGH, STRIPE_KEY but not GIT_CONFIG_KEY_0.
+	lastWord:   {"AUTH", "CREDENTIAL", "JWT", "MNEMONIC"},
+	lastOfMany: {"PASS", "PWD", "PW", "PAT", "COOKIE", "WEBHOOK", "KEY"},
+	exceptPair: {"PUBLIC_KEY", "CACHE_KEY", "SORT_KEY", "PARTITION_KEY", "IDEMPOTENCY_KEY"},
+	// Without these a tool takes its fallback at once, instead of failing to connect.
+	hostSocket: {
+		"SSH_AUTH_SOCK", "SSH_AGENT_PID", "GPG_AGENT_INFO", "GNOME_KEYRING_CONTROL",
+		"DOCKER_HOST", "CONTAINER_HOST", "CONTAINERD_ADDRESS", "BUILDKIT_HOST",
+		"DBUS_SESSION_BUS_ADDRESS", "DBUS_SYSTEM_BUS_ADDRESS", "AT_SPI_BUS_ADDRESS", "NOTIFY_SOCKET",
+		"DISPLAY", "XAUTHORITY", "SESSION_MANAGER", "WAYLAND_DISPLAY", "WAYLAND_SOCKET",
+		"SWAYSOCK", "I3SOCK", "HYPRLAND_INSTANCE_SIGNATURE", "PULSE_SERVER", "PIPEWIRE_REMOTE",
+		"TMUX", "TMUX_PANE", "STY", "ZELLIJ", "KITTY_LISTEN_ON", "WEZTERM_UNIX_SOCKET", "ALACRITTY_SOCKET",
+		"NVIM", "NVIM_LISTEN_ADDRESS", "VSCODE_IPC_HOOK", "VSCODE_IPC_HOOK_CLI", "VSCODE_GIT_IPC_HANDLE",
+		"WSL_INTEROP",
+	},
+}
+
 // IsSecret reports whether a variable, or a setting in a file, looks like a
 // secret. Names are judged by word, so that TOKENIZERS_PARALLELISM is not one.
 func IsSecret(name, value string) bool {
@@ -24,18 +65,12 @@ func isSecretName(name string, byLastWord bool) bool {
 	for word, rest := nextWord(name); word != ""; word, rest = nextWord(rest) {
 		previous, last = last, word
 		endsIn := func(suffix string) bool { return strings.HasSuffix(word, suffix) }
-		if slices.ContainsFunc(variables[wordEnd], endsIn) || slices.Contains(variables[wholeWord], word) || hasPair(variables[wordPair], previous, word) {
+		if slices.ContainsFunc(variables[wordEnd], endsIn) || slices.Contains(variables[wholeWord], word) || slices.Contains(variables[wordPair], previous+"_"+word) {
 			return true
 		}
 	}
 	return byLastWord && (slices.Contains(variables[lastWord], last) ||
-		previous != "" && slices.Contains(variables[lastOfMany], last) && !hasPair(variables[exceptPair], previous, last))
-}
-
-func hasPair(pairs []string, first, second string) bool {
-	return slices.ContainsFunc(pairs, func(pair string) bool {
-		return len(pair) == len(first)+1+len(second) && pair[len(first)] == '_' && pair[:len(first)] == first && pair[len(first)+1:] == second
-	})
+		previous != "" && slices.Contains(variables[lastOfMany], last) && !slices.Contains(variables[exceptPair], previous+"_"+last))
 }
 
 // isBundlerLogin knows the settings that Bundler names after a host, such as BUNDLE_GITHUB__COM.

@@ -1,6 +1,8 @@
 package environ
 
-import "strings"
+import (
+	"strings"
+)
 
 // StripURLs returns text with the credentials taken out of each URL in it.
 // A bare user name stays, as in ssh://git@host, except over HTTP, where it is
@@ -9,9 +11,6 @@ import "strings"
 // net/url is of no use here: the URLs lie inside lists and command lines, and
 // people do not escape their passwords.
 func StripURLs(text string) string {
-	if !strings.Contains(text, "://") {
-		return text
-	}
 	var clean strings.Builder
 	for {
 		before, after, found := strings.Cut(text, "://")
@@ -80,4 +79,43 @@ func upToAny(s, stops string) string {
 		return s[:i]
 	}
 	return s
+}
+
+// holdsJavaOptions reports whether a setting is such as MAVEN_OPTS or org.gradle.jvmargs.
+// In others, such as CFLAGS, -DMAX_TOKEN=8 is no secret.
+func holdsJavaOptions(name string) bool {
+	return strings.HasSuffix(name, "_OPTS") || strings.HasSuffix(name, "_OPTIONS") || name == "MAVEN_ARGS" || strings.HasSuffix(name, ".jvmargs")
+}
+
+// stripProperties empties each secret property, such as -Dhttps.proxyPassword=....
+func stripProperties(options string) string {
+	var clean strings.Builder
+	for options != "" {
+		n := max(wordLen(options), 1)
+		word := options[:n]
+		options = options[n:]
+		// A trust store holds only certificates, and may be unreadable without its password.
+		name, value, _ := strings.Cut(strings.TrimLeft(word, `"'`), "=")
+		if property, ok := strings.CutPrefix(name, "-D"); ok && value != "" && !IsReference(value) && IsSecret(property, value) && !strings.HasSuffix(name, ".trustStorePassword") {
+			word = name + "="
+		}
+		clean.WriteString(word)
+	}
+	return clean.String()
+}
+
+// wordLen returns the length of text up to the first space that is not quoted.
+func wordLen(text string) int {
+	var quote rune
+	for i, r := range text {
+		switch {
+		case quote == 0 && r <= ' ':
+			return i
+		case quote == 0 && (r == '"' || r == '\''):
+			quote = r
+		case r == quote:
+			quote = 0
+		}
+	}
+	return len(text)
 }
