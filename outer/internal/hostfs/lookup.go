@@ -32,6 +32,12 @@ type Entry struct {
 	Modified, Changed int64
 }
 
+// ID tells an object from a later one with its name, and even its inode number.
+type ID struct {
+	Device, Inode uint64
+	Birth         int64 // zero where the filesystem keeps none
+}
+
 // IsDir reports whether the entry is an existing folder.
 func (e Entry) IsDir() bool { return e.Mode&unix.S_IFMT == unix.S_IFDIR }
 
@@ -127,3 +133,11 @@ func describe(dir int, name, canonical string) (Entry, error) {
 }
 
 func nanoseconds(t unix.StatxTimestamp) int64 { return t.Sec*1e9 + int64(t.Nsec) }
+
+// StillNames reports whether name leads to the open file. Whoever locks a file
+// that its last holder may have removed has to ask.
+func StillNames(name string, fd int) bool {
+	named, err := Lstat(name)
+	open, openErr := Fstat(fd)
+	return err == nil && openErr == nil && named.Exists && named.ID == open.ID
+}

@@ -3,6 +3,7 @@
 package hostfs
 
 import (
+	"cmp"
 	"io"
 	"os"
 	"strconv"
@@ -53,12 +54,12 @@ func openChild(dir int, name string, flags int) (int, error) {
 	fd, err := unix.Openat(dir, name, flags|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0o666)
 	switch err {
 	case nil:
-		if opened, _ := Fstat(fd); opened.IsLink() {
+		if opened, err := Fstat(fd); err != nil || opened.IsLink() {
 			Close(fd)
-			return -1, unix.ELOOP
+			return -1, cmp.Or[error](err, unix.ELOOP)
 		}
 	case unix.ENOTDIR:
-		if named, _ := describe(dir, name, ""); named.IsLink() {
+		if named, err := describe(dir, name, ""); err == nil && named.IsLink() {
 			return -1, unix.ELOOP
 		}
 	}
@@ -71,7 +72,7 @@ func OpenRegular(canonical string) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if entry, _ := Fstat(fd); !entry.IsRegular() || unix.SetNonblock(fd, false) != nil {
+	if entry, err := Fstat(fd); err != nil || !entry.IsRegular() || unix.SetNonblock(fd, false) != nil {
 		Close(fd)
 		return nil, unix.EINVAL
 	}

@@ -3,6 +3,8 @@
 package hostfs
 
 import (
+	"encoding/hex"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/airlock/airlock/outer/internal/policy"
@@ -42,7 +44,7 @@ func (p Pins) Verify(pinned policy.Pin, writable bool) error {
 	}
 	if now, err := PinOf(fd, pinned.Path); err != nil {
 		return Unreadable(pinned.Path, err)
-	} else if !SamePin(pinned, now) {
+	} else if !samePin(pinned, now) {
 		return Replaced(pinned.Path)
 	}
 	return nil
@@ -99,4 +101,29 @@ func Vanished(path string, writable bool) error {
 func Replaced(path string) error {
 	return fault.New(fault.PathReplaced, "%s is no longer the object that was pinned", path).
 		WithHint("look at what is there now; if you trust it, pin the policy or start the sandbox again")
+}
+
+// PinOf records the identity of an open file, for another process to check.
+func PinOf(fd int, canonical string) (policy.Pin, error) {
+	entry, err := Fstat(fd)
+	pin := policy.Pin{Path: canonical, Device: entry.ID.Device, Inode: entry.ID.Inode, Birth: entry.ID.Birth}
+	// A birth time is only as fine as the kernel's tick; a handle has a generation number.
+	if handle, _, err := unix.NameToHandleAt(fd, "", unix.AT_EMPTY_PATH); err == nil {
+		pin.Handle = hex.EncodeToString(handle.Bytes())
+	}
+	return pin, err
+}
+
+// samePin reports whether now is the object that was pinned.
+func samePin(pinned, now policy.Pin) bool {
+	if pinned.Birth != 0 && pinned.Handle != "" {
+		now.Device = pinned.Device // Device numbers change with a reboot, and these two suffice.
+	}
+	if pinned.Birth == 0 {
+		now.Birth = 0
+	}
+	if pinned.Handle == "" {
+		now.Handle = ""
+	}
+	return pinned == now
 }

@@ -205,3 +205,13 @@ func (p *Plan) ReadableAt(hostPath string) (dests []string) {
 func (p *Plan) CanWrite(hostPath string) bool {
 	return slices.ContainsFunc(p.ReadableAt(hostPath), func(dest string) bool { return p.At(dest).Access == Write })
 }
+
+// between returns the folders strictly between dir and p, outermost first.
+func between(dir, p string) (folders []string) {
+	for i := len(dir) + 1; i < len(p); i++ {
+		if p[i] == '/' {
+			folders = append(folders, p[:i])
+		}
+	}
+	return folders
+}

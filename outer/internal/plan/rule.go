@@ -5,6 +5,11 @@
 // stricter Access. The order in which rules are given never matters.
 package plan
 
+import (
+	"path"
+	"strings"
+)
+
 // Access is what a command may do with a path, from the least strict.
 type Access int
 
@@ -33,7 +38,7 @@ const (
 // Effect says when a rule has an effect.
 type Effect int
 
-// The forces.
+// The effects.
 const (
 	// Grant always shows Source at Dest.
 	Grant Effect = iota
@@ -62,7 +67,7 @@ type Rule struct {
 	// Unwatched says that, outside writable folders, the sandbox need not
 	// stop when the host replaces the path.
 	Unwatched bool
-	// OwnerOnly gives a Fresh folder the mode 0700.
+	// OwnerOnly gives a Tmpfs the mode 0700.
 	OwnerOnly bool
 	// Placeholder is what to make on the host if the path is absent.
 	Placeholder Placeholder
@@ -97,3 +102,12 @@ func (r Rule) extend(dest string) Rule {
 	r.Dest = dest
 	return r
 }
+
+// Within reports whether p is dir or lies beneath it. Both are clean and absolute.
+func Within(p, dir string) bool {
+	rest, ok := strings.CutPrefix(p, dir)
+	return ok && (rest == "" || rest[0] == '/' || dir == "/")
+}
+
+// Rebase moves p, which is within from, to the same place under to.
+func Rebase(p, from, to string) string { return path.Join(to, p[len(from):]) }

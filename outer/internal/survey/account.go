@@ -114,3 +114,34 @@ func (s *surveyor) getent(database string, width int, ids ...string) (entries []
 	}
 	return entries
 }
+
+// findHomes returns $HOME and the account's home folder, where they differ:
+// ssh uses the latter, and its keys are no less secret for a changed variable.
+func (t *Scope) findHomes() (found []string) {
+	for _, home := range []string{t.caller.Home(), t.accountHome(uidField, strconv.Itoa(os.Geteuid()))} {
+		if !path.IsAbs(home) {
+			continue
+		}
+		if entry := t.look.Lookup(home); !slices.Contains(found, entry.Path) {
+			found = append(found, entry.Path)
+		}
+	}
+	return found
+}
+
+// The fields of /etc/passwd by which an account can be found.
+const (
+	nameField = 0
+	uidField  = 2
+)
+
+func (t *Scope) accountHome(field int, value string) string {
+	accounts, err := os.ReadFile("/etc/passwd")
+	t.look.Fail("/etc/passwd", errors.Unwrap(err))
+	for line := range strings.Lines(string(accounts)) {
+		if fields := strings.Split(line, ":"); len(fields) == 7 && fields[field] == value {
+			return fields[5]
+		}
+	}
+	return ""
+}

@@ -37,7 +37,7 @@ func (s *surveyor) fitMountPoints() error {
 	return nil
 }
 
-// fit does that for one mount, and reports whether that has changed the rules.
+// fit makes room for one mount, and reports whether that has changed the rules.
 func (p *MountPoints) fit(m *plan.Mount) (changed bool, err error) {
 	point, onHost := m.HostMountPoint()
 	if !onHost || m.IsLink {

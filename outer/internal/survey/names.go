@@ -3,11 +3,7 @@
 package survey
 
 import (
-	"errors"
-	"os"
 	"path"
-	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/airlock/airlock/outer/internal/hostfs"
@@ -15,37 +11,6 @@ import (
 	"github.com/airlock/airlock/outer/internal/policy"
 	"github.com/airlock/airlock/outer/internal/trust"
 )
-
-// findHomes returns $HOME and the account's home folder, where they differ:
-// ssh uses the latter, and its keys are no less secret for a changed variable.
-func (t *Scope) findHomes() (found []string) {
-	for _, home := range []string{t.caller.Home(), t.accountHome(uidField, strconv.Itoa(os.Geteuid()))} {
-		if !path.IsAbs(home) {
-			continue
-		}
-		if entry := t.look.Lookup(home); !slices.Contains(found, entry.Path) {
-			found = append(found, entry.Path)
-		}
-	}
-	return found
-}
-
-// The fields of /etc/passwd by which an account can be found.
-const (
-	nameField = 0
-	uidField  = 2
-)
-
-func (t *Scope) accountHome(field int, value string) string {
-	accounts, err := os.ReadFile("/etc/passwd")
-	t.look.Fail("/etc/passwd", errors.Unwrap(err))
-	for line := range strings.Lines(string(accounts)) {
-		if fields := strings.Split(line, ":"); len(fields) == 7 && fields[field] == value {
-			return fields[5]
-		}
-	}
-	return ""
-}
 
 // split divides a name into the folder that it starts from and the rest.
 func (t *Scope) split(name string) (base, rest string) {

@@ -97,13 +97,9 @@ func mountAt(table []mountinfo.Mount, name string) (top mountinfo.Mount) {
 
 // warnOfHardLinks reports hidden files that have a name which no mask covers.
 func (s *surveyor) warnOfHardLinks() {
-	type inode struct{ device, number uint64 }
-	type names struct {
-		total  uint64
-		masked []string
-	}
-	files := map[inode]*names{}
-	var linked []*names
+	type inode struct{ device, number, links uint64 }
+	var linked []inode
+	masked := map[inode][]string{}
 	for _, m := range s.out.Plan.Mounts {
 		var st unix.Stat_t
 		if m.Kind != plan.Bind || m.Access < plan.Redact || m.IsDir || m.Unwatched {
@@ -112,18 +108,17 @@ func (s *surveyor) warnOfHardLinks() {
 		if !s.look.Fail(m.Source, unix.Lstat(m.Source, &st)) || st.Nlink < 2 {
 			continue
 		}
-		id := inode{st.Dev, st.Ino}
-		if files[id] == nil {
-			files[id] = &names{total: uint64(st.Nlink)} //nolint:unconvert // It has 32 bits on arm64.
-			linked = append(linked, files[id])
+		file := inode{st.Dev, st.Ino, uint64(st.Nlink)} //nolint:unconvert // It has 32 bits on arm64.
+		if masked[file] == nil {
+			linked = append(linked, file)
 		}
-		if file := files[id]; !slices.Contains(file.masked, m.Source) {
-			file.masked = append(file.masked, m.Source)
+		if !slices.Contains(masked[file], m.Source) {
+			masked[file] = append(masked[file], m.Source)
 		}
 	}
-	linked = slices.DeleteFunc(linked, func(n *names) bool { return uint64(len(n.masked)) >= n.total })
+	linked = slices.DeleteFunc(linked, func(file inode) bool { return uint64(len(masked[file])) >= file.links })
 	if len(linked) > 0 {
-		s.scope.notify("the hidden file %s%s has another hard link, under which it may be readable; `find -samefile` finds it", linked[0].masked[0], andMore(len(linked)-1))
+		s.scope.notify("the hidden file %s%s has another hard link, under which it may be readable; `find -samefile` finds it", masked[linked[0]][0], andMore(len(linked)-1))
 	}
 }
 

@@ -12,13 +12,10 @@ import (
 	"github.com/airlock/airlock/outer/internal/plan"
 )
 
-// Crowded returns up to n folders that hold many of the absolute paths, the fullest
+// Crowded returns up to n (at least 1) folders that hold many of the absolute paths, the fullest
 // first, to suggest in place of them. Each is as deep as it can be while still
 // holding a good share. None lies in another, and none is the root.
 func Crowded(paths []string, n int) []string {
-	if n <= 0 {
-		return nil
-	}
 	counts := make(map[string]int)
 	for _, p := range paths {
 		counts[path.Dir(p)]++
