@@ -3,6 +3,8 @@ package policy
 import (
 	"bytes"
 	"encoding/binary"
+	"slices"
+	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
 )
@@ -25,29 +27,19 @@ func normalize(data []byte) []byte {
 	return data
 }
 
-// fromUTF16 stops at the first damage and marks it with a byte that is not
-// UTF-8, for checkEncoding to find. U+FFFD there would name a different path.
+// fromUTF16 marks damage with a byte that is not UTF-8, for checkEncoding to find.
+// Decoders put U+FFFD there, x/text's too, and that would name a different path.
 func fromUTF16(data []byte, order binary.ByteOrder) []byte {
-	const damaged = 0xff
-	var text []byte
-	for len(data) >= 2 {
-		r := rune(order.Uint16(data))
-		data = data[2:]
-		if utf16.IsSurrogate(r) {
-			if len(data) < 2 {
-				return append(text, damaged)
-			}
-			if r = utf16.DecodeRune(r, rune(order.Uint16(data))); r == utf8.RuneError {
-				return append(text, damaged)
-			}
-			data = data[2:]
-		}
-		text = utf8.AppendRune(text, r)
+	units := make([]uint16, len(data)/2)
+	for i := range units {
+		units[i] = order.Uint16(data[2*i:])
 	}
-	if len(data) > 0 {
-		return append(text, damaged)
+	runes := utf16.Decode(units)
+	if len(data)%2 != 0 || !slices.Equal(utf16.Encode(runes), units) {
+		whole, _, _ := strings.Cut(string(runes), "\ufffd")
+		return []byte(whole + "\xff")
 	}
-	return text
+	return []byte(string(runes))
 }
 
 func (d document) checkEncoding() error {

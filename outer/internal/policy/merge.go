@@ -51,7 +51,7 @@ func tooLarge(name string) error {
 }
 
 func (d document) checkVersion(value hujson.Value) error {
-	text, err := d.flagText(value, "version", formNumeric)
+	text, err := d.flagText(value, "version", Syntax{Placeholder: "N", Number: `"type": "integer"`})
 	if err != nil {
 		return err
 	}
@@ -90,7 +90,7 @@ func (d document) mergeMember(p *Policy, m member) error {
 		values = elements(m.value)
 	}
 	for _, value := range values {
-		text, err := d.flagText(value, m.key, setting.form())
+		text, err := d.flagText(value, m.key, setting.Syntax)
 		if err != nil {
 			return err
 		}

@@ -43,7 +43,7 @@ func (d document) pin(value hujson.Value) (Pin, error) {
 	for _, m := range members {
 		switch m.key {
 		case "path":
-			pin.Path, err = d.flagText(m.value, m.key, formText)
+			pin.Path, err = d.flagText(m.value, m.key, pathValue.Syntax)
 		case "device":
 			pin.Device, err = integer(d, m, strconv.ParseUint)
 		case "inode":

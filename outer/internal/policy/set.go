@@ -1,7 +1,7 @@
 package policy
 
 import (
-	"slices"
+	"reflect"
 	"strings"
 
 	"github.com/airlock/airlock/shared/fault"
@@ -69,22 +69,35 @@ func names(settings []Setting) []string {
 	return all
 }
 
-// Clone returns a copy that shares no list with p. A Policy is passed by value,
-// so appending in place could change what another copy grants.
+// Clone returns a copy that shares no list with p, not even one inside a value. A Policy
+// is passed by value, so appending in place could change what another copy grants.
 func (p *Policy) Clone() Policy {
 	c := *p
-	for _, setting := range Settings() {
-		setting.cloneList(&c)
-	}
-	c.Pins, c.Sources = slices.Clone(c.Pins), slices.Clone(c.Sources)
+	copySlices(reflect.ValueOf(&c).Elem())
 	return c
+}
+
+// copySlices replaces each slice in v, at any depth, with a copy.
+func copySlices(v reflect.Value) {
+	if v.Kind() == reflect.Struct {
+		for i := range v.NumField() {
+			copySlices(v.Field(i))
+		}
+	} else if v.Kind() == reflect.Slice {
+		v.Set(reflect.AppendSlice(v.Slice3(0, 0, 0), v))
+		if !v.Type().Elem().Comparable() { // A comparable type holds no slice.
+			for i := range v.Len() {
+				copySlices(v.Index(i))
+			}
+		}
+	}
 }
 
 // dropRepeats lets two layers ask for the very same mount, port or descriptor,
 // as the user's file and a policy pinned under it do.
 func (p *Policy) dropRepeats() {
 	for _, setting := range Settings() {
-		if setting.unique {
+		if setting.List && setting.unique {
 			setting.dropRepeats(p)
 		}
 	}

@@ -15,8 +15,7 @@ type Setting struct {
 	set    func(p *Policy, text string) error
 	values func(p *Policy) []string // none for the default
 
-	cloneList   func(p *Policy) // replaces a list with a copy
-	dropRepeats func(p *Policy)
+	dropRepeats func(p *Policy) // for a list
 }
 
 // Commands is a set of airlock's commands.
@@ -84,8 +83,6 @@ func single[T comparable](name string, c codec[T], usage string, field func(*Pol
 			}
 			return []string{c.format(*field(p))}
 		},
-		cloneList:   func(*Policy) {},
-		dropRepeats: func(*Policy) {},
 	}
 }
 
@@ -106,7 +103,6 @@ func list[T any](name string, c codec[T], usage string, field func(*Policy) *[]T
 			}
 			return texts
 		},
-		cloneList: func(p *Policy) { *field(p) = slices.Clone(*field(p)) },
 		dropRepeats: func(p *Policy) {
 			seen := map[string]bool{}
 			*field(p) = slices.DeleteFunc(*field(p), func(value T) bool {

@@ -73,20 +73,11 @@ func repeated[T any, K comparable](values []T, keyOf func(T) K) (key K, found bo
 }
 
 func (p *Policy) checkNetwork() error {
-	var private string // a setting that only a private network can honour
-	switch {
-	case len(p.AllowHosts) > 0:
-		private = "allow-host"
-	case len(p.DenyHosts) > 0:
-		private = "deny-host"
-	case len(p.Publish) > 0:
-		private = "publish"
-	case len(p.HostPorts) > 0:
-		private = "host-port"
-	}
-	if p.Net == NetHost && private != "" {
-		return fault.New(fault.PolicyInvalid, "%s cannot be combined with net host, which shares the host's whole network", private).
-			WithHint("use --net none, or drop --%s", private)
+	for _, name := range []string{"allow-host", "deny-host", "publish", "host-port"} { // Only a private network can honour these.
+		if setting, _ := lookup(name); p.Net == NetHost && len(setting.values(p)) > 0 {
+			return fault.New(fault.PolicyInvalid, "%s cannot be combined with net host, which shares the host's whole network", name).
+				WithHint("use --net none, or drop --%s", name)
+		}
 	}
 	for _, published := range p.Publish {
 		// The port inside has one listener. If that were Airlock's own, each connection would loop.
