@@ -20,6 +20,7 @@ type Listing struct {
 	// Started is when it came up.
 	Started time.Time `json:"started"`
 	// Policy starts it again. It includes every layer, and what was allowed later.
+	// Variables appear by name only, without the values that it set.
 	Policy PolicyFile `json:"policy,omitempty"`
 	// Error says why a dead one was stopped, if that is known.
 	Error *fault.Error `json:"error,omitempty"`

@@ -3,7 +3,10 @@
 package explain
 
 import (
+	"encoding/binary"
+	"encoding/hex"
 	"net/netip"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -107,4 +110,29 @@ func (j *Judge) hostAnswers(ip netip.Addr, port uint16) bool {
 	return slices.ContainsFunc(j.tcpListeners(), func(l netip.AddrPort) bool {
 		return l.Port() == port && (l.Addr() == ip || l.Addr() == netip.IPv6Unspecified() || l.Addr().IsUnspecified() && ip.Is4())
 	})
+}
+
+// socketTable lists the host's sockets, so that none has to be connected to.
+func socketTable(name string) string {
+	text, _ := os.ReadFile("/proc/net/" + name)
+	return string(text)
+}
+
+func tcpListeners() (found []netip.AddrPort) {
+	const listening = "0A"
+	for line := range strings.Lines(socketTable("tcp") + socketTable("tcp6")) {
+		f := strings.Fields(line)
+		if len(f) < 4 || f[3] != listening {
+			continue
+		}
+		addrText, portText, _ := strings.Cut(f[1], ":")
+		raw, _ := hex.DecodeString(addrText)
+		for word := range slices.Chunk(raw, 4) { // Each is printed as a number.
+			binary.NativeEndian.PutUint32(word, binary.BigEndian.Uint32(word))
+		}
+		addr, _ := netip.AddrFromSlice(raw)
+		port, _ := strconv.ParseUint(portText, 16, 16)
+		found = append(found, netip.AddrPortFrom(addr.Unmap(), uint16(port)))
+	}
+	return found
 }

@@ -3,6 +3,7 @@
 package explain
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/outer/internal/report"
 	"github.com/airlock/airlock/outer/internal/sandbox/placeholder"
+	"github.com/airlock/airlock/outer/internal/survey/credentials"
 	"github.com/airlock/airlock/shared/control"
 )
 
@@ -28,6 +30,8 @@ type target struct {
 
 // locate finds what a path is on the host. The path comes from the sandbox, and may be anything.
 func (j *Judge) locate(inside string) (target, bool) {
+	inside, newFolder := strings.CutSuffix(inside, "/")
+	inside = cmp.Or(inside, "/")
 	if !path.IsAbs(inside) || inside != path.Clean(inside) {
 		return target{}, false
 	}
@@ -47,7 +51,7 @@ func (j *Judge) locate(inside string) (target, bool) {
 		}
 	}
 	host, err := hostfs.Lstat(name)
-	return target{inside: inside, host: host, rule: rule}, err == nil
+	return target{inside: inside, host: host, rule: rule, newFolder: newFolder}, err == nil
 }
 
 func (j *Judge) read(t target) *report.Denial {
@@ -166,4 +170,20 @@ func (t target) denial(kind report.Kind, flag string, grants ...string) *report.
 		d.Allow = append(d.Allow, flag, grant)
 	}
 	return d
+}
+
+func (j *Judge) isHome(canonical string) bool {
+	home, err := hostfs.Lookup(j.Caller.Home())
+	return err == nil && home.Path == canonical
+}
+
+// credentialStores returns the user's, under their canonical names.
+func (j *Judge) credentialStores() []credentials.Store {
+	stores := credentials.Stores(j.Caller.Home(), j.Caller.Env)
+	for i := range stores {
+		if entry, err := hostfs.Lookup(stores[i].Path); err == nil && entry.Exists {
+			stores[i].Path = entry.Path
+		}
+	}
+	return stores
 }

@@ -110,10 +110,7 @@ func (j *Judge) denialOf(a control.Attempt) *report.Denial {
 }
 
 func (j *Judge) denialAtPath(a control.Attempt) *report.Denial {
-	name, newFolder := strings.CutSuffix(a.Target, "/")
-	target, ok := j.locate(cmp.Or(name, "/"))
-	target.newFolder = newFolder
-	switch {
+	switch target, ok := j.locate(a.Target); {
 	case !ok:
 		return nil
 	case a.Op == control.OpConnectPath:
