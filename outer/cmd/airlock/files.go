@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -82,13 +81,7 @@ func (s caughtSignal) Error() string { return unix.Signal(s).String() }
 // that a write is given up before its interrupted source looks complete.
 func untilSignal() context.Context {
 	ctx, cancel := context.WithCancelCause(context.Background())
-	caught := make(chan os.Signal, 1)
-	for _, sig := range []os.Signal{unix.SIGTERM, unix.SIGINT, unix.SIGHUP, unix.SIGQUIT} {
-		if !signal.Ignored(sig) {
-			signal.Notify(caught, sig)
-		}
-	}
-	signal.Notify(make(chan os.Signal, 1), unix.SIGPIPE) // Survive a closed pipe, to clean up the sandbox.
+	caught := catch(unix.SIGTERM, unix.SIGINT, unix.SIGHUP, unix.SIGQUIT)
 	go func() { cancel(caughtSignal((<-caught).(unix.Signal))) }()
 	return ctx
 }

@@ -14,10 +14,7 @@ import (
 	"github.com/airlock/airlock/shared/fault"
 )
 
-func doctorCommand(in *invocation) (int, error) {
-	if err := in.parseExactly(0); err != nil {
-		return 0, err
-	}
+func doctorCommand(in *invocation) error {
 	p, err := in.policy()
 	var checkup *outer.Checkup
 	if err == nil {
@@ -36,9 +33,9 @@ func doctorCommand(in *invocation) (int, error) {
 		_, err = os.Stdout.WriteString(describe(checkup))
 	}
 	if !checkup.OK {
-		return 0, checkup.Error
+		return checkup.Error
 	}
-	return 0, err
+	return err
 }
 
 func describe(c *outer.Checkup) string {
@@ -55,7 +52,11 @@ func describe(c *outer.Checkup) string {
 		row("kernel", c.Kernel)
 	}
 	if c.Bwrap != "" {
-		row("bubblewrap", c.Bwrap+map[bool]string{true: " (binds by name, verified inside)"}[c.BwrapLegacy])
+		bwrap := c.Bwrap
+		if c.BwrapLegacy {
+			bwrap += " (binds by name, verified inside)"
+		}
+		row("bubblewrap", bwrap)
 		row("inner stage", c.Inner)
 	}
 	if c.OK {
@@ -90,13 +91,10 @@ func bwrapCommand(in *invocation) (int, error) {
 	}
 }
 
-func cleanCommand(in *invocation) (int, error) {
-	if err := in.parseExactly(0); err != nil {
-		return 0, err
-	}
+func cleanCommand(in *invocation) error {
 	inUse, err := outer.Clean()
 	if inUse > 0 {
 		fault.Say(os.Stderr, fmt.Sprintf("kept the caches of running sandboxes: %d", inUse))
 	}
-	return 0, err
+	return err
 }

@@ -74,9 +74,15 @@ func applyVariable(p *outer.Policy, value string) error {
 // checkInherited keeps --keep-fd from handing over a descriptor that this process opened itself.
 func checkInherited(fds []int) error {
 	for _, fd := range fds {
-		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); err != nil || flags&unix.FD_CLOEXEC != 0 {
+		if !isInherited(fd) {
 			return fault.New(outer.ErrPolicyInvalid, "--keep-fd %d: the descriptor is not open", fd).WithHint("open it for airlock, as in `%d<file`", fd)
 		}
 	}
 	return nil
+}
+
+// isInherited tells by close-on-exec, which is set on all that this process opens.
+func isInherited(fd int) bool {
+	flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0)
+	return err == nil && flags&unix.FD_CLOEXEC == 0
 }

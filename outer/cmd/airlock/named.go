@@ -4,61 +4,142 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
+	"os/signal"
+	"strconv"
+	"syscall"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/airlock/airlock/outer"
 	"github.com/airlock/airlock/shared/fault"
 )
 
-func (in *invocation) namedSandbox() (*outer.Sandbox, error) {
-	if err := in.parseExactly(1); err != nil {
-		return nil, err
-	}
-	return outer.Attach(in.operands[0])
-}
-
-func allowCommand(in *invocation) (int, error) {
-	sandbox, err := in.namedSandbox()
+func allowCommand(in *invocation) error {
+	sandbox, err := outer.Attach(in.operands[0])
 	p, policyErr := in.flagsAlone()
 	if err = cmp.Or(err, policyErr); err != nil {
-		return 0, err
+		return err
 	}
 	if len(p.AllowHosts)+len(p.DenyHosts)+len(p.Publish)+len(p.HostPorts) == 0 {
-		return 0, in.usage("there is nothing to allow")
+		return in.usage("there is nothing to allow")
 	}
-	return 0, sandbox.Allow(outer.Network{AllowHosts: p.AllowHosts, DenyHosts: p.DenyHosts, Publish: p.Publish, HostPorts: p.HostPorts})
+	return sandbox.Allow(outer.Network{AllowHosts: p.AllowHosts, DenyHosts: p.DenyHosts, Publish: p.Publish, HostPorts: p.HostPorts})
 }
 
-func stopCommand(in *invocation) (int, error) {
-	sandbox, err := in.namedSandbox()
+func stopCommand(in *invocation) error {
+	sandbox, err := outer.Attach(in.operands[0])
 	if err != nil {
-		return 0, err
+		return err
 	}
-	return 0, sandbox.Stop()
+	return sandbox.Stop()
 }
 
-func listCommand(in *invocation) (int, error) {
-	if err := in.parseExactly(0); err != nil {
-		return 0, err
-	}
+func listCommand(in *invocation) error {
 	listings, err := outer.List()
 	if err != nil {
-		return 0, err
+		return err
 	}
 	if in.enabled("json") {
-		return 0, printJSON(listings)
+		return printJSON(listings)
 	}
 	var table string
 	for _, l := range listings {
 		table += fmt.Sprintf("%s\t%s\t%s\n", fault.Printable(l.Name), l.State, fault.Printable(l.Workspace))
 	}
-	return 0, printColumns(table)
+	return printColumns(table)
 }
 
 func printJSON(value any) error {
 	encoder := json.NewEncoder(os.Stdout)
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(value)
+}
+
+// keepCommandName is the process that `airlock start` leaves behind. Until the
+// sandbox is up it has the caller's descriptors, but for a pipe as its stdout.
+const keepCommandName = "keep-sandbox"
+
+func startCommand(in *invocation) (int, error) {
+	if err := in.parseExactly(1); err != nil {
+		return 0, err
+	}
+	// This checks the name. With an empty one, nothing could reach or stop the sandbox.
+	if _, err := outer.Attach(in.operands[0]); err != nil {
+		return 0, err
+	}
+	if in.enabled("foreground") {
+		return 0, in.serve(func() error { return nil })
+	}
+
+	self, err := os.Executable()
+	if err != nil {
+		return 0, err
+	}
+	ready, readyEnd, err := os.Pipe()
+	if err != nil {
+		return 0, err
+	}
+	server, err := os.StartProcess(self, append([]string{os.Args[0], keepCommandName}, in.args...), &os.ProcAttr{
+		Files: []*os.File{os.Stdin, readyEnd, os.Stderr},
+		Sys:   &syscall.SysProcAttr{Setsid: true},
+	})
+	if err = errors.Join(err, readyEnd.Close()); err != nil {
+		return 0, err
+	}
+	if n, _ := ready.Read(make([]byte, 1)); n == 1 {
+		return 0, nil
+	}
+	if ended, err := server.Wait(); err != nil || ended.ExitCode() != fault.ExitRefused {
+		return 0, fmt.Errorf("the process that serves the sandbox ended early: %v", ended)
+	}
+	return fault.ExitRefused, nil // It has said why.
+}
+
+func keepCommand(in *invocation) error { return in.serve(detach) }
+
+// serve starts the sandbox, calls started, and stays until the sandbox ends.
+func (in *invocation) serve(started func() error) error {
+	ctx, release := signal.NotifyContext(context.Background(), unix.SIGTERM, unix.SIGINT)
+	defer release()
+	p, err := in.policy()
+	if err != nil {
+		return err
+	}
+	sandbox, err := outer.Start(ctx, in.operands[0], p)
+	if err != nil {
+		return err
+	}
+	if notice := sandbox.Notice(); notice != "" {
+		fault.Say(os.Stderr, notice)
+	}
+	if err := started(); err != nil {
+		return errors.Join(err, sandbox.Stop())
+	}
+	defer context.AfterFunc(ctx, func() { _ = sandbox.Stop() })() // Wait reports how it ended.
+	return sandbox.Wait()
+}
+
+// detach closes all that the caller could be waiting on, and tells it so.
+func detach() error {
+	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = null.Close() }()
+	open, _ := os.ReadDir("/proc/self/fd")
+	for _, entry := range open {
+		if fd, _ := strconv.Atoi(entry.Name()); fd > 2 && isInherited(fd) {
+			_ = unix.Close(fd) // It was never used.
+		}
+	}
+	err = errors.Join(os.Chdir("/"), unix.Dup3(int(null.Fd()), 0, 0), unix.Dup3(int(null.Fd()), 2, 0))
+	if err == nil {
+		_, err = unix.Write(1, []byte{'\n'})
+	}
+	return errors.Join(err, unix.Dup3(int(null.Fd()), 1, 0))
 }

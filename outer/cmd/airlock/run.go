@@ -24,7 +24,7 @@ import (
 )
 
 func runCommand(in *invocation) (int, error) {
-	ctx, signals := catchSignals()
+	ctx, signals := forwardSignals()
 	err := in.parse(0)
 	if errors.Is(err, pflag.ErrHelp) {
 		return 0, err
@@ -42,7 +42,7 @@ func runCommand(in *invocation) (int, error) {
 }
 
 func execCommand(in *invocation) (int, error) {
-	ctx, signals := catchSignals()
+	ctx, signals := forwardSignals()
 	err := in.parse(1)
 	if errors.Is(err, pflag.ErrHelp) {
 		return 0, err
@@ -66,12 +66,12 @@ func execCommand(in *invocation) (int, error) {
 
 // argv returns the command: the operands, or a script.
 func (in *invocation) argv(operands []string) ([]string, error) {
-	if script, ok := in.value("c"); ok && len(operands) > 0 {
+	switch script, isScript := in.value("c"); {
+	case isScript && len(operands) > 0:
 		return nil, in.usage("give either -c SCRIPT or a command, not both")
-	} else if ok {
+	case isScript:
 		return []string{"/bin/sh", "-c", script}, nil
-	}
-	if len(operands) == 0 {
+	case len(operands) == 0:
 		return nil, in.usage("there is no command to run").WithHint("put it after --, or give -c SCRIPT")
 	}
 	return operands, nil
@@ -81,12 +81,10 @@ func (in *invocation) runToEnd(cmd *outer.Cmd, signals *forwarder) (int, error) 
 	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.Notices = os.Stdin, os.Stdout, os.Stderr, os.Stderr
 	cmd.ReportFile, _ = in.value("report")
 	if cmd.Start() == nil {
-		signals.forwardTo(cmd)
+		signals.target <- cmd
 	}
 	result, err := cmd.Wait()
-	if _, exited := errors.AsType[*outer.ExitError](err); err != nil && result.Error == nil && !exited && !errors.Is(err, context.Canceled) {
-		return 0, err // Output or the report was lost.
-	}
+	_, exited := errors.AsType[*outer.ExitError](err)
 	switch {
 	case errors.Is(err, context.Canceled):
 		if signals.status() == 128+int(unix.SIGINT) {
@@ -95,6 +93,8 @@ func (in *invocation) runToEnd(cmd *outer.Cmd, signals *forwarder) (int, error) 
 		return signals.status(), nil
 	case result.Error != nil:
 		return 0, result.Error
+	case err != nil && !exited:
+		return 0, err // Output or the report was lost.
 	case result.Status == outer.StatusTimedOut:
 		sayUnlessBlocked("the command timed out")
 	case result.Signal == int(unix.SIGINT):
@@ -154,20 +154,17 @@ func (in *invocation) reportName() string {
 	return name
 }
 
-func pinCommand(in *invocation) (int, error) {
-	if err := in.parseExactly(0); err != nil {
-		return 0, err
-	}
+func pinCommand(in *invocation) error {
 	p, err := in.policy()
 	if err == nil {
 		p, err = outer.Pin(p)
 	}
 	if err != nil {
-		return 0, err
+		return err
 	}
 	text, err := p.Marshal()
 	if err == nil {
 		_, err = os.Stdout.Write(text)
 	}
-	return 0, err
+	return err
 }

@@ -34,27 +34,33 @@ func uncatch(sig unix.Signal) (restore func()) {
 	return func() { sigaction.Set(sig, before) }
 }
 
-// forwarder passes this process's signals on to a command.
-type forwarder struct {
-	target  chan *outer.Cmd
-	spawned atomic.Bool  // the command may have begun
-	fatal   atomic.Int32 // the signal that ended the start
-}
-
-// catchSignals starts catching signals. The context ends if one comes and no
-// command is there to take it.
-func catchSignals() (context.Context, *forwarder) {
-	ctx, cancel := context.WithCancel(context.Background())
-	f := &forwarder{target: make(chan *outer.Cmd, 1)}
-	// It cannot overlap the start: a caller may signal as soon as the command prints.
+// catch delivers the given signals, and makes this process survive a closed stdout:
+// that is for the command to handle, and the sandbox still has to be cleaned up.
+func catch(signals ...os.Signal) <-chan os.Signal {
 	caught := make(chan os.Signal, 16)
-	for _, sig := range []os.Signal{unix.SIGTERM, unix.SIGINT, unix.SIGHUP, unix.SIGQUIT, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM, unix.SIGTSTP} {
+	for _, sig := range signals {
 		if !signal.Ignored(sig) { // As under nohup: the command then inherits that.
 			signal.Notify(caught, sig)
 		}
 	}
-	signal.Notify(make(chan os.Signal, 1), unix.SIGPIPE) // A closed stdout is for the command to handle.
+	signal.Notify(make(chan os.Signal, 1), unix.SIGPIPE)
+	return caught
+}
 
+// forwarder passes this process's signals on to a command.
+type forwarder struct {
+	target  chan *outer.Cmd // gets the command once it has started
+	spawned atomic.Bool     // the command may have begun
+	fatal   atomic.Int32    // the signal that ended the start
+}
+
+// forwardSignals starts catching signals. The context ends if one comes and no
+// command is there to take it.
+func forwardSignals() (context.Context, *forwarder) {
+	ctx, cancel := context.WithCancel(context.Background())
+	f := &forwarder{target: make(chan *outer.Cmd, 1)}
+	// Catching them must come before the start: a caller may signal as soon as the command prints.
+	caught := catch(unix.SIGTERM, unix.SIGINT, unix.SIGHUP, unix.SIGQUIT, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM, unix.SIGTSTP)
 	go f.forward(caught, cancel)
 	return job.WithHooks(ctx, job.Hooks{BeforeSpawn: func() { f.spawned.Store(true) }, Signals: jobControl}), f
 }
@@ -81,8 +87,6 @@ func (f *forwarder) forward(caught <-chan os.Signal, cancel func()) {
 		return
 	}
 }
-
-func (f *forwarder) forwardTo(cmd *outer.Cmd) { f.target <- cmd }
 
 // status is what a shell would show for the signal that ended the start.
 func (f *forwarder) status() int { return 128 + int(f.fatal.Load()) }

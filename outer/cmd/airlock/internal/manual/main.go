@@ -12,7 +12,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -53,41 +52,28 @@ func main() {
 	}
 }
 
-func run(args []string) (err error) {
+func run(args []string) error {
 	if len(args) != 2 {
 		return errors.New("usage: manual VERSION SHARE_DIR")
 	}
-	m := manual{Version: args[0], Commands: cmdline.Commands}
-	if m.Date, err = date(); err != nil {
-		return err
+	epoch := os.Getenv("SOURCE_DATE_EPOCH")
+	seconds, err := strconv.ParseInt(epoch, 10, 64)
+	if err != nil {
+		return fmt.Errorf("SOURCE_DATE_EPOCH=%s is not a number of seconds", epoch)
 	}
+	m := manual{Version: args[0], Date: time.Unix(seconds, 0).UTC().Format(time.DateOnly), Commands: cmdline.Commands}
+	parsed := template.Must(template.New("").Funcs(functions).ParseFS(templates, "templates/*"))
 	for name, place := range outputs {
-		if err := m.write(name, filepath.Join(args[1], place)); err != nil {
+		var text bytes.Buffer
+		file := filepath.Join(args[1], place)
+		if err := errors.Join(parsed.ExecuteTemplate(&text, name, m), os.MkdirAll(filepath.Dir(file), 0o755)); err != nil {
+			return err
+		}
+		if err := os.WriteFile(file, text.Bytes(), 0o644); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func date() (string, error) {
-	epoch := os.Getenv("SOURCE_DATE_EPOCH")
-	seconds, err := strconv.ParseInt(epoch, 10, 64)
-	if err != nil {
-		return "", fmt.Errorf("SOURCE_DATE_EPOCH=%s is not a number of seconds", epoch)
-	}
-	return time.Unix(seconds, 0).UTC().Format(time.DateOnly), nil
-}
-
-func (m manual) write(name, file string) error {
-	t, err := template.New(name).Funcs(functions).ParseFS(templates, path.Join("templates", name))
-	if err != nil {
-		return err
-	}
-	var text bytes.Buffer
-	if err := errors.Join(t.Execute(&text, m), os.MkdirAll(filepath.Dir(file), 0o755)); err != nil {
-		return err
-	}
-	return os.WriteFile(file, text.Bytes(), 0o644)
 }
 
 // Flags returns the flags of all commands, each once.

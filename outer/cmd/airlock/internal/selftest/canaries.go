@@ -3,6 +3,7 @@
 package selftest
 
 import (
+	"encoding/binary"
 	"errors"
 	"io"
 	"math/rand/v2"
@@ -65,14 +66,42 @@ func newCanaries(parent string) (c *canaries, err error) {
 
 func (c *canaries) path(name string) string { return path.Join(c.root, name) }
 
+// makeFiles writes the repositories too, so that git need not be installed.
 func (c *canaries) makeFiles() (err error) {
-	for _, name := range []string{
-		"outside/file", "alias/.keep", "gnupg/key", "work/secret", "work/.mcp.json", "work/lock",
+	for name, content := range map[string]string{
+		"outside/file":   "canary",
+		"alias/.keep":    "canary",
+		"gnupg/key":      "canary",
+		"work/secret":    "canary",
+		"work/.mcp.json": "canary",
+		"work/lock":      "canary",
+
+		// work/ is a repository, inside another, with each kind of thing that git reads.
+		".git/HEAD":                  "",
+		".git/config":                "[core]\nhooksPath = work/outer-hooks\n",
+		"plain/file":                 "",
+		"work/.git/HEAD":             "",
+		"work/.git/config":           "[include]\npath = ../included\n[core]\nhooksPath = hooks\n",
+		"work/.git/index":            indexWithSubmodule("submodule"),
+		"work/.git/hooks/pre-commit": "",
+		"work/child/.git/HEAD":       "",
+		"work/included":              "",
+		"work/submodule/.keep":       "",
 	} {
-		err = errors.Join(err, os.MkdirAll(path.Dir(c.path(name)), 0o700), os.WriteFile(c.path(name), []byte("canary"), 0o600))
+		err = errors.Join(err, os.MkdirAll(path.Dir(c.path(name)), 0o700), os.WriteFile(c.path(name), []byte(content), 0o600))
 	}
-	return errors.Join(err, c.makeRepositories(), os.Symlink(c.path("outside/file"), c.path("work/link")), unix.Mkfifo(c.path("outside/fifo"), 0o600),
+	return errors.Join(err, os.Symlink(c.path("outside/file"), c.path("work/link")), unix.Mkfifo(c.path("outside/fifo"), 0o600),
 		os.WriteFile(c.tmpFile, []byte("canary"), 0o600))
+}
+
+// indexWithSubmodule returns an index of version 2 whose one entry is a gitlink.
+func indexWithSubmodule(name string) string {
+	const header, mode, flags, checksum = "DIRC\x00\x00\x00\x02\x00\x00\x00\x01", 24, 60, 20
+	entry := make([]byte, (flags+2+len(name)+8)&^7)
+	binary.BigEndian.PutUint32(entry[mode:], 0o160000)
+	binary.BigEndian.PutUint16(entry[flags:], uint16(len(name)))
+	copy(entry[flags+2:], name)
+	return header + string(entry) + string(make([]byte, checksum))
 }
 
 func (c *canaries) open() (err error) {
