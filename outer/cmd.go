@@ -5,11 +5,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/airlock/airlock/outer/internal/policy"
+	"github.com/airlock/airlock/outer/internal/report"
+	"github.com/airlock/airlock/shared/fault"
 )
 
 // Cmd is a command to run in a sandbox. It can be run once.
@@ -135,7 +139,34 @@ func (c *Cmd) DryRun(w io.Writer) error {
 func (c *Cmd) ownPolicy() policy.Policy {
 	p := c.policy
 	p.Chdir, p.Timeout = cmp.Or(c.Dir, p.Chdir), cmp.Or(c.Timeout, p.Timeout)
-	p.Env = append(p.Env[:len(p.Env):len(p.Env)], c.Env...)
-	p.KeepFDs = append(p.KeepFDs[:len(p.KeepFDs):len(p.KeepFDs)], c.KeepFDs...)
+	p.Env = append(slices.Clip(p.Env), c.Env...)
+	p.KeepFDs = append(slices.Clip(p.KeepFDs), c.KeepFDs...)
 	return p
+}
+
+// Fail records err as the reason why the command did not run to its end.
+func (r *Result) Fail(err error) { (*report.Report)(r).Fail(err) }
+
+// ExitError is a command that ran and did not exit with 0.
+type ExitError struct{ *Result }
+
+func (e *ExitError) Error() string {
+	if e.Status == StatusTimedOut {
+		return "the command timed out"
+	}
+	return fmt.Sprintf("exit status %d", e.ExitCode)
+}
+
+// typed makes err an *Error, unless it is nil or a context's.
+func typed(err error) error {
+	if err == nil || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	return fault.From(err)
+}
+
+func refusal(err error) *report.Report {
+	r := report.New()
+	r.Fail(err)
+	return r
 }

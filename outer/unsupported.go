@@ -39,3 +39,4 @@ func list() ([]Listing, error)                               { return nil, unsup
 func clean() (int, error)                                    { return 0, unsupported() }
 func examine(context.Context, policy.Policy, *Checkup) error { return unsupported() }
 func execBwrap(string, []string) error                       { return unsupported() }
+func runAndAmend(*Cmd, func(*Result) error) error            { return unsupported() }

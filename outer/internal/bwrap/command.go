@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/shared/control"
 	"github.com/airlock/airlock/shared/fault"
@@ -30,9 +31,10 @@ type Command struct {
 	// Setup tells the inner stage what to verify and where writes belong.
 	Setup control.Setup
 
-	legacy, before050 bool
-	layout            Layout
-	links             map[string]string // by the folder that each leads to
+	binary *Binary
+	layout Layout
+	links  map[string]string // by the folder that each leads to
+	verify []string          // the inner stage's flags for binds that had to be by name
 }
 
 // Layout is what Assemble turns into a command line.
@@ -53,7 +55,7 @@ type Layout struct {
 
 // Assemble returns the command line that builds the layout with b.
 func (b *Binary) Assemble(layout Layout) (*Command, error) {
-	c := &Command{Files: map[int]string{}, legacy: b.Legacy, before050: b.Before050, layout: layout, links: map[string]string{}}
+	c := &Command{Files: map[int]string{}, binary: b, layout: layout, links: map[string]string{}}
 	c.add("--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try")
 	if !layout.HostNetwork {
 		c.add("--unshare-net")
@@ -83,18 +85,14 @@ func (b *Binary) Assemble(layout Layout) (*Command, error) {
 	for _, socket := range layout.Sockets {
 		c.Setup.Binds = append(c.Setup.Binds, control.Bind{FD: c.pass(socket), Dest: socket})
 	}
-	c.add("--", handoff.InnerPath, handoff.Control, strconv.Itoa(handoff.ControlFD), handoff.ApplyThenExec)
-
-	var err error
-	if b.Legacy {
-		c.Args, err = Translate(c.Args)
-		c.verifyRealNames()
-	}
+	c.add("--", handoff.InnerPath)
+	c.add(c.verify...)
+	c.add(handoff.Control, strconv.Itoa(handoff.ControlFD), handoff.ApplyThenExec)
 	if len(c.Args) > maxArguments {
-		err = fault.New(fault.LimitExceeded, "the policy needs %d arguments, past bubblewrap's limit of %d", len(c.Args), maxArguments).
+		return nil, fault.New(fault.LimitExceeded, "the policy needs %d arguments, past bubblewrap's limit of %d", len(c.Args), maxArguments).
 			WithHint("name whole folders instead of the files in them")
 	}
-	return c, err
+	return c, nil
 }
 
 func (c *Command) mount(m *plan.Mount) {
@@ -110,7 +108,7 @@ func (c *Command) mount(m *plan.Mount) {
 	dest := c.destination(m.Dest, m.IsDir, m.Parent)
 	switch m.Kind {
 	case plan.Tmpfs:
-		if m.OwnerOnly && !c.before050 {
+		if m.OwnerOnly && !c.binary.Before050 {
 			c.add("--perms", "0700")
 		}
 		c.add("--tmpfs", dest)
@@ -146,13 +144,16 @@ func (c *Command) anchor(m *plan.Mount, dest string) {
 
 func (c *Command) bind(m *plan.Mount, dest string) {
 	source, readOnly := c.layout.Source(m), m.Access != plan.Write
-	flag, fd := "--bind-fd", c.pass(source)
+	flag, fd := "--bind", c.pass(source)
 	if readOnly {
-		flag = "--ro-bind-fd"
+		flag = "--ro-bind"
 	}
-	c.add(flag, strconv.Itoa(fd), dest)
-	if !c.legacy { // It closes the descriptor that it binds.
-		fd = c.pass(source)
+	if c.binary.Legacy { // As Translate has it, but dest may lead through a link, and m.Dest is what to verify.
+		c.add(flag, hostfs.OfFD(fd), dest)
+		c.verify = append(c.verify, handoff.VerifyMount, strconv.Itoa(fd)+":"+m.Dest)
+	} else {
+		c.add(flag+"-fd", strconv.Itoa(fd), dest)
+		fd = c.pass(source) // It closes the descriptor that it binds.
 	}
 	c.Setup.Binds = append(c.Setup.Binds, control.Bind{FD: fd, Dest: m.Dest, ReadOnly: readOnly})
 }

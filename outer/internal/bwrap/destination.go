@@ -5,10 +5,8 @@ package bwrap
 import (
 	"path"
 	"strconv"
-	"strings"
 
 	"github.com/airlock/airlock/outer/internal/plan"
-	"github.com/airlock/airlock/shared/handoff"
 )
 
 const (
@@ -57,18 +55,4 @@ func (c *Command) link(dir string) string {
 		c.add("--symlink", "../.."+dir, c.links[dir])
 	}
 	return c.links[dir]
-}
-
-// verifyRealNames makes a translated line verify each bind where it belongs, not through a link.
-func (c *Command) verifyRealNames() {
-	dests := map[string]string{}
-	for _, bind := range c.Setup.Binds {
-		dests[strconv.Itoa(bind.FD)] = bind.Dest
-	}
-	for i := range c.Args {
-		if i > 0 && c.Args[i-1] == handoff.VerifyMount {
-			fd, _, _ := strings.Cut(c.Args[i], ":")
-			c.Args[i] = fd + ":" + dests[fd]
-		}
-	}
 }

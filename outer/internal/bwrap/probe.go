@@ -32,42 +32,48 @@ func (b *Binary) Probe(ctx context.Context, dir string, remember bool) error {
 		return Unusable(b.Path, err.Error())
 	}
 	b.memo = path.Join(dir, fmt.Sprintf("%x-%x-%x-%x", st.Dev, st.Ino, st.Size, st.Ctim.Nano()))
-	if known, _ := os.Readlink(b.memo); slices.Contains([]string{memoModern, memoLegacy, memoOldest}, known) {
-		b.Legacy, b.Before050 = known != memoModern, known == memoOldest
-		return nil
+	known, _ := os.Readlink(b.memo)
+	if !slices.Contains([]string{memoModern, memoLegacy, memoOldest}, known) {
+		help, err := b.help(ctx)
+		if err != nil {
+			return err
+		}
+		if known, err = b.classify(help); err != nil {
+			return err
+		}
+		if remember && os.MkdirAll(dir, 0o700) == nil {
+			b.Forget()                    // An earlier release's says less.
+			_ = os.Symlink(known, b.memo) // Without it, the next run asks again.
+		}
 	}
+	b.Legacy, b.Before050 = known != memoModern, known == memoOldest
+	return nil
+}
 
-	help, err := b.help(ctx)
-	if err != nil {
-		return err
-	}
-	flags := strings.Fields(help)
-	if !slices.Contains(flags, "--as-pid-1") {
-		refusal := Unusable(b.Path, "its --help does not list --as-pid-1, but says: "+firstLine(help))
+// classify returns the memo for a bubblewrap with this --help.
+func (b *Binary) classify(help string) (string, error) {
+	switch flags := strings.Fields(help); {
+	case !slices.Contains(flags, "--as-pid-1"):
+		firstLine, _, _ := strings.Cut(strings.TrimSpace(help), "\n")
+		refusal := Unusable(b.Path, "its --help does not list --as-pid-1, but says: "+firstLine)
 		if slices.Contains(flags, "--unshare-user") { // Else it did not run, or is another program.
 			refusal.Hint = "upgrade to bubblewrap 0.4.0 or later, or name another with --bwrap"
 		}
-		return refusal
+		return "", refusal
+	case slices.Contains(flags, "--ro-bind-fd") && slices.Contains(flags, "--bind-fd"):
+		return memoModern, nil
+	case slices.Contains(flags, "--perms"):
+		return memoLegacy, nil
+	default:
+		return memoOldest, nil
 	}
-	known := memoModern
-	if b.Legacy = !slices.Contains(flags, "--ro-bind-fd") || !slices.Contains(flags, "--bind-fd"); b.Legacy {
-		known = memoLegacy
-	}
-	if b.Before050 = b.Legacy && !slices.Contains(flags, "--perms"); b.Before050 {
-		known = memoOldest
-	}
-	if remember && os.MkdirAll(dir, 0o700) == nil {
-		b.Forget()                    // An earlier release's says less.
-		_ = os.Symlink(known, b.memo) // Without it, the next run asks again.
-	}
-	return nil
 }
 
 // Forget drops the memo, in case it is why b failed.
 func (b *Binary) Forget() { _ = os.Remove(b.memo) }
 
 func (b *Binary) help(ctx context.Context) (string, error) {
-	p, err := b.Start([]string{"--help"}, nil, nil)
+	p, err := b.Start(Mounter{}, []string{"--help"}, nil, nil)
 	if err != nil {
 		return "", err
 	}
@@ -83,9 +89,4 @@ func (b *Binary) help(ctx context.Context) (string, error) {
 	p.Kill()
 	<-p.Done()
 	return "", err
-}
-
-func firstLine(text string) string {
-	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
-	return line
 }

@@ -4,7 +4,6 @@ package bwrap
 
 import (
 	"os"
-	"runtime"
 	"slices"
 	"sync"
 	"syscall"
@@ -12,9 +11,11 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/airlock/airlock/outer/internal/hostfs"
+	"github.com/airlock/airlock/shared/control"
 	"github.com/airlock/airlock/shared/handoff"
 )
 
+// closed stands in a table of descriptors for a number that the child does not get.
 const closed = ^uintptr(0)
 
 // Process is a running bubblewrap.
@@ -28,20 +29,16 @@ type Process struct {
 	pid int // zero once it is reaped, and so free to be another's
 }
 
-// Start starts b with no environment but env and, by their numbers, the
-// descriptors in files. It has none of the caller's streams and no terminal.
-func (b *Binary) Start(args, env []string, files map[int]int) (*Process, error) {
-	return b.StartBehind(Mounter{}, args, env, files)
-}
-
 // Mounter is what must be mounted before bubblewrap starts, if anything.
 type Mounter struct {
 	Inner string   // the program that does it
 	Links []string // the symlinks to hold in place
 }
 
-// StartBehind is Start by way of the mounter, which then becomes bubblewrap.
-func (b *Binary) StartBehind(m Mounter, args, env []string, files map[int]int) (*Process, error) {
+// Start starts b with no environment but env and, by their numbers, the
+// descriptors in files. It has none of the caller's streams and no terminal.
+// If m has work, the mounter starts in its place, and then becomes bubblewrap.
+func (b *Binary) Start(m Mounter, args, env []string, files map[int]int) (*Process, error) {
 	var pipe [2]int
 	if err := unix.Pipe2(pipe[:], unix.O_CLOEXEC|unix.O_NONBLOCK); err != nil {
 		return nil, os.NewSyscallError("pipe", err)
@@ -75,28 +72,21 @@ func (b *Binary) StartBehind(m Mounter, args, env []string, files map[int]int) (
 		sys.GidMappings = []syscall.SysProcIDMap{{ContainerID: os.Getegid(), HostID: os.Getegid(), Size: 1}}
 	}
 
-	started := make(chan error)
-	go p.parent(started, program, argv, &syscall.ProcAttr{Dir: "/", Env: env, Files: table, Sys: sys})
-	err := <-started
-	if err == nil {
-		return p, nil
+	pid, err := syscall.ForkExec(program, argv, &syscall.ProcAttr{Dir: "/", Env: env, Files: table, Sys: sys})
+	if err != nil {
+		p.Close()
+		if len(m.Links) > 0 {
+			return nil, handoff.CannotHold(m.Links[0], err)
+		}
+		return nil, Unusable(b.Path, err.Error())
 	}
-	if p.Close(); len(m.Links) > 0 {
-		return nil, handoff.CannotHold(m.Links[0], err)
-	}
-	return nil, Unusable(b.Path, err.Error())
+	p.pid = pid
+	go p.reap(pid)
+	return p, nil
 }
 
-// parent starts and reaps the process on one thread, since the kernel sends
-// the parent-death signal when the thread that started it ends.
-func (p *Process) parent(started chan<- error, program string, argv []string, attr *syscall.ProcAttr) {
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	pid, err := syscall.ForkExec(program, argv, attr)
-	p.pid = pid
-	if started <- err; err != nil {
-		return
-	}
+// reap waits for bubblewrap to exit, and ends its process group while the id is still its own.
+func (p *Process) reap(pid int) {
 	for unix.Waitid(unix.P_PID, pid, new(unix.Siginfo), unix.WEXITED|unix.WNOWAIT, nil) == unix.EINTR {
 		continue
 	}
@@ -142,11 +132,7 @@ func (p *Process) Kill() {
 }
 
 // Close releases a process that is done.
-func (p *Process) Close() {
-	for _, fd := range []int{p.output, p.parentPipe[0], p.parentPipe[1]} {
-		hostfs.Close(fd)
-	}
-}
+func (p *Process) Close() { control.CloseFDs(p.output, p.parentPipe[0], p.parentPipe[1]) }
 
 // Output waits for the process, and returns what it printed.
 func (p *Process) Output() string {

@@ -5,9 +5,9 @@ package sandbox
 import (
 	"context"
 	"fmt"
-	"sync"
 	"time"
 
+	"github.com/airlock/airlock/outer/internal/state"
 	"github.com/airlock/airlock/outer/internal/state/toolcache"
 	"github.com/airlock/airlock/shared/fault"
 	"github.com/airlock/airlock/shared/filecmd"
@@ -24,20 +24,25 @@ func (s *Sandbox) prepareCaches(ctx context.Context) error {
 		return nil
 	}
 	var progress toolcache.Progress
-	defer showProgress(s.options.Progress, &progress)()
-	err := s.host.lockCache(ctx, s.survey.Cache.Dir)
+	if show := s.options.Progress; show != nil {
+		defer showProgress(show, &progress)()
+	}
+	lock, err := state.Hold(ctx, s.survey.Cache.Dir)
 	if fault.IsDiskFull(err) { // The command may be the one that makes room.
 		return s.dropCaches(ctx, err)
+	} else if err != nil {
+		return err
 	}
-	if err == nil && !s.options.StayUp { // Now, since it must not use up bubblewrap's time.
+	s.locks = append(s.locks, lock)
+	if !s.options.StayUp { // Now, since it must not use up bubblewrap's time.
 		s.warnings = append(s.warnings, s.seedCaches(ctx, &progress, s.survey.Dir, s.options.Argv)...)
 	}
-	return err
+	return nil
 }
 
 func (s *Sandbox) dropCaches(ctx context.Context, cause error) error {
 	notice := fmt.Sprintf("there are no private tool caches in this sandbox: %v", cause)
-	s.notice(notice)
+	s.options.notice(notice)
 	err := s.spec.plan(ctx, true)
 	s.useSurvey(s.spec.Survey)
 	s.notices = append(s.notices, notice)
@@ -54,22 +59,16 @@ func (s *Sandbox) seedCaches(ctx context.Context, progress *toolcache.Progress, 
 
 // showProgress shows the state of work that takes long, until stop is called.
 func showProgress(show func(string), work fmt.Stringer) (stop func()) {
-	var mu sync.Mutex
-	var timer *time.Timer // nil once stopped
-	mu.Lock()
-	defer mu.Unlock()
-	timer = time.AfterFunc(firstProgress, func() {
-		mu.Lock()
-		defer mu.Unlock()
-		if timer != nil && show != nil {
-			show(work.String())
-			timer.Reset(nextProgress)
+	stopped := make(chan struct{})
+	go func() {
+		for wait := firstProgress; ; wait = nextProgress {
+			select {
+			case <-time.After(wait):
+				show(work.String())
+			case <-stopped:
+				return
+			}
 		}
-	})
-	return func() {
-		mu.Lock()
-		defer mu.Unlock()
-		timer.Stop()
-		timer = nil
-	}
+	}()
+	return func() { stopped <- struct{}{} } // It waits for a line that is being shown.
 }

@@ -4,48 +4,115 @@ package sandbox
 
 import (
 	"context"
+	"os"
+	"path"
 
+	"golang.org/x/sys/unix"
+
+	"github.com/airlock/airlock/outer/internal/hostfs"
+	"github.com/airlock/airlock/outer/internal/plan"
+	"github.com/airlock/airlock/outer/internal/sandbox/guard"
 	"github.com/airlock/airlock/outer/internal/sandbox/placeholder"
-	"github.com/airlock/airlock/outer/internal/state"
 	"github.com/airlock/airlock/shared/control"
+	"github.com/airlock/airlock/shared/fault"
 )
 
-// hostFiles is what a sandbox holds on the host for its mounts.
-type hostFiles struct {
-	state        state.Dir
-	locks        []int
-	placeholders *placeholder.Set
+// prepareHost makes what the mounts need, which is all that a start changes on the host.
+func (s *Sandbox) prepareHost(ctx context.Context) error {
+	return inOrder(ctx,
+		s.prepareCaches, // First, since doing without them changes the plan.
+		s.makeMasks,
+		s.makePlaceholders,
+		s.fitDescriptorLimit,
+		s.recordGuards,
+	)
 }
 
-func (h *hostFiles) lockCache(ctx context.Context, dir string) error {
-	fd, err := state.Hold(ctx, dir)
-	if err == nil {
-		h.locks = append(h.locks, fd)
-	}
+func (s *Sandbox) makePlaceholders(context.Context) (err error) {
+	s.placeholders, err = placeholder.Hold(s.spec.state.Placeholders(), s.survey.Placeholders)
 	return err
 }
 
-func (h *hostFiles) makeMasks(ctx context.Context, masks map[string]state.Mask) error {
-	fd, err := h.state.HoldMasks(ctx)
-	if err != nil {
-		return err
+func (s *Sandbox) recordGuards(context.Context) (err error) {
+	s.guards, err = guard.NewSet(s.survey, s.spec.scope.Pins)
+	return err
+}
+
+// releaseHost undoes prepareHost, as far as that got.
+func (s *Sandbox) releaseHost() {
+	s.placeholders.Release()
+	placeholder.Reclaim(s.spec.state.Placeholders())
+	control.CloseFDs(s.locks...)
+}
+
+// fileMountPoints are the host's files in writable folders that get a mount.
+// If the host removes one during the start, bubblewrap creates an empty file in
+// its place. Unlike for a folder, no way of naming it prevents that.
+type fileMountPoints struct {
+	before []hostfs.Entry
+	mode   uint32 // of a file that bubblewrap creates
+}
+
+func noteFileMountPoints(p *plan.Plan, before050 bool) (fileMountPoints, error) {
+	points := fileMountPoints{mode: 0o444}
+	if before050 {
+		points.mode = 0o666
 	}
-	h.locks = append(h.locks, fd)
-	for _, mask := range masks {
-		if err := h.state.MakeMask(mask); err != nil {
+	for _, m := range p.Mounts {
+		if point, onHost := m.HostMountPoint(); onHost && !m.IsDir && m.Parent.Access == plan.Write {
+			entry, err := hostfs.Lstat(point)
+			if err != nil {
+				return points, hostfs.Unreadable(point, err)
+			}
+			points.before = append(points.before, entry)
+		}
+	}
+	return points, nil
+}
+
+// removeCreated removes the files that bubblewrap has created: new, empty, and with its mode.
+func (p fileMountPoints) removeCreated() {
+	for _, before := range p.before {
+		now, err := hostfs.Lstat(before.Path)
+		if err != nil || !now.Mine() || now.Mode != unix.S_IFREG|p.mode || now.ID == before.ID && now.Mode == before.Mode {
+			continue
+		}
+		dir, err := hostfs.Open(path.Dir(before.Path), unix.O_PATH|unix.O_DIRECTORY)
+		if err != nil {
+			continue
+		}
+		var st unix.Stat_t
+		if name := path.Base(before.Path); unix.Fstatat(dir, name, &st, unix.AT_SYMLINK_NOFOLLOW) == nil && st.Ino == now.ID.Inode && st.Size == 0 {
+			_ = unix.Unlinkat(dir, name, 0) // Another run may have been quicker.
+		}
+		hostfs.Close(dir)
+	}
+}
+
+// spareDescriptors is for all but the pins: streams, locks and the control connection.
+const spareDescriptors = 32
+
+// fitDescriptorLimit lets bubblewrap start under a low limit on open files.
+// Between fork and exec, Go copies aside each descriptor that is passed under a
+// higher number than its own. Pins that lie above all those numbers need no copy.
+func (s *Sandbox) fitDescriptorLimit(context.Context) error {
+	files, pins := s.spec.command.Files, s.spec.scope.Pins
+	var limit unix.Rlimit
+	if err := unix.Getrlimit(unix.RLIMIT_NOFILE, &limit); err != nil {
+		return os.NewSyscallError("getrlimit", err)
+	}
+	passed := len(files) + spareDescriptors
+	if uint64(2*passed) <= limit.Cur {
+		return nil
+	}
+	for _, name := range files {
+		if _, err := pins.Open(name, s.survey.Trust.Writable(name)); err != nil {
 			return err
 		}
 	}
-	return nil
-}
-
-func (h *hostFiles) makePlaceholders(specs []placeholder.Spec) (err error) {
-	h.placeholders, err = placeholder.Hold(h.state.Placeholders(), specs)
-	return err
-}
-
-func (h *hostFiles) release() {
-	h.placeholders.Release()
-	placeholder.Reclaim(h.state.Placeholders())
-	control.CloseFDs(h.locks...)
+	if needed := passed + len(pins) + spareDescriptors; uint64(needed) > limit.Cur {
+		return fault.New(fault.LimitExceeded, "the sandbox's %d mounts need about %d open files, past the limit of %d", s.survey.Plan.Size(), needed, limit.Max).
+			WithCause(unix.EMFILE)
+	}
+	return os.NewSyscallError("fcntl", pins.Renumber(passed))
 }

@@ -3,6 +3,7 @@
 package sandbox
 
 import (
+	"context"
 	"slices"
 	"strings"
 
@@ -45,13 +46,26 @@ func deniedNames(m *plan.Mount) (names []string) {
 		return nil // They are hidden all the same.
 	}
 	for _, entry := range entries {
-		if entry.Type().IsRegular() {
+		shown := func(child *plan.Mount) bool { return child.Dest == m.Dest+"/"+entry.Name() }
+		if entry.Type().IsRegular() && !slices.ContainsFunc(m.Children, shown) {
 			names = append(names, entry.Name())
 		}
 	}
-	names = slices.DeleteFunc(names, func(name string) bool {
-		return slices.ContainsFunc(m.Children, func(child *plan.Mount) bool { return child.Dest == m.Dest+"/"+name })
-	})
 	slices.Sort(names)
 	return names
+}
+
+// makeMasks makes the masks that source has noted, and keeps `airlock clean` from removing them.
+func (s *Sandbox) makeMasks(ctx context.Context) error {
+	lock, err := s.spec.state.HoldMasks(ctx)
+	if err != nil {
+		return err
+	}
+	s.locks = append(s.locks, lock)
+	for _, mask := range s.spec.masks {
+		if err := s.spec.state.MakeMask(mask); err != nil {
+			return err
+		}
+	}
+	return nil
 }

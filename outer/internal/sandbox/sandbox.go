@@ -20,10 +20,10 @@ import (
 
 	"github.com/airlock/airlock/outer/internal/bwrap"
 	"github.com/airlock/airlock/outer/internal/command/job"
-	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/network"
 	"github.com/airlock/airlock/outer/internal/policy"
 	"github.com/airlock/airlock/outer/internal/sandbox/guard"
+	"github.com/airlock/airlock/outer/internal/sandbox/placeholder"
 	"github.com/airlock/airlock/outer/internal/survey"
 	"github.com/airlock/airlock/shared/control"
 	"github.com/airlock/airlock/shared/fault"
@@ -35,9 +35,9 @@ type Sandbox struct {
 	spec              *Spec
 	survey            *survey.Survey
 	options           Options
-	pins              hostfs.Pins
 	warnings, notices []string // the survey's, and the start's
-	host              hostFiles
+	locks             []int    // on the caches and the masks
+	placeholders      *placeholder.Set
 	network           *network.Network
 	guards            *guard.Set
 	monitor           guard.Monitor
@@ -46,7 +46,7 @@ type Sandbox struct {
 	ready             *control.Ready
 	stopStartTimer    func() error // says if the start was cut short
 
-	asking   sync.Mutex // one question at a time on conn
+	asking   sync.Mutex // one request at a time on conn
 	stopping atomic.Bool
 	closing  sync.Once
 	closed   chan struct{}
@@ -129,7 +129,8 @@ func (s *Sandbox) awaitExit() {
 	if !s.options.StayUp {
 		return
 	}
-	if s.monitor.Finish(); !s.stopping.Load() {
+	s.monitor.Finish()
+	if !s.stopping.Load() {
 		s.fail(fault.New(fault.SandboxDead, "its first process was killed").WithHint("start the sandbox again"))
 	}
 	s.Close()
@@ -192,7 +193,7 @@ func (s *Sandbox) Close() {
 		if s.stopStartTimer != nil {
 			_ = s.stopStartTimer()
 		}
-		s.host.release()
+		s.releaseHost()
 
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -211,12 +212,6 @@ func (s *Sandbox) Closed() <-chan struct{} { return s.closed }
 // errEnded is the refusal of any use of a sandbox that is over.
 func errEnded() error {
 	return fault.New(fault.SandboxDead, "the sandbox has ended").WithHint("start it again")
-}
-
-func (s *Sandbox) notice(line string) {
-	if s.options.Notice != nil {
-		s.options.Notice(line)
-	}
 }
 
 // Notices are lines for the user about how the policy was read.

@@ -112,7 +112,7 @@ func (s *Sandbox) recordDenial(refusal proxy.Denial) {
 	}
 	s.mu.Unlock()
 	if sayNow {
-		s.notice(explain.Line(denial))
+		s.options.notice(explain.Line(denial))
 	}
 }
 

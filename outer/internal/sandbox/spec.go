@@ -72,6 +72,12 @@ func (o Options) timeout(p policy.Policy) time.Duration {
 	return p.Timeout
 }
 
+func (o Options) notice(line string) {
+	if o.Notice != nil {
+		o.Notice(line)
+	}
+}
+
 func (s *Spec) findPrograms(ctx context.Context) (err error) {
 	p, model := s.scope.Policy(), s.scope.Trust
 	if err := cmp.Or(install.CheckPlatform(), network.CheckHosts(p)); err != nil {
@@ -106,18 +112,14 @@ func (s *Spec) plan(ctx context.Context, noCaches bool) error {
 	if s.denyList, err = denylist.Encode(surveyed.DeniedSockets); err != nil {
 		return err
 	}
+	shown := surveyed.Plan.At(s.Inner)
 	// A command can replace a symlink, and a sandbox that stays up would run the result for the next.
-	linkInner := !s.options.StayUp && showsReadOnly(surveyed.Plan, s.Inner) && !surveyed.Trust.Is(trust.Granted, s.Inner)
+	linkInner := !s.options.StayUp && shown.Shows(s.Inner) && shown.Access == plan.Read && !surveyed.Trust.Is(trust.Granted, s.Inner)
 	s.command, err = s.Bwrap.Assemble(bwrap.Layout{
 		Plan: surveyed.Plan, HostNetwork: surveyed.Policy.Net == policy.NetHost, Source: s.source, Sockets: surveyed.AllowedSockets,
 		LinkInner: linkInner, Listable: surveyed.MountPoints.Listable, Enterable: surveyed.MountPoints.Enterable,
 	})
 	return err
-}
-
-func showsReadOnly(p *plan.Plan, hostPath string) bool {
-	rule := p.At(hostPath)
-	return rule.Shows(hostPath) && rule.Access == plan.Read
 }
 
 // setup tells the inner stage what to verify and what to allow.

@@ -53,17 +53,15 @@ func Retry(options Options, start func(Options) error) error {
 // Launch starts bubblewrap and does not wait for it: AwaitReady does. ctx bounds
 // the start only. The Sandbox takes over the Spec, even on an error.
 func Launch(ctx context.Context, spec *Spec) (*Sandbox, error) {
-	s := &Sandbox{
-		spec: spec, options: spec.options, pins: spec.scope.Pins, host: hostFiles{state: spec.state},
-		closed: make(chan struct{}), sessions: map[*session]bool{},
-	}
+	s := &Sandbox{spec: spec, options: spec.options, closed: make(chan struct{}), sessions: map[*session]bool{}}
 	s.useSurvey(spec.Survey)
-	timeout := s.options.timeout(s.survey.Policy)
 	err := inOrder(ctx,
 		s.newNetwork,
-		func() error { return job.Prepare(ctx, timeout, s.prepareHost) },
+		func(ctx context.Context) error {
+			return job.Prepare(ctx, s.options.timeout(s.survey.Policy), s.prepareHost)
+		},
 		s.startBubblewrap,
-		func() error { return s.sendSetup(ctx, timeout) },
+		s.sendSetup,
 	)
 	if err != nil {
 		s.Close()
@@ -72,26 +70,13 @@ func Launch(ctx context.Context, spec *Spec) (*Sandbox, error) {
 	return s, nil
 }
 
-// prepareHost makes what the mounts need, which is all that a start changes on the host.
-func (s *Sandbox) prepareHost(ctx context.Context) error {
-	return inOrder(ctx,
-		func() error { return s.prepareCaches(ctx) }, // First, since doing without them changes the plan.
-		func() error { return s.host.makeMasks(ctx, s.spec.masks) },
-		func() error { return s.host.makePlaceholders(s.survey.Placeholders) },
-		func() error {
-			return fitDescriptorLimit(s.spec.command.Files, s.pins, s.survey.Trust, s.survey.Plan.Size())
-		},
-		s.recordGuards,
-	)
-}
-
 // inOrder runs the steps until one fails or ctx ends.
-func inOrder(ctx context.Context, steps ...func() error) error {
+func inOrder(ctx context.Context, steps ...func(context.Context) error) error {
 	for _, step := range steps {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if err := step(); err != nil {
+		if err := step(ctx); err != nil {
 			return err
 		}
 	}
@@ -102,25 +87,20 @@ func (s *Sandbox) useSurvey(surveyed *survey.Survey) {
 	s.survey, s.warnings, s.notices = surveyed, slices.Clone(surveyed.Warnings), slices.Clone(surveyed.Notices)
 }
 
-func (s *Sandbox) newNetwork() (err error) {
+func (s *Sandbox) newNetwork(context.Context) (err error) {
 	s.network, err = network.New(s, s.survey.Policy, proxy.Config{
 		Environ:  s.survey.Caller.Env,
 		OnDenial: s.recordDenial,
-		OnLimit:  func(limit *fault.Error) { s.notice(limit.Message) },
+		OnLimit:  func(limit *fault.Error) { s.options.notice(limit.Message) },
 	})
 	return err
 }
 
-func (s *Sandbox) recordGuards() (err error) {
-	s.guards, err = guard.NewSet(s.survey, s.pins)
-	return err
-}
-
-func (s *Sandbox) startBubblewrap() (err error) {
-	s.warnings = append(s.warnings, s.survey.RecordWritable(s.host.state)...)
+func (s *Sandbox) startBubblewrap(context.Context) (err error) {
+	s.warnings = append(s.warnings, s.survey.RecordWritable(s.spec.state)...)
 	command, files := s.spec.command, map[int]int{}
 	for number, name := range command.Files {
-		if files[number], err = s.pins.Open(name, s.survey.Trust.Writable(name)); err != nil {
+		if files[number], err = s.spec.scope.Pins.Open(name, s.survey.Trust.Writable(name)); err != nil {
 			return err
 		}
 	}
@@ -130,14 +110,14 @@ func (s *Sandbox) startBubblewrap() (err error) {
 	defer hostfs.Close(files[handoff.ControlFD])
 	// No variable of the command's, such as LD_PRELOAD, reaches either program.
 	env := []string{denylist.Variable + "=" + s.spec.denyList}
-	s.process, err = s.spec.Bwrap.StartBehind(bwrap.Mounter{Inner: s.spec.Inner, Links: command.Links}, command.Args, env, files)
+	s.process, err = s.spec.Bwrap.Start(bwrap.Mounter{Inner: s.spec.Inner, Links: command.Links}, command.Args, env, files)
 	return err
 }
 
 // sendSetup greets the inner stage, and kills the sandbox unless that is ready in time.
-func (s *Sandbox) sendSetup(ctx context.Context, timeout time.Duration) error {
+func (s *Sandbox) sendSetup(ctx context.Context) error {
 	limit := startLimit
-	if timeout > 0 {
+	if timeout := s.options.timeout(s.survey.Policy); timeout > 0 {
 		// A short timeout is no reason to wait for a hung bubblewrap, nor to kill a slow one.
 		limit = min(limit, max(timeout, 5*time.Second)+time.Duration(s.survey.Plan.Size())*perMount)
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -15,8 +14,6 @@ import (
 // maxBuffered is the most that a pipe holds. It bounds the last round of
 // copying, which a process that the command left behind could keep going.
 const maxBuffered = 1 << 20
-
-var buffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
 
 // copier copies a command's output.
 type copier struct {
@@ -39,14 +36,13 @@ func startCopier(to io.Writer, from *os.File, file bool) *copier {
 func (c *copier) run() {
 	defer close(c.done)
 	defer func() { _ = c.from.Close() }() // The writer then gets SIGPIPE, as on the host.
-	buf := buffers.Get().(*[64 << 10]byte)
-	defer buffers.Put(buf)
+	buf := make([]byte, 64<<10)
 	for {
-		n, err := c.from.Read(buf[:])
+		n, err := c.from.Read(buf)
 		if errors.Is(err, os.ErrDeadlineExceeded) {
 			more := false
 			if raw, err := c.from.SyscallConn(); err == nil && c.from.SetReadDeadline(time.Time{}) == nil {
-				_ = raw.Control(func(fd uintptr) { more = c.flush(int(fd), buf[:]) })
+				_ = raw.Control(func(fd uintptr) { more = c.flush(int(fd), buf) })
 			}
 			if !more {
 				return

@@ -71,11 +71,26 @@ func (s Spec) Check() error {
 	return nil
 }
 
+// Hooks are for a program that catches signals on a command's behalf, as the CLI does.
+type Hooks struct {
+	// BeforeSpawn is called before the command is handed to a sandbox. Until then it cannot have begun.
+	BeforeSpawn func()
+	Signals     terminal.Signals
+}
+
+type hooksKey struct{}
+
+// WithHooks returns a context under which Start uses the hooks.
+func WithHooks(ctx context.Context, hooks Hooks) context.Context {
+	return context.WithValue(ctx, hooksKey{}, hooks)
+}
+
 // Start starts the command. Wait must be called even if that fails.
 func Start(ctx context.Context, session *Session, spec Spec) (*Job, error) {
 	j := &Job{session: session, done: make(chan struct{}), expired: ctx, release: func() {}, signalled: make(chan struct{}, 1)}
 	hooks, _ := ctx.Value(hooksKey{}).(Hooks)
-	if j.signals = hooks.Signals; hooks.BeforeSpawn != nil {
+	j.signals = hooks.Signals
+	if hooks.BeforeSpawn != nil {
 		hooks.BeforeSpawn()
 	}
 	timeout := cmp.Or(spec.Timeout, session.Timeout)
@@ -93,7 +108,7 @@ func Start(ctx context.Context, session *Session, spec Spec) (*Job, error) {
 
 func (j *Job) spawn(ctx context.Context, spec Spec, timeout time.Duration) error {
 	session := j.session
-	defer j.streams.closeCommandEnds()
+	defer func() { control.CloseFDs(j.streams.own...) }() // Or the command's pipes would never end.
 	if err := j.streams.connect(spec, &session.Defaults, j.signals); err != nil {
 		return err
 	}
@@ -124,7 +139,7 @@ func (j *Job) spawn(ctx context.Context, spec Spec, timeout time.Duration) error
 		return orDead(err)
 	}
 	if j.streams.terminal != nil && len(master) == 1 {
-		j.beforeSuspend() // From here on, the command can bring that about.
+		j.session.BeforeSuspend() // From here on, the command can bring that about.
 		j.streams.attach(master[0])
 	} else {
 		control.CloseFDs(master...)
@@ -170,12 +185,6 @@ func (j *Job) follow(ctx context.Context, timeout time.Duration) {
 	}
 }
 
-func (j *Job) beforeSuspend() {
-	if j.session.BeforeSuspend != nil {
-		j.session.BeforeSuspend()
-	}
-}
-
 func orDead(err error) error {
 	if _, refused := errors.AsType[*fault.Error](err); refused {
 		return err
@@ -205,7 +214,7 @@ func (j *Job) Signal(sig unix.Signal) error {
 		}
 		// Without a terminal its group is orphaned, and would ignore TSTP.
 		err := send(unix.SIGSTOP, true)
-		j.beforeSuspend()
+		j.session.BeforeSuspend()
 		j.signals.Stop(sig, false)
 		return errors.Join(err, send(unix.SIGCONT, true))
 	case unix.SIGINT, unix.SIGQUIT, unix.SIGCONT:

@@ -5,10 +5,12 @@
 package job
 
 import (
+	"context"
 	"time"
 
 	"github.com/airlock/airlock/outer/internal/report"
 	"github.com/airlock/airlock/shared/control"
+	"github.com/airlock/airlock/shared/fault"
 )
 
 // Request asks a sandbox for a Session.
@@ -26,8 +28,8 @@ type Session struct {
 	Conn *control.Conn
 	// AwaitReady, if set, waits for the sandbox to start. The command is sent first, to save a round trip.
 	AwaitReady func() error
-	// BeforeSuspend is set if this process checks the sandbox's guards.
-	// It is called before anything that could suspend this process.
+	// BeforeSuspend is called before anything that could suspend this process,
+	// which matters if it is the one that checks the sandbox's guards.
 	BeforeSuspend func()
 	// Finish ends the session, and finds the denials among the command's attempts.
 	Finish func([]control.Attempt) *Outcome
@@ -49,4 +51,30 @@ type Outcome struct {
 	Report *report.Report
 	// Notices are lines for the user.
 	Notices []string
+}
+
+// TimedOut is the code of a command whose time ran out before it began.
+// A report shows it as a status, never as an error.
+const TimedOut fault.Code = "timed-out"
+
+// leastPreparation keeps a very short timeout from ending every run on a busy host before it begins.
+const leastPreparation = time.Second
+
+// Prepare runs a step that comes before a command, and cancels it at the
+// command's timeout, unless that is zero.
+func Prepare(ctx context.Context, timeout time.Duration, step func(context.Context) error) error {
+	limited := ctx
+	if timeout > 0 {
+		var cancel func()
+		limited, cancel = context.WithTimeout(ctx, max(timeout, leastPreparation))
+		defer cancel()
+	}
+	switch err := step(limited); {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case limited.Err() != nil:
+		return fault.New(TimedOut, "the time ran out before the command began")
+	default:
+		return err
+	}
 }

@@ -29,7 +29,7 @@ type streams struct {
 	screen       *copier // from the command's terminal, once it has one
 	copiers      []*copier
 	stdin        *os.File // where standard input is copied to, if it is
-	input        *input   // and from
+	input        input    // and from
 }
 
 func (s *streams) connect(spec Spec, defaults *Defaults, signals terminal.Signals) error {
@@ -157,16 +157,16 @@ func pollable(fd int) *os.File {
 }
 
 func (s *streams) pipeIn(from io.Reader) (err error) {
-	s.input = &input{from: from}
+	s.input.from = from
 	s.stdin, err = s.pipe(0)
 	return err
 }
 
 // startInput follows the command's start, so that a failed start consumes nothing.
 func (s *streams) startInput() {
-	if s.input != nil {
+	if s.input.from != nil {
 		go func() {
-			_, _ = io.Copy(s.stdin, s.input) // The command need not read it all.
+			_, _ = io.Copy(s.stdin, &s.input) // The command need not read it all.
 			_ = s.stdin.Close()
 		}()
 	}
@@ -174,23 +174,16 @@ func (s *streams) startInput() {
 
 // input is the caller's Reader, and keeps its error for Wait.
 type input struct {
-	from    io.Reader
-	failure atomic.Pointer[error]
+	from    io.Reader // nil unless it has to be copied
+	failure atomic.Value
 }
 
 func (in *input) Read(buf []byte) (int, error) {
 	n, err := in.from.Read(buf)
 	if err != nil && err != io.EOF {
-		in.failure.Store(&err)
+		in.failure.Store(err)
 	}
 	return n, err
-}
-
-func (in *input) err() error {
-	if in == nil || in.failure.Load() == nil {
-		return nil
-	}
-	return *in.failure.Load()
 }
 
 func (s *streams) pipeOut(to io.Writer, target int) error {
@@ -200,9 +193,6 @@ func (s *streams) pipeOut(to io.Writer, target int) error {
 	}
 	return err
 }
-
-// closeCommandEnds closes this side's copies, or the command's pipes would never end.
-func (s *streams) closeCommandEnds() { control.CloseFDs(s.own...) }
 
 func (s *streams) attach(master int) {
 	file := pollable(master)
@@ -234,5 +224,6 @@ func (s *streams) finish(giveUp <-chan struct{}, killed bool) (leftover []int, e
 			s.terminal.ResetScreen()
 		}
 	}
-	return leftover, cmp.Or(err, s.input.err())
+	inputErr, _ := s.input.failure.Load().(error)
+	return leftover, cmp.Or(err, inputErr)
 }

@@ -44,7 +44,7 @@ func (s *Set) checkMountPoints(withSockets bool) error {
 
 // FindChange looks for a change on the host that would explain a failed start.
 func (s *Set) FindChange() error {
-	named := func(m *plan.Mount) bool { return m.Rank == plan.Caller || m.Source == s.workspace }
+	named := func(m *plan.Mount) bool { return m.Rank == plan.Caller || m.Source == s.survey.Workspace }
 	if err := s.checkGrants(named); err != nil {
 		return GrantChanged{err}
 	}
@@ -52,7 +52,7 @@ func (s *Set) FindChange() error {
 		return err
 	}
 	for name := range s.pins {
-		if err := s.pins.Recheck(name, s.trust.Writable(name)); err != nil {
+		if err := s.pins.Recheck(name, s.survey.Trust.Writable(name)); err != nil {
 			return err
 		}
 	}
@@ -65,7 +65,7 @@ func (s *Set) CheckGrants() error {
 }
 
 func (s *Set) checkGrants(wanted func(*plan.Mount) bool) error {
-	for _, m := range s.plan.Mounts {
+	for _, m := range s.survey.Plan.Mounts {
 		if isGrant(m) && wanted(m) {
 			if err := s.pins.Recheck(m.Source, m.Access == plan.Write); err != nil {
 				return err

@@ -19,7 +19,6 @@ import (
 	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/outer/internal/survey"
-	"github.com/airlock/airlock/outer/internal/trust"
 	"github.com/airlock/airlock/shared/control"
 	"github.com/airlock/airlock/shared/fault"
 )
@@ -32,11 +31,9 @@ type guard struct {
 
 // Set is the guards of one sandbox, and the credential stores that have none.
 type Set struct {
-	plan      *plan.Plan
-	pins      hostfs.Pins
-	trust     trust.Model
-	workspace string
-	stores    storeList
+	survey *survey.Survey
+	pins   hostfs.Pins
+	stores storeList
 
 	guards      []guard
 	mountPoints []hostfs.Entry // of the guards, and of the masks whose loss is harmless
@@ -45,11 +42,8 @@ type Set struct {
 
 // NewSet records what each guard is about to be mounted on. The Set must be closed.
 func NewSet(surveyed *survey.Survey, pins hostfs.Pins) (*Set, error) {
-	s := &Set{
-		plan: surveyed.Plan, pins: pins, trust: surveyed.Trust, workspace: surveyed.Workspace,
-		stores: storeList{plan: surveyed.Plan, surveyed: surveyed.Stores},
-	}
-	for _, m := range s.plan.Mounts {
+	s := &Set{survey: surveyed, pins: pins, stores: storeList{plan: surveyed.Plan, surveyed: surveyed.Stores}}
+	for _, m := range s.survey.Plan.Mounts {
 		if !m.Protects() {
 			continue
 		}
@@ -72,7 +66,7 @@ func (s *Set) add(m *plan.Mount) error {
 	s.mountPoints = append(s.mountPoints, entry)
 	// Landlock or seccomp blocks a socket too, and its server may well restart.
 	// The loss of a volatile store's mask causes only a warning.
-	if entry.IsSocket() || m.Access == plan.Hide && s.stores.surveyed.IsVolatile(point) {
+	if entry.IsSocket() || m.Access == plan.Hide && s.survey.Stores.IsVolatile(point) {
 		return nil
 	}
 	g := guard{entry, control.Guard{Dest: m.Dest, Hidden: m.Access != plan.Read, InWritable: m.Parent.Access == plan.Write}}
@@ -101,7 +95,7 @@ func (s *Set) Inside() (guards []control.Guard) {
 // InWritable lists the guarded host paths that lie in writable grants.
 func (s *Set) InWritable() (paths []string) {
 	for _, g := range s.guards {
-		if g.InWritable || s.trust.Writable(g.Path) {
+		if g.InWritable || s.survey.Trust.Writable(g.Path) {
 			paths = append(paths, g.Path)
 		}
 	}

@@ -7,21 +7,16 @@ import (
 	"sync"
 	"time"
 
+	"github.com/airlock/airlock/outer/internal/bwrap"
 	"github.com/airlock/airlock/shared/control"
 )
-
-// Process is the sandbox's bubblewrap, which exits as PID 1 does.
-type Process interface {
-	Done() <-chan struct{}
-	ExitStatus() int
-}
 
 // Monitor checks a Set for as long as commands may run. It polls, which a short
 // run does not pay for, and which works on any filesystem.
 // Its methods do nothing before Start, and only Warnings does after Finish.
 type Monitor struct {
 	conn    *control.Conn
-	process Process
+	process *bwrap.Process
 	onLoss  func(Loss)
 
 	mu     sync.Mutex
@@ -35,7 +30,7 @@ type Monitor struct {
 
 // Start begins the checks. Each that finds a loss calls onLoss, and holds up
 // the others until that returns.
-func (m *Monitor) Start(set *Set, conn *control.Conn, process Process, onLoss func(Loss)) {
+func (m *Monitor) Start(set *Set, conn *control.Conn, process *bwrap.Process, onLoss func(Loss)) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.set, m.conn, m.process, m.onLoss, m.active = set, conn, process, onLoss, true
@@ -58,29 +53,22 @@ func (m *Monitor) repeat(step func()) {
 }
 
 // Check looks for a loss now.
-func (m *Monitor) Check() {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if !m.active {
-		return
-	}
-	if loss := m.set.findLoss(); loss != nil {
-		m.onLoss(*loss)
-	}
-}
+func (m *Monitor) Check() { m.check(false) }
 
 // Finish makes the last check. It must follow the end of every process inside,
 // since one may have used a lost protection and exited between two checks.
-func (m *Monitor) Finish() {
+func (m *Monitor) Finish() { m.check(true) }
+
+func (m *Monitor) check(last bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if !m.active {
 		return
 	}
-	m.active = false
+	m.active = !last
 	if loss := m.set.findLoss(); loss != nil {
 		m.onLoss(*loss)
-	} else if m.process.ExitStatus() == control.ExitUnchecked {
+	} else if last && m.process.ExitStatus() == control.ExitUnchecked {
 		m.onLoss(Loss{})
 	}
 }
@@ -110,7 +98,7 @@ func (m *Monitor) Warnings() []string {
 	if m.set == nil {
 		return nil
 	}
-	fresh := slices.DeleteFunc(m.set.stores.surveyed.VolatileWarnings(), func(warning string) bool { return slices.Contains(m.warned, warning) })
+	fresh := slices.DeleteFunc(m.set.survey.Stores.VolatileWarnings(), func(warning string) bool { return slices.Contains(m.warned, warning) })
 	m.warned = append(m.warned, fresh...)
 	return fresh
 }

@@ -110,7 +110,10 @@ func (c *Client) NewSession(ctx context.Context, request job.Request) (*job.Sess
 	if err != nil {
 		return nil, err
 	}
-	session := &job.Session{Finish: func(attempts []control.Attempt) *job.Outcome { return c.finish(conn, attempts) }}
+	session := &job.Session{
+		BeforeSuspend: func() {}, // The server checks the guards.
+		Finish:        func(attempts []control.Attempt) *job.Outcome { return c.finish(conn, attempts) },
+	}
 	stop := context.AfterFunc(ctx, conn.Close) // The server then stops preparing.
 	fd, err := conn.ExpectFD((*defaults)(&session.Defaults))
 	if !stop() {

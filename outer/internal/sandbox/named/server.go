@@ -10,7 +10,6 @@ import (
 	"io"
 	"os"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -30,15 +29,14 @@ const requestLimit = 10 * time.Second
 type Server struct {
 	files
 	file     *os.File
-	content  record
+	content  record // of file
 	previous []byte // the record of the dead sandbox that had the name
 	saving   sync.Mutex
 	listener *os.File
 	sandbox  *sandbox.Sandbox
 	released chan struct{} // the name is free
 	clients  sync.WaitGroup
-	done     chan struct{} // and the clients have their answers
-	closing  atomic.Bool
+	done     chan struct{} // the clients have their answers too
 }
 
 // Claim takes a name that is free or dead. Start must follow.
@@ -111,7 +109,6 @@ func (s *Server) undoClaim() {
 }
 
 func (s *Server) unlock() {
-	s.closing.Store(true)
 	_ = s.listener.Close()
 	_ = s.file.Close() // It was written without a buffer.
 	close(s.released)
@@ -166,7 +163,7 @@ func (s *Server) Wait() {
 
 func (s *Server) accept() {
 	raw, err := s.listener.SyscallConn()
-	for err == nil && !s.closing.Load() {
+	for err == nil { // Until the listener is closed.
 		var fd int
 		var failed error
 		err = raw.Read(func(listener uintptr) bool {
@@ -182,14 +179,14 @@ func (s *Server) accept() {
 }
 
 func (s *Server) serve(fd int) {
-	trusted := sameUser(fd)
+	ownUser := sameUser(fd)
 	conn, err := control.New(fd)
 	if err != nil {
 		return
 	}
 	defer conn.Close()
 	conn.SetDeadline(time.Now().Add(requestLimit))
-	if err := s.authenticate(conn, trusted); err != nil {
+	if err := s.authenticate(conn, ownUser); err != nil {
 		_ = conn.Fail(err) // Here and below: a client that is gone needs no answer.
 		return
 	}
@@ -205,7 +202,7 @@ func (s *Server) serve(fd int) {
 	_ = conn.Send(answer)
 }
 
-func (s *Server) authenticate(conn *control.Conn, trusted bool) error {
+func (s *Server) authenticate(conn *control.Conn, ownUser bool) error {
 	var hello control.Hello
 	namespace, err := conn.ExpectFD(&hello)
 	if err != nil {
@@ -213,7 +210,7 @@ func (s *Server) authenticate(conn *control.Conn, trusted bool) error {
 	}
 	defer control.CloseFDs(namespace)
 	switch {
-	case !trusted || !isOwnPIDNamespace(namespace):
+	case !ownUser || !isOwnPIDNamespace(namespace):
 		return fault.New(fault.PolicyInvalid, "the sandbox %s serves only its own user, from outside any sandbox or container", s.name).
 			WithHint("run this where the sandbox was started")
 	case hello.Version != control.Version:
