@@ -13,7 +13,6 @@ import (
 	"github.com/airlock/airlock/outer/internal/network/proxy"
 	"github.com/airlock/airlock/outer/internal/policy"
 	"github.com/airlock/airlock/outer/internal/policy/hostrule"
-	"github.com/airlock/airlock/shared/fault"
 )
 
 // firstProxyPort is above the ephemeral ports, where servers seldom listen.
@@ -55,14 +54,8 @@ func Name(p policy.Policy) string {
 
 // CheckHosts refuses a policy with a host rule that cannot be parsed.
 func CheckHosts(p policy.Policy) error {
-	for flag, hosts := range map[string][]string{"--allow-host": p.AllowHosts, "--deny-host": p.DenyHosts} {
-		for _, host := range hosts {
-			if _, err := hostrule.Parse(host); err != nil {
-				return fault.New(fault.PolicyInvalid, "%s %s: %v", flag, host, err).WithHint("write HOST or HOST:PORT; *.example.com covers the subdomains")
-			}
-		}
-	}
-	return nil
+	_, err := hostrule.ParseSet(p.AllowHosts, p.DenyHosts)
+	return err
 }
 
 // New listens on the host's side of each published port, so that a taken port
@@ -137,13 +130,15 @@ func (n *Network) publish(wanted []policy.PortMap) (forwards []forward, _ error)
 // serve opens every port before it serves any, so that a failure changes nothing.
 // It takes over the forwards, which are those of p.Publish.
 func (n *Network) serve(p policy.Policy, forwards []forward) (err error) {
-	var forProxy []net.Listener
 	defer func() {
 		if err != nil {
 			closeForwards(forwards)
-			closeAll(forProxy)
 		}
 	}()
+	rules, err := hostrule.ParseSet(p.AllowHosts, p.DenyHosts)
+	if err != nil {
+		return err
+	}
 	hostPorts, proxyPort := without(p.HostPorts, n.current.HostPorts), n.chooseProxyPort(p)
 	for _, port := range hostPorts {
 		listeners, err := onBothLoopbacks(port, n.listenInside)
@@ -152,24 +147,19 @@ func (n *Network) serve(p policy.Policy, forwards []forward) (err error) {
 		}
 		forwards = append(forwards, forward{listeners, port, dialHost})
 	}
+	var forProxy net.Listener
 	if UsesProxy(p) && !UsesProxy(n.current) {
-		listener, err := n.listenInside(loopbacks(proxyPort)[0])
-		if err != nil {
+		if forProxy, err = n.listenInside(loopbacks(proxyPort)[0]); err != nil {
 			return portInUse("the proxy", proxyPort, "inside the sandbox", err)
 		}
-		forProxy = append(forProxy, listener)
-	}
-	if n.proxy == nil {
-		if n.proxy, err = proxy.New(n.config); err != nil {
-			return err
-		}
-	}
-	if err := n.proxy.Add(p.AllowHosts, p.DenyHosts); err != nil {
-		return err
 	}
 
-	for _, listener := range forProxy {
-		go n.proxy.Serve(listener)
+	if n.proxy == nil {
+		n.proxy = proxy.New(n.config)
+	}
+	n.proxy.Add(rules)
+	if forProxy != nil {
+		go n.proxy.Serve(forProxy)
 	}
 	for _, next := range forwards {
 		n.forwarder.serve(n.proxy, next)

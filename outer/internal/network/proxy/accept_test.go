@@ -19,7 +19,7 @@ func TestConnectionLimit(t *testing.T) {
 	w := newTestNetwork(t)
 	server := w.server(echo)
 	warned := make(chan *fault.Error, 2)
-	p := w.newProxy(Config{Allow: []string{server}, OnLimit: func(e *fault.Error) { warned <- e }})
+	p := w.newProxy(settings{Allow: []string{server}, OnLimit: func(e *fault.Error) { warned <- e }})
 	p.headTimeout = hangTimeout
 	proxy := w.serve(p)
 	first := w.client(proxy)
@@ -47,7 +47,7 @@ func TestConnectionLimit(t *testing.T) {
 
 func TestSlowHeadIsRefused(t *testing.T) {
 	w := newTestNetwork(t)
-	p := w.newProxy(Config{})
+	p := w.newProxy(settings{})
 	p.headTimeout = 200 * time.Millisecond
 	l := w.listen()
 	proxy := l.Addr().String()
@@ -74,7 +74,7 @@ func (l *exhausted) Accept() (net.Conn, error) {
 func TestSurvivesRunningOutOfDescriptors(t *testing.T) {
 	w := newTestNetwork(t)
 	server, l := w.server(echo), w.listen()
-	go w.newProxy(Config{Allow: []string{server}}).Serve(&exhausted{l, 3})
+	go w.newProxy(settings{Allow: []string{server}}).Serve(&exhausted{l, 3})
 	w.client(l.Addr().String()).connect(server)
 }
 
@@ -93,7 +93,7 @@ func TestParallelTunnelsKeepTheirBytes(t *testing.T) {
 
 func TestForward(t *testing.T) {
 	w := newTestNetwork(t)
-	p := w.newProxy(Config{})
+	p := w.newProxy(settings{})
 	forward := func(to string) *peer {
 		l := w.listen()
 		go p.Forward(l, func(ctx context.Context) (net.Conn, error) { return w.dial(ctx, to) })
@@ -122,7 +122,7 @@ func TestCloseEndsEverything(t *testing.T) {
 		echo(s)
 		ended.Done()
 	})
-	p, l := w.newProxy(Config{Allow: []string{server}}), w.listen()
+	p, l := w.newProxy(settings{Allow: []string{server}}), w.listen()
 	ended.Go(func() { p.Serve(l) })
 	client := w.client(l.Addr().String()).connect(server)
 	p.Close()

@@ -39,7 +39,7 @@ func (p *Proxy) connect(target hostrule.Target, kind traffic) (*serverConn, erro
 	if err != nil {
 		return nil, badGateway("could not connect to %s: %v", target, err)
 	}
-	return &serverConn{stream: newStream(conn), close: p.open.add(conn)}, nil
+	return &serverConn{stream: newStream(conn), close: p.track(conn)}, nil
 }
 
 func (p *Proxy) dialUpstream(ctx context.Context, r route, kind traffic) (*serverConn, error) {
@@ -50,7 +50,7 @@ func (p *Proxy) dialUpstream(ctx context.Context, r route, kind traffic) (*serve
 	if err != nil {
 		return nil, r.via.failed(errUnreachable)
 	}
-	server := &serverConn{stream: newStream(conn), close: p.open.add(conn)}
+	server := &serverConn{stream: newStream(conn), close: p.track(conn)}
 	defer context.AfterFunc(ctx, server.close)()
 	if err := r.via.handshake(ctx, server, r.target, kind); err != nil {
 		server.close()

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/kballard/go-shellquote"
+
+	"github.com/airlock/airlock/outer/internal/caller/environ"
 )
 
 // The sandbox's own loopback, in the two spellings that clients understand.
@@ -18,7 +20,7 @@ const (
 // Environ returns the NAME=VALUE entries that point clients in the sandbox at a
 // proxy on 127.0.0.1:port. They replace those of the same name in base, the
 // command's environment so far. ssh gets there by way of the program sshHelper.
-func Environ(port uint16, sshHelper string, base []string) []string {
+func Environ(port uint16, sshHelper string, base environ.List) []string {
 	var entries []string
 	set := func(name, value string) {
 		if entry := name + "=" + value; !slices.Contains(entries, entry) {
@@ -39,12 +41,12 @@ func Environ(port uint16, sshHelper string, base []string) []string {
 		}
 	}
 	set("NODE_USE_ENV_PROXY", "1")
-	set("JAVA_TOOL_OPTIONS", javaOptions(getenv(base, "JAVA_TOOL_OPTIONS"), port))
-	if own := getenv(base, "GIT_SSH_COMMAND"); own != "" {
+	set("JAVA_TOOL_OPTIONS", javaOptions(base.Get("JAVA_TOOL_OPTIONS"), port))
+	if own := base.Get("GIT_SSH_COMMAND"); own != "" {
 		set("GIT_SSH_COMMAND", own+" "+sshOption(sshHelper, port))
 	} else {
-		set("GIT_SSH_COMMAND", gitSSHCommand(cmp.Or(getenv(base, "GIT_SSH"), "ssh"), sshOption(sshHelper, port)))
-		set("GIT_SSH_VARIANT", cmp.Or(getenv(base, "GIT_SSH_VARIANT"), "ssh")) // git cannot tell from that command's name.
+		set("GIT_SSH_COMMAND", gitSSHCommand(cmp.Or(base.Get("GIT_SSH"), "ssh"), sshOption(sshHelper, port)))
+		set("GIT_SSH_VARIANT", cmp.Or(base.Get("GIT_SSH_VARIANT"), "ssh")) // git cannot tell from that command's name.
 	}
 	return entries
 }

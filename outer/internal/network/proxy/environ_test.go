@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/airlock/airlock/outer/internal/caller/environ"
+
 	"github.com/kballard/go-shellquote"
 )
 
@@ -24,11 +26,11 @@ func TestEnviron(t *testing.T) {
 		"HOME":                   "",
 		"GIT_SSH_VARIANT":        "ssh",
 	} {
-		if value := getenv(got, name); value != want {
+		if value := environ.List(got).Get(name); value != want {
 			t.Errorf("%s=%q; want %q", name, value, want)
 		}
 	}
-	if java := getenv(got, "JAVA_TOOL_OPTIONS"); !strings.HasPrefix(java, "-Xmx1g -D") || !strings.Contains(java, "-Dhttps.proxyPort=3128") {
+	if java := environ.List(got).Get("JAVA_TOOL_OPTIONS"); !strings.HasPrefix(java, "-Xmx1g -D") || !strings.Contains(java, "-Dhttps.proxyPort=3128") {
 		t.Errorf("JAVA_TOOL_OPTIONS=%q", java)
 	}
 	if slices.Sort(got); len(slices.Compact(slices.Clone(got))) != len(got) {
@@ -37,7 +39,8 @@ func TestEnviron(t *testing.T) {
 }
 
 func TestSSHHelperSurvivesBothShells(t *testing.T) {
-	ssh, err := shellquote.Split(getenv(Environ(1, "/it's 100%/$x", []string{"GIT_SSH_COMMAND=ssh -i 'my key'"}), "GIT_SSH_COMMAND"))
+	env := environ.List(Environ(1, "/it's 100%/$x", []string{"GIT_SSH_COMMAND=ssh -i 'my key'"}))
+	ssh, err := shellquote.Split(env.Get("GIT_SSH_COMMAND"))
 	if err != nil || len(ssh) != 5 || !slices.Equal(ssh[:4], []string{"ssh", "-i", "my key", "-o"}) {
 		t.Fatalf("git would run %q, %v", ssh, err)
 	}

@@ -13,6 +13,9 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/airlock/airlock/outer/internal/policy/hostrule"
+	"github.com/airlock/airlock/shared/fault"
 )
 
 // hangTimeout turns a hang into a failure. No test depends on its length.
@@ -95,17 +98,30 @@ func (w *testNetwork) web(handle http.HandlerFunc) string {
 	return l.Addr().String()
 }
 
-func (w *testNetwork) newProxy(config Config) *Proxy {
+// settings is a Config, and the rules to start with.
+type settings struct {
+	Allow, Deny, Environ []string
+	OnLimit              func(*fault.Error)
+}
+
+func (w *testNetwork) newProxy(s settings) *Proxy {
+	config := Config{Environ: s.Environ, OnLimit: s.OnLimit}
 	config.OnDenial = func(d Denial) {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		w.denials = append(w.denials, d)
 	}
-	p, err := New(config)
-	check(w.t, err)
+	p := New(config)
+	p.Add(w.rules(s.Allow, s.Deny))
 	p.network = w
 	w.t.Cleanup(p.Close)
 	return p
+}
+
+func (w *testNetwork) rules(allow, deny []string) hostrule.Set {
+	rules, err := hostrule.ParseSet(allow, deny)
+	check(w.t, err)
+	return rules
 }
 
 func (w *testNetwork) serve(p *Proxy) string {
@@ -115,7 +131,9 @@ func (w *testNetwork) serve(p *Proxy) string {
 }
 
 // proxy starts a proxy with those allow rules and returns its address.
-func (w *testNetwork) proxy(allow ...string) string { return w.serve(w.newProxy(Config{Allow: allow})) }
+func (w *testNetwork) proxy(allow ...string) string {
+	return w.serve(w.newProxy(settings{Allow: allow}))
+}
 
 // named is a server's address with a name in place of 127.0.0.1.
 func named(name, address string) string { return strings.Replace(address, "127.0.0.1", name, 1) }

@@ -1,6 +1,7 @@
 // Package proxy is a sandbox's only route to the network.
 //
-//	p, err := proxy.New(proxy.Config{Allow: []string{"example.com:443"}})
+//	p := proxy.New(proxy.Config{})
+//	p.Add(rules)
 //	go p.Serve(listener) // HTTP and SOCKS5 on a listener made inside the sandbox
 //	defer p.Close()
 //
@@ -16,6 +17,7 @@ package proxy
 
 import (
 	"context"
+	"io"
 	"net"
 	"slices"
 	"sync"
@@ -23,6 +25,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/airlock/airlock/outer/internal/caller/environ"
 	"github.com/airlock/airlock/outer/internal/policy/hostrule"
 	"github.com/airlock/airlock/shared/fault"
 )
@@ -38,11 +41,9 @@ const (
 	lingerTimeout  = time.Second      // for a peer to read its last answer
 )
 
-// Config says what a Proxy lets through. The callbacks may be nil, and are
-// called from any goroutine.
+// Config ties a Proxy to its host. The callbacks may be nil, and are called from any goroutine.
 type Config struct {
-	Allow, Deny []string // HOST[:PORT], as for hostrule.Parse
-	Environ     []string // the host's environment, which may name upstream proxies
+	Environ environ.List // the host's environment, which may name upstream proxies
 
 	OnDenial func(Denial)       // for each refusal by the rules, before the client is answered
 	OnLimit  func(*fault.Error) // the first time that a listener refuses a connection over its limit
@@ -58,51 +59,31 @@ type Denial struct {
 
 // Proxy serves any number of listeners under one set of rules.
 type Proxy struct {
-	onDenial    func(Denial)
-	onLimit     func(*fault.Error)
-	upstreams   func() upstreams
+	config      Config
+	upstreams   upstreams
 	network     network
 	headTimeout time.Duration
 
 	ctx    context.Context // done once the Proxy is closed
 	cancel context.CancelFunc
-	open   closers
+	open   sync.Map // the set of *io.Closer that Close closes
 
 	mu    sync.Mutex
 	rules hostrule.Set // replaced, never changed in place
 }
 
-// New checks the rules and returns a Proxy. It does no I/O.
-func New(config Config) (*Proxy, error) {
-	p := &Proxy{
-		onDenial:    config.OnDenial,
-		onLimit:     config.OnLimit,
-		upstreams:   sync.OnceValue(func() upstreams { return readUpstreams(config.Environ) }),
-		network:     &hostNetwork{},
-		headTimeout: headTimeout,
-	}
-	if err := p.Add(config.Allow, config.Deny); err != nil {
-		return nil, err
-	}
+// New returns a Proxy that allows nothing yet. It does no I/O.
+func New(config Config) *Proxy {
+	p := &Proxy{config: config, upstreams: readUpstreams(config.Environ), network: &hostNetwork{}, headTimeout: headTimeout}
 	p.ctx, p.cancel = context.WithCancel(context.Background())
-	return p, nil
+	return p
 }
 
 // Add extends the rules for later requests; open tunnels stay open.
-// After an error nothing has changed.
-func (p *Proxy) Add(allow, deny []string) error {
-	allowed, err := parseRules("--allow-host", allow)
-	if err != nil {
-		return err
-	}
-	denied, err := parseRules("--deny-host", deny)
-	if err != nil {
-		return err
-	}
+func (p *Proxy) Add(more hostrule.Set) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.rules = hostrule.Set{Allow: slices.Concat(p.rules.Allow, allowed), Deny: slices.Concat(p.rules.Deny, denied)}
-	return nil
+	p.rules = hostrule.Set{Allow: slices.Concat(p.rules.Allow, more.Allow), Deny: slices.Concat(p.rules.Deny, more.Deny)}
 }
 
 // Serve answers HTTP and SOCKS5 clients on l until l or p is closed.
@@ -118,7 +99,7 @@ func (p *Proxy) Forward(l net.Listener, dial func(context.Context) (net.Conn, er
 		if err != nil {
 			return // An unknown protocol has no way to say why.
 		}
-		defer p.open.add(conn)()
+		defer p.track(conn)()
 		tunnel(client, newStream(conn))
 	}
 	p.accept(l, relay, func(*stream) {})
@@ -128,7 +109,21 @@ func (p *Proxy) Forward(l net.Listener, dial func(context.Context) (net.Conn, er
 // that are under way.
 func (p *Proxy) Close() {
 	p.cancel()
-	p.open.closeAll()
+	for c := range p.open.Range {
+		_ = (*c.(*io.Closer)).Close()
+	}
+}
+
+// track makes Close close c, and returns a function that closes it sooner.
+func (p *Proxy) track(c io.Closer) (closeNow func()) {
+	p.open.Store(&c, nil)
+	if p.ctx.Err() != nil { // Close may have missed it.
+		_ = c.Close()
+	}
+	return func() {
+		_ = c.Close()
+		p.open.Delete(&c)
+	}
 }
 
 func (p *Proxy) serveClient(client *stream) {
@@ -150,16 +145,4 @@ func (p *Proxy) currentRules() hostrule.Set {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.rules
-}
-
-func parseRules(flag string, texts []string) ([]hostrule.Rule, error) {
-	rules := make([]hostrule.Rule, len(texts))
-	for i, text := range texts {
-		var err error
-		if rules[i], err = hostrule.Parse(text); err != nil {
-			return nil, fault.New(fault.PolicyInvalid, "%s %q: %v", flag, text, err).
-				WithHint("write HOST[:PORT], such as example.com, '*.example.com:443' or 192.0.2.1:8080")
-		}
-	}
-	return rules, nil
 }

@@ -121,7 +121,7 @@ func FuzzClient(f *testing.F) {
 	f.Add(crlf("CONNECT a.test:443 HTTP/1.0||data"))
 	f.Add("\x05\x01\x00\x05\x01\x00\x03\x06a.test\x01\xbbdata")
 	f.Fuzz(func(t *testing.T, text string) {
-		p, outside := newTestNetwork(t).newProxy(Config{Allow: []string{"a.test:80", "a.test:443"}}), &recorder{}
+		p, outside := newTestNetwork(t).newProxy(settings{Allow: []string{"a.test:80", "a.test:443"}}), &recorder{}
 		p.network = outside
 		client := &memoryConn{input: strings.NewReader(text)}
 		p.serveClient(newStream(client))

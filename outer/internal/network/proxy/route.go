@@ -38,7 +38,7 @@ func (p *Proxy) route(ctx context.Context, target hostrule.Target, kind traffic)
 	if refusal := rules.Check(target); refusal != nil {
 		return route{}, p.deny(target, refusal)
 	}
-	r := route{target: target, via: p.upstreams().choose(target, kind)}
+	r := route{target: target, via: p.upstreams.choose(target, kind)}
 	addrs, err := p.resolve(ctx, r)
 	switch {
 	case err != nil && r.via != nil:
@@ -86,8 +86,8 @@ func (p *Proxy) deny(target hostrule.Target, refusal *hostrule.Refusal) error {
 		denial.Allow = []string{"--allow-host", refusal.Remedy}
 		hint = "allow it with " + shellquote.Join(denial.Allow...)
 	}
-	if p.onDenial != nil {
-		p.onDenial(denial)
+	if p.config.OnDenial != nil {
+		p.config.OnDenial(denial)
 	}
 	message := fmt.Sprintf("refused to connect to %s: %s", target, refusal.Reason)
 	return &failure{status: http.StatusForbidden, message: message, hint: hint}

@@ -8,12 +8,13 @@ import (
 	"net/netip"
 	"testing"
 
+	"github.com/airlock/airlock/outer/internal/policy/hostrule"
 	"github.com/airlock/airlock/shared/fault"
 )
 
 func TestRefusedNameIsNeverResolved(t *testing.T) {
 	w := newTestNetwork(t)
-	proxy := w.serve(w.newProxy(Config{Allow: []string{"*.a.test"}, Deny: []string{"no.a.test"}}))
+	proxy := w.serve(w.newProxy(settings{Allow: []string{"*.a.test"}, Deny: []string{"no.a.test"}}))
 	w.client(proxy).say("CONNECT B.test.:443 HTTP/1.1||").refused(http.StatusForbidden, "--allow-host b.test:443")
 	w.client(proxy).say("GET http://no.a.test/ HTTP/1.1||").refused(http.StatusForbidden, "--deny-host no.a.test")
 	expect(w, &w.lookups)
@@ -27,13 +28,13 @@ func TestOnlyCheckedAddressesAreDialled(t *testing.T) {
 	w := newTestNetwork(t)
 	server := w.server(echo)
 	target := named("a.test", server)
-	p := w.newProxy(Config{Allow: []string{"a.test", "127.0.0.1"}})
+	p := w.newProxy(settings{Allow: []string{"a.test", "127.0.0.1"}})
 	proxy := w.serve(p)
 
 	w.client(proxy).say("CONNECT "+target+" HTTP/1.1||").refused(http.StatusForbidden, "is a loopback address")
 	expect(w, &w.dials)
 
-	check(t, p.Add([]string{server}, nil))
+	p.Add(w.rules([]string{server}, nil))
 	w.client(proxy).connect(target).say("hello").expectEcho("hello")
 	expect(w, &w.lookups, "a.test", "a.test")
 	expect(w, &w.dials, server)
@@ -71,7 +72,7 @@ func (unlistable) ownAddrs() ([]netip.Addr, error) { return nil, errors.New("no 
 func TestUnknownOwnAddressesFailClosed(t *testing.T) {
 	w := newTestNetwork(t)
 	server := w.server(echo)
-	p := w.newProxy(Config{Allow: []string{server}})
+	p := w.newProxy(settings{Allow: []string{server}})
 	p.network = unlistable{w}
 	w.client(w.serve(p)).say("CONNECT "+server+" HTTP/1.1||").refused(http.StatusBadGateway, "no netlink")
 	expect(w, &w.dials)
@@ -86,13 +87,15 @@ func TestUnreachableIsNoDenial(t *testing.T) {
 }
 
 func TestBadRulesChangeNothing(t *testing.T) {
-	if _, err := New(Config{Allow: []string{"https://a.test"}}); !errors.Is(err, fault.PolicyInvalid) {
-		t.Errorf("New: %v", err)
+	if _, err := hostrule.ParseSet([]string{"https://a.test"}, nil); !errors.Is(err, fault.PolicyInvalid) {
+		t.Errorf("a bad allow rule: %v", err)
+	}
+	rules, err := hostrule.ParseSet([]string{"a.test"}, []string{"*"})
+	if !errors.Is(err, fault.PolicyInvalid) {
+		t.Errorf("a bad deny rule: %v", err)
 	}
 	w := newTestNetwork(t)
-	p := w.newProxy(Config{})
-	if err := p.Add([]string{"a.test"}, []string{"*"}); !errors.Is(err, fault.PolicyInvalid) {
-		t.Errorf("Add: %v", err)
-	}
+	p := w.newProxy(settings{})
+	p.Add(rules)
 	w.client(w.serve(p)).say("CONNECT a.test:1 HTTP/1.1||").refused(http.StatusForbidden, "not in --allow-host")
 }

@@ -15,6 +15,7 @@ import (
 
 	socks "golang.org/x/net/proxy"
 
+	"github.com/airlock/airlock/outer/internal/caller/environ"
 	"github.com/airlock/airlock/outer/internal/policy/hostrule"
 )
 
@@ -52,8 +53,8 @@ func (u *upstream) failed(err error) error {
 }
 
 // readUpstream returns nil if the variable is not set.
-func readUpstream(environ []string, variable string) *upstream {
-	variable, text := getenvEitherCase(environ, variable)
+func readUpstream(env environ.List, variable string) *upstream {
+	variable, text := getenvEitherCase(env, variable)
 	if text == "" {
 		return nil
 	}

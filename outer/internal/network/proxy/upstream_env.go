@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/airlock/airlock/outer/internal/caller/environ"
 	"github.com/airlock/airlock/outer/internal/policy/hostrule"
 )
 
@@ -18,13 +19,13 @@ type upstreams struct {
 	exemptNetworks []netip.Prefix
 }
 
-func readUpstreams(environ []string) upstreams {
-	all := readUpstream(environ, "ALL_PROXY")
+func readUpstreams(env environ.List) upstreams {
+	all := readUpstream(env, "ALL_PROXY")
 	u := upstreams{
-		http:  cmp.Or(readUpstream(environ, "HTTP_PROXY"), all),
-		https: cmp.Or(readUpstream(environ, "HTTPS_PROXY"), all),
+		http:  cmp.Or(readUpstream(env, "HTTP_PROXY"), all),
+		https: cmp.Or(readUpstream(env, "HTTPS_PROXY"), all),
 	}
-	_, exempt := getenvEitherCase(environ, "NO_PROXY")
+	_, exempt := getenvEitherCase(env, "NO_PROXY")
 	for entry := range strings.FieldsSeq(strings.ReplaceAll(exempt, ",", " ")) {
 		u.exempt(entry)
 	}
@@ -62,20 +63,10 @@ func (u upstreams) choose(target hostrule.Target, kind traffic) *upstream {
 }
 
 // getenvEitherCase returns a variable as it is spelled, and its value. Lower case wins.
-func getenvEitherCase(environ []string, upper string) (name, value string) {
+func getenvEitherCase(env environ.List, upper string) (name, value string) {
 	lower := strings.ToLower(upper)
-	if value := getenv(environ, lower); value != "" {
+	if value := env.Get(lower); value != "" {
 		return lower, value
 	}
-	return upper, getenv(environ, upper)
-}
-
-// getenv takes the last of repeated entries, as os/exec does.
-func getenv(environ []string, name string) string {
-	for _, entry := range slices.Backward(environ) {
-		if value, ok := strings.CutPrefix(entry, name+"="); ok {
-			return value
-		}
-	}
-	return ""
+	return upper, env.Get(upper)
 }

@@ -18,7 +18,7 @@ const (
 )
 
 func (w *testNetwork) proxyBehind(setting string) string {
-	return w.serve(w.newProxy(Config{Allow: []string{"*.corp", "a.test"}, Environ: []string{setting}}))
+	return w.serve(w.newProxy(settings{Allow: []string{"*.corp", "a.test"}, Environ: []string{setting}}))
 }
 
 func TestChoiceOfUpstream(t *testing.T) {

@@ -1,14 +1,39 @@
 package hostrule
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"slices"
+
+	"github.com/airlock/airlock/shared/fault"
 )
 
 // Set holds all of a sandbox's rules. Deny wins, and the zero Set allows nothing.
 type Set struct {
 	Allow, Deny []Rule
+}
+
+// ParseSet reads the values of --allow-host and --deny-host.
+func ParseSet(allow, deny []string) (Set, error) {
+	allowed, badAllow := parseAll("--allow-host", allow)
+	denied, badDeny := parseAll("--deny-host", deny)
+	if err := cmp.Or(badAllow, badDeny); err != nil {
+		return Set{}, err
+	}
+	return Set{Allow: allowed, Deny: denied}, nil
+}
+
+func parseAll(flag string, texts []string) (rules []Rule, _ error) {
+	for _, text := range texts {
+		rule, err := Parse(text)
+		if err != nil {
+			return nil, fault.New(fault.PolicyInvalid, "%s %s: %v", flag, text, err).
+				WithHint("write HOST or HOST:PORT; *.example.com covers the subdomains")
+		}
+		rules = append(rules, rule)
+	}
+	return rules, nil
 }
 
 // Refusal says why a connection may not be made.

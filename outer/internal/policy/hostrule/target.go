@@ -2,6 +2,7 @@ package hostrule
 
 import (
 	"errors"
+	"net"
 	"strconv"
 	"strings"
 )
@@ -38,13 +39,7 @@ func NewTarget(hostText string, port uint16) (Target, error) {
 }
 
 // String is HOST:PORT, which is also the narrowest rule that matches t.
-func (t Target) String() string {
-	port := strconv.Itoa(int(t.Port))
-	if t.Host.addr.Is6() {
-		return "[" + t.Host.String() + "]:" + port
-	}
-	return t.Host.String() + ":" + port
-}
+func (t Target) String() string { return net.JoinHostPort(t.Host.String(), strconv.Itoa(int(t.Port))) }
 
 // splitPort takes HOST[:PORT] apart and removes brackets. No port gives zero.
 func splitPort(text string) (host string, port uint16, err error) {
