@@ -3,6 +3,7 @@
 package control
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -100,18 +101,16 @@ func (c *Conn) Send(m Message, fds ...int) error {
 	defer c.sending.Unlock()
 	var failed error
 	err := c.raw.Write(func(fd uintptr) bool {
-		for len(frame) > 0 && failed == nil {
+		for len(frame) > 0 {
 			var n int
-			if n, failed = unix.SendmsgN(int(fd), frame, rights, nil, unix.MSG_NOSIGNAL); failed == nil {
-				frame, rights = frame[n:], nil
-			} else if failed == unix.EAGAIN {
-				failed = nil
-				return false
+			if n, failed = unix.SendmsgN(int(fd), frame, rights, nil, unix.MSG_NOSIGNAL); failed != nil {
+				return failed != unix.EAGAIN
 			}
+			frame, rights = frame[n:], nil
 		}
 		return true
 	})
-	return errors.Join(err, failed)
+	return cmp.Or(err, failed)
 }
 
 // SendConn sends m with a copy of another connection.

@@ -4,7 +4,7 @@ package broker
 
 import (
 	"runtime"
-	"sync"
+	"sync/atomic"
 	"time"
 	"unsafe"
 
@@ -30,17 +30,19 @@ const (
 func connect(call *notify.Call, socket int, address notify.Address) error {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	in := &interrupter{call: call, thread: unix.Gettid()}
-	in.mu.Lock()
-	in.timer = time.AfterFunc(pollInterval, in.poll)
-	in.mu.Unlock()
-	defer in.end()
+	in := &interrupter{call: call, thread: unix.Gettid(), stop: make(chan struct{})}
+	slow := time.AfterFunc(pollInterval, in.poll)
+	defer func() {
+		if !slow.Stop() {
+			in.stop <- struct{}{} // It waits, so that no signal is sent once the thread does other work.
+		}
+	}()
 	for {
 		if err := rawConnect(socket, address); err != unix.EINTR {
 			return err
 		}
-		if why := in.interruption(); why != 0 {
-			return why
+		if why := in.why.Load(); why != 0 {
+			return unix.Errno(why)
 		}
 	}
 }
@@ -56,23 +58,24 @@ func rawConnect(socket int, address notify.Address) error {
 type interrupter struct {
 	call   *notify.Call
 	thread int
-
-	mu     sync.Mutex
-	timer  *time.Timer // nil once the connect is over
-	shared uint64      // the process-wide signals pending at the last poll
-	why    unix.Errno
+	stop   chan struct{}
+	shared uint64         // the process-wide signals pending at the last poll
+	why    atomic.Uintptr // the last result of pendingErrno
 }
 
 func (in *interrupter) poll() {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	if in.timer == nil {
-		return
+	for {
+		why := in.pendingErrno()
+		in.why.Store(uintptr(why))
+		if why != 0 {
+			_ = unix.Tgkill(unix.Getpid(), in.thread, InterruptSignal) // Tried again at the next poll.
+		}
+		select {
+		case <-in.stop:
+			return
+		case <-time.After(pollInterval):
+		}
 	}
-	if in.why = in.pendingErrno(); in.why != 0 {
-		_ = unix.Tgkill(unix.Getpid(), in.thread, InterruptSignal) // Tried again at the next poll.
-	}
-	in.timer.Reset(pollInterval)
 }
 
 // pendingErrno is the error with which the connect should end now, or zero.
@@ -93,17 +96,4 @@ func (in *interrupter) pendingErrno() unix.Errno {
 	default:
 		return 0
 	}
-}
-
-func (in *interrupter) interruption() unix.Errno {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	return in.why
-}
-
-func (in *interrupter) end() {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	in.timer.Stop()
-	in.timer = nil
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"sync"
 	"time"
 	"unsafe"
 
@@ -26,12 +25,6 @@ const oldIDValid = 0x80082102
 type Listener struct {
 	installed filter.Listener
 	idValid   uintptr // this kernel's number for the request
-	handle    func(*Call)
-
-	mu       sync.Mutex
-	current  *Call // what the receiving goroutine is busy with
-	previous *Call // what it was busy with one slowCall ago
-	checking bool
 }
 
 // NewListener takes over an installed filter's listener.
@@ -66,17 +59,12 @@ func CanInspectCallers() error {
 	return nil
 }
 
-// Serve starts passing calls to handle, which must answer each.
+// Serve passes calls to handle, which must answer each.
 //
 // A call is handled on the goroutine that received it, since waking another
 // costs more than most calls do. If a call is slow, a new goroutine takes over
-// receiving, and the old one ends once it has answered.
+// receiving, and Serve returns once it has answered.
 func (l *Listener) Serve(handle func(*Call)) {
-	l.handle = handle
-	go l.receive()
-}
-
-func (l *Listener) receive() {
 	for {
 		call := &Call{listener: l}
 		switch errno := l.ioctl(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&call.notification)); errno {
@@ -86,42 +74,11 @@ func (l *Listener) receive() {
 		default:
 			panic(fmt.Errorf("cannot receive system calls: %w", errno)) // Ends the sandbox.
 		}
-		l.begin(call)
-		l.handle(call)
-		if replaced := l.end(call); replaced {
+		takeOver := time.AfterFunc(slowCall, func() { l.Serve(handle) })
+		handle(call)
+		if !takeOver.Stop() {
 			return
 		}
-	}
-}
-
-func (l *Listener) begin(call *Call) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.current = call; !l.checking {
-		l.checking = true
-		time.AfterFunc(slowCall, l.replaceIfSlow)
-	}
-}
-
-func (l *Listener) end(call *Call) (replaced bool) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.current != call {
-		return true
-	}
-	l.current = nil
-	return false
-}
-
-func (l *Listener) replaceIfSlow() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.current != nil && l.current == l.previous {
-		l.current = nil
-		go l.receive()
-	}
-	if l.previous, l.checking = l.current, l.current != nil; l.checking {
-		time.AfterFunc(slowCall, l.replaceIfSlow)
 	}
 }
 

@@ -92,7 +92,7 @@ func (s *Server) Serve() error {
 		s.Syscalls.watcher = watch.New(&s.setup, s.attempts.record)
 	}
 	if s.Syscalls.listener != nil {
-		s.Syscalls.listener.Serve(s.Syscalls.answer)
+		go s.Syscalls.listener.Serve(s.Syscalls.answer)
 	}
 	// Not on the confined thread, whose calls --explain would take for a command's.
 	go func() { s.done <- s.serveControl() }()

@@ -3,6 +3,7 @@
 package pid1
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -65,20 +66,25 @@ func (s *Server) startOnTerminal(j *job, r *request) ([]int, error) {
 	return []int{master}, nil
 }
 
+// followLeader passes on what the leader reports, until the command has ended.
 func (j *job) followLeader() {
 	defer j.leader.Close()
-	exited := control.Exited{Signal: unix.SIGKILL} // If the leader dies without reporting.
+	var stopped control.Stopped
+	var resumed control.Resume
+	var exited control.Exited
 	for {
 		packet, err := j.leader.Receive()
 		control.CloseFDs(packet.FDs...)
-		if stopped := new(control.Stopped); packet.Decode(stopped) == nil {
-			_ = j.client.Send(stopped)
-		} else if resumed := new(control.Resume); packet.Decode(resumed) == nil {
-			_ = j.client.Send(resumed)
-		} else if err != nil || packet.Decode(&exited) == nil {
-			if err != nil {
-				kill(j.processes)
-			}
+		switch {
+		case err != nil: // The leader has died without reporting.
+			kill(j.processes)
+			j.ended <- control.Exited{Signal: unix.SIGKILL}
+			return
+		case packet.Decode(&stopped) == nil:
+			_ = j.client.Send(&stopped)
+		case packet.Decode(&resumed) == nil:
+			_ = j.client.Send(&resumed)
+		case packet.Decode(&exited) == nil:
 			j.ended <- control.Exited{Code: exited.Code, Signal: exited.Signal}
 			return
 		}
@@ -93,12 +99,11 @@ func openTerminal(want *control.Terminal) (master, terminal int, err error) {
 	}
 	var modes unix.Termios
 	copy(unsafe.Slice((*byte)(unsafe.Pointer(&modes)), unsafe.Sizeof(modes)), want.Modes)
-	if err = unix.IoctlSetPointerInt(master, unix.TIOCSPTLCK, 0); err == nil {
-		err = unix.IoctlSetTermios(master, unix.TCSETS, &modes)
-	}
-	if err == nil {
-		err = unix.IoctlSetWinsize(master, unix.TIOCSWINSZ, &unix.Winsize{Row: want.Rows, Col: want.Cols})
-	}
+	err = cmp.Or(
+		unix.IoctlSetPointerInt(master, unix.TIOCSPTLCK, 0),
+		unix.IoctlSetTermios(master, unix.TCSETS, &modes),
+		unix.IoctlSetWinsize(master, unix.TIOCSWINSZ, &unix.Winsize{Row: want.Rows, Col: want.Cols}),
+	)
 	if err == nil {
 		peer, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(master), unix.TIOCGPTPEER, flags)
 		if errno == 0 {
