@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/airlock/airlock/outer/internal/caller"
+	"github.com/airlock/airlock/outer/internal/caller/environ"
 	"github.com/airlock/airlock/outer/internal/command/job"
 	"github.com/airlock/airlock/outer/internal/command/terminal"
 	"github.com/airlock/airlock/outer/internal/report"
@@ -50,7 +51,10 @@ func (r *run) start(c *Cmd) error {
 // startAlone starts the command in a sandbox of its own. These are all the
 // steps of a run but the last: wait collects the end, which closes the sandbox.
 func (r *run) startAlone(options sandbox.Options) error {
-	r.discardAttempt()
+	if r.job != nil { // An earlier attempt, which never began. Waiting closes its sandbox.
+		_, _ = r.job.Wait()
+		r.job = nil
+	}
 	c, p := r.cmd, r.cmd.ownPolicy()
 	command := r.command(p.KeepFDs)
 	invalid := command.Check() // Before anything is opened that could take a kept number.
@@ -87,15 +91,19 @@ func (r *run) startAlone(options sandbox.Options) error {
 func (r *run) startIn(b backend) error {
 	c, p := r.cmd, r.cmd.ownPolicy()
 	command := r.command(p.KeepFDs)
-	command.Env, command.Timeout = p.Env, p.Timeout
 	invalid := command.Check()
 	if err := cmp.Or(r.openReport(trust.Model{Caller: r.caller, WritableRoots: b.Roots()}), p.Validate(), invalid, c.ctx.Err()); err != nil {
 		return err
 	}
 	slow := time.AfterFunc(time.Second, func() { r.progress("waiting for the sandbox to prepare the private caches") })
 	session, err := b.NewSession(c.ctx, job.Request{Chdir: c.Dir, Argv: c.Args, Timeout: p.Timeout})
-	if slow.Stop(); err != nil {
+	slow.Stop()
+	if err != nil {
 		return err
+	}
+	session.Timeout = cmp.Or(p.Timeout, session.Timeout)
+	if len(p.Env) > 0 {
+		session.Env = environ.List(session.Env).Grant(r.caller.Env, p.Env)
 	}
 	r.job, err = job.Start(c.ctx, session, command)
 	return err
@@ -103,15 +111,7 @@ func (r *run) startIn(b backend) error {
 
 func (r *run) command(keepFDs []int) job.Spec {
 	c := r.cmd
-	return job.Spec{Caller: r.caller, Argv: c.Args, Stdin: c.Stdin, Stdout: c.Stdout, Stderr: c.Stderr, KeepFDs: keepFDs}
-}
-
-// discardAttempt closes the sandbox of an earlier attempt, if there was one.
-func (r *run) discardAttempt() {
-	if r.job != nil {
-		_, _ = r.job.Wait() // It never began, so there is nothing to report.
-		r.job = nil
-	}
+	return job.Spec{Argv: c.Args, Stdin: c.Stdin, Stdout: c.Stdout, Stderr: c.Stderr, KeepFDs: keepFDs}
 }
 
 func (r *run) openReport(model trust.Model) (err error) {

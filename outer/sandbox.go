@@ -64,7 +64,7 @@ func (s *Sandbox) Stop() error { return typed(s.backend.Stop()) }
 
 // Wait waits until a sandbox that this process started has ended, and says why
 // unless it was stopped or idle.
-func (s *Sandbox) Wait() error { return typed(wait(s.backend)) }
+func (s *Sandbox) Wait() error { return typed(s.backend.Wait()) }
 
 // List describes this user's named sandboxes.
 func List() ([]Listing, error) {

@@ -25,6 +25,7 @@ type backend interface {
 	DryRun(job.Request) (string, error)
 	Allow(policy.Policy) error
 	Stop() error
+	Wait() error
 	// Roots lists where the sandbox can write.
 	Roots() []string
 }
@@ -44,15 +45,16 @@ func (l local) Allow(p policy.Policy) error {
 
 func (l local) Stop() error {
 	l.Sandbox.Stop()
-	l.awaitEnd()
+	_ = l.Wait() // However it ended, it is stopped.
 	return nil
 }
 
-func (l local) awaitEnd() {
+func (l local) Wait() error {
 	<-l.Closed()
 	if l.server != nil {
 		l.server.Wait()
 	}
+	return l.Failure()
 }
 
 func prepare(ctx context.Context, c caller.Caller, p policy.Policy, options sandbox.Options) (*sandbox.Spec, error) {
@@ -72,8 +74,8 @@ func start(ctx context.Context, name string, p policy.Policy) (_ backend, notice
 	var l local
 	if name == "" {
 		l.Sandbox, err = launch(ctx, c, p)
-	} else if l.server, err = named.Claim(c, name); err == nil {
-		l.Sandbox, err = l.server.Start(func() (*sandbox.Sandbox, error) { return launch(ctx, c, p) })
+	} else {
+		l.Sandbox, l.server, err = named.Serve(c, name, func() (*sandbox.Sandbox, error) { return launch(ctx, c, p) })
 	}
 	if err != nil {
 		return nil, "", err
@@ -100,15 +102,6 @@ func launch(ctx context.Context, c caller.Caller, p policy.Policy) (launched *sa
 }
 
 func attach(name string) (backend, error) { return named.NewClient(caller.Current(), name) }
-
-func wait(b backend) error {
-	l, ok := b.(local)
-	if !ok {
-		return errors.New("only the process that started a sandbox can wait for it")
-	}
-	l.awaitEnd()
-	return l.Failure()
-}
 
 func list() ([]Listing, error) {
 	dir, err := state.Find(caller.Current(), false)

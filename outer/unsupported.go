@@ -20,6 +20,7 @@ func unsupported() error { return fault.Unsupported(runtime.GOOS) }
 type backend interface {
 	Allow(policy.Policy) error
 	Stop() error
+	Wait() error
 }
 
 type run struct{ began time.Time }
@@ -34,7 +35,6 @@ func start(context.Context, string, policy.Policy) (backend, string, error) {
 	return nil, "", unsupported()
 }
 func attach(string) (backend, error)                         { return nil, unsupported() }
-func wait(backend) error                                     { return unsupported() }
 func list() ([]Listing, error)                               { return nil, unsupported() }
 func clean() (int, error)                                    { return 0, unsupported() }
 func examine(context.Context, policy.Policy, *Checkup) error { return unsupported() }

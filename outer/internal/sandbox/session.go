@@ -22,7 +22,7 @@ type session struct {
 	audits   []*git.Audit
 	warnings []string
 
-	// Under the sandbox's mu:
+	// The sandbox's mu protects these.
 	denials     explain.Tally
 	deniedHosts map[string]bool
 	notices     []string

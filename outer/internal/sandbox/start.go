@@ -26,6 +26,7 @@ import (
 // startLimit bounds bubblewrap's work. The most mounts allowed take about a fifth.
 const startLimit = time.Minute
 
+// perMount is each mount's share of that.
 const perMount = startLimit / plan.MaxMounts
 
 // maxStarts bounds the attempts to start a sandbox on a host that keeps changing.

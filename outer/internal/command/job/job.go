@@ -3,7 +3,6 @@
 package job
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -14,8 +13,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/airlock/airlock/outer/internal/caller"
-	"github.com/airlock/airlock/outer/internal/caller/environ"
 	"github.com/airlock/airlock/outer/internal/command/terminal"
 	"github.com/airlock/airlock/outer/internal/report"
 	"github.com/airlock/airlock/shared/control"
@@ -28,12 +25,9 @@ const overdue = 2*control.Grace + time.Second
 // startLimit is how long PID 1 may take to start one.
 const startLimit = time.Minute
 
-// Spec is a command.
+// Spec is a command. Its environment, folder and timeout are its Session's.
 type Spec struct {
-	Caller         caller.Caller
 	Argv           []string
-	Env            []string // as --env
-	Timeout        time.Duration
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
 	KeepFDs        []int
@@ -93,29 +87,25 @@ func Start(ctx context.Context, session *Session, spec Spec) (*Job, error) {
 	if hooks.BeforeSpawn != nil {
 		hooks.BeforeSpawn()
 	}
-	timeout := cmp.Or(spec.Timeout, session.Timeout)
-	if j.failure = j.spawn(ctx, spec, timeout); j.failure != nil {
+	if j.failure = j.spawn(ctx, spec); j.failure != nil {
 		close(j.done)
 		return j, j.failure
 	}
-	if timeout > 0 {
-		j.expired, j.release = context.WithTimeoutCause(ctx, timeout, TimedOut)
+	if session.Timeout > 0 {
+		j.expired, j.release = context.WithTimeoutCause(ctx, session.Timeout, TimedOut)
 	}
 	j.streams.startInput()
-	go j.follow(ctx, timeout)
+	go j.follow(ctx)
 	return j, nil
 }
 
-func (j *Job) spawn(ctx context.Context, spec Spec, timeout time.Duration) error {
+func (j *Job) spawn(ctx context.Context, spec Spec) error {
 	session := j.session
 	defer func() { control.CloseFDs(j.streams.own...) }() // Or the command's pipes would never end.
 	if err := j.streams.connect(spec, &session.Defaults, j.signals); err != nil {
 		return err
 	}
-	spawn := &control.Spawn{Argv: spec.Argv, Env: session.Env, Dir: session.Dir, Targets: j.streams.targets, Timeout: timeout}
-	if len(spec.Env) > 0 {
-		spawn.Env = environ.List(session.Env).Grant(spec.Caller.Env, spec.Env)
-	}
+	spawn := &control.Spawn{Argv: spec.Argv, Env: session.Env, Dir: session.Dir, Targets: j.streams.targets, Timeout: session.Timeout}
 	if j.streams.terminal != nil {
 		spawn.Terminal = j.streams.terminal.Request()
 	}
@@ -148,7 +138,7 @@ func (j *Job) spawn(ctx context.Context, spec Spec, timeout time.Duration) error
 }
 
 // follow listens to PID 1 until the command has ended.
-func (j *Job) follow(ctx context.Context, timeout time.Duration) {
+func (j *Job) follow(ctx context.Context) {
 	defer close(j.done)
 	conn := j.session.Conn
 	giveUpSoon := func() { conn.SetDeadline(time.Now().Add(overdue)) }
@@ -156,7 +146,7 @@ func (j *Job) follow(ctx context.Context, timeout time.Duration) {
 		giveUpSoon()
 		_ = conn.Send(&control.Terminate{}) // If PID 1 is gone, Receive says so.
 	})()
-	if timeout > 0 {
+	if timeout := j.session.Timeout; timeout > 0 {
 		defer time.AfterFunc(timeout, giveUpSoon).Stop()
 	}
 

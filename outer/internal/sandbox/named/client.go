@@ -165,6 +165,11 @@ func (c *Client) Stop() error {
 	return err
 }
 
+// Wait always fails.
+func (*Client) Wait() error {
+	return errors.New("only the process that started a sandbox can wait for it")
+}
+
 // Roots lists where the sandbox can write.
 func (c *Client) Roots() (roots []string) {
 	r, _, err := c.read()

@@ -39,8 +39,56 @@ type Server struct {
 	done     chan struct{} // the clients have their answers too
 }
 
-// Claim takes a name that is free or dead. Start must follow.
-func Claim(c caller.Caller, name string) (*Server, error) {
+// Serve takes a name, launches a sandbox, and serves it under the name until it ends.
+func Serve(c caller.Caller, name string, launch func() (*sandbox.Sandbox, error)) (*sandbox.Sandbox, *Server, error) {
+	s, err := claim(c, name)
+	if err != nil {
+		return nil, nil, err
+	}
+	if s.sandbox, err = launch(); err != nil {
+		s.undoClaim()
+		return nil, nil, err
+	}
+	s.content = recordOf(s.sandbox)
+	if err := errors.Join(s.savePolicy(), s.write()); err != nil {
+		s.sandbox.Close()
+		s.remove()
+		s.unlock()
+		return nil, nil, err
+	}
+	s.clients.Go(s.accept)
+	go s.releaseAtEnd()
+	return s.sandbox, s, nil
+}
+
+func recordOf(sb *sandbox.Sandbox) record {
+	r, p := record{Workspace: sb.Workspace(), Started: time.Now().UTC().Truncate(time.Second)}, sb.RestartPolicy()
+	for _, root := range sb.Roots() {
+		r.Roots = append(r.Roots, []byte(root))
+	}
+	_, r.Secrets = withoutValues(p.Env, isSecret)
+	if p.Workspace == "" {
+		r.StartIn = []byte(sb.Workspace())
+	}
+	return r
+}
+
+// releaseAtEnd frees the name once the sandbox has ended. One that failed stays listed, with the reason.
+func (s *Server) releaseAtEnd() {
+	<-s.sandbox.Closed()
+	if failure := s.sandbox.Failure(); failure == nil {
+		s.remove()
+	} else {
+		s.content.Failure = fault.From(failure)
+		_ = s.write() // Without it the sandbox is simply dead.
+	}
+	s.unlock()
+	s.clients.Wait()
+	close(s.done)
+}
+
+// claim takes a name that is free or dead.
+func claim(c caller.Caller, name string) (*Server, error) {
 	f, err := filesOf(c, name, true)
 	if err == nil {
 		err = os.MkdirAll(f.dir, 0o700)
@@ -112,44 +160,6 @@ func (s *Server) unlock() {
 	_ = s.listener.Close()
 	_ = s.file.Close() // It was written without a buffer.
 	close(s.released)
-}
-
-// Start launches a sandbox, and serves it under the name until it ends.
-func (s *Server) Start(launch func() (*sandbox.Sandbox, error)) (*sandbox.Sandbox, error) {
-	sb, err := launch()
-	if err != nil {
-		s.undoClaim()
-		return nil, err
-	}
-	s.sandbox, s.content.Workspace, s.content.Started = sb, sb.Workspace(), time.Now().UTC().Truncate(time.Second)
-	for _, root := range sb.Roots() {
-		s.content.Roots = append(s.content.Roots, []byte(root))
-	}
-	p := sb.RestartPolicy()
-	_, s.content.Secrets = withoutValues(p.Env, isSecret)
-	if p.Workspace == "" {
-		s.content.StartIn = []byte(sb.Workspace())
-	}
-	if err := errors.Join(s.savePolicy(), s.write()); err != nil {
-		sb.Close()
-		s.remove()
-		s.unlock()
-		return nil, err
-	}
-	s.clients.Go(s.accept)
-	go func() {
-		<-sb.Closed()
-		if failure := sb.Failure(); failure == nil {
-			s.remove()
-		} else {
-			s.content.Failure = fault.From(failure)
-			_ = s.write() // Without it the sandbox is simply dead.
-		}
-		s.unlock()
-		s.clients.Wait()
-		close(s.done)
-	}()
-	return sb, nil
 }
 
 // Wait waits until the sandbox has ended and its clients have been told.
