@@ -9,9 +9,10 @@ import (
 )
 
 func TestLocalRemotesAreGuarded(t *testing.T) {
-	w := gitWorld(t, `for r in lib/b/second.git lib/x/y/r.git $OUTSIDE/up.git; do git clone -q --bare lib $r; done; cd lib
+	w := gitWorld(t, `for r in lib/b/second.git lib/x/y/r.git lib/x/y/a,b.git lib/b/site.git $OUTSIDE/up.git; do git clone -q --bare lib $r; done; cd lib
 		git remote add absent b/first.git; git remote add shadowed b/second; ln -s $OUTSIDE/up.git up; git remote add linked ./up
 		git config url.$PWD/x/y/.insteadOf here:; git remote add aliased here:r.git
+		git remote add encoded file://localhost$PWD/x/y/a%2Cb.git; mkdir b/site; git remote add beside b/site; git config remote.pushDefault fork
 		touch deploy; ln -s $PWD/deploy $OUTSIDE/up.git/hooks/post-receive`)
 	w.Dir = w.Path("lib")
 	expect(w, `
@@ -20,6 +21,11 @@ func TestLocalRemotesAreGuarded(t *testing.T) {
 		remove up EBUSY
 		write x/y/r.git/hooks/update EROFS
 		write deploy EROFS
+		write x/y/a,b.git/hooks/update EROFS
+		write b/site/.git/HEAD EROFS
+		write b/site/HEAD EISDIR
+		write b/site/index.html ok
+		write fork/HEAD EROFS
 		write b/other ok`)
 }
 
@@ -41,7 +47,7 @@ func TestWhatTheHostsGitSetsUpDuringARunIsTold(t *testing.T) {
 }
 
 func TestSparseIndexReservesOnlySubmodules(t *testing.T) {
-	w := gitWorld(t, "cd lib; mkdir far; touch far/a; git add far; git commit -qm far; git sparse-checkout set --sparse-index sub")
+	w := gitWorld(t, "cd lib; mkdir far; touch far/a; git add far; git commit -qm far; git sparse-checkout set --sparse-index sub; echo '<<<<<<< ours' >.gitmodules")
 	w.Dir = w.Path("lib")
 	w.Sh("ls; mkdir far").OK().Quiet().Prints("sub\n")
 }
@@ -56,6 +62,7 @@ func TestNoGrantThroughALinkOfAnEarlierRun(t *testing.T) {
 	for _, flag := range []string{"--workspace", "--write"} {
 		w.Finish(w.Program("sh", "-c", "cd link && airlock "+flag+" . -- touch a")).Refused("symlink")
 	}
+	w.Finish(w.Program("sh", "-c", "cd link && airlock --report a -- true")).Refused("symlink")
 	w.Dir = w.Path("lib")
 	w.Host("mkdir ../outside; mv ../p ../moved")
 	w.Run("clean").OK()
@@ -70,4 +77,17 @@ func TestBubblewrapOfAnEarlierRunIsNotRun(t *testing.T) {
 	w.Sh(`mkdir bin; printf '#!/bin/sh\ntouch %s/ran\n' $OUTSIDE >bin/bwrap; chmod +x bin/bwrap`).OK()
 	w.Dir = w.Outside
 	w.Host("PATH=" + w.Path("bin") + ":$PATH airlock -- true; test ! -e ran")
+}
+
+func TestRunsShareTheGitOfASubfolder(t *testing.T) {
+	w := gitWorld(t, "")
+	w.Dir = w.Path("lib/sub")
+	_, resume := pause(w, "probe remove .git")
+	w.Sh("true", "--hide", ".git").OK()
+	w.Host("XDG_CACHE_HOME=$OUTSIDE airlock -- true")
+	resume().OK().Prints("EBUSY\n")
+	same(w, w.Host("ls -A"), "a\nnew\n")
+
+	w.Sh("mkdir objects refs; echo x >HEAD").OK()
+	expect(w, "mkdir .git EEXIST", "--git", "commit")
 }

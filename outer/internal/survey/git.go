@@ -65,11 +65,14 @@ func (s *surveyor) guardRepositories(root grant) error {
 	own := f.Enter(root.Path)
 	for dir := root.Path; dir != "/"; {
 		dir = path.Dir(dir)
-		if repo := f.Enter(dir); own.Dir == "" && repo.Dir != "" && root.isWorkspace {
+		repo := f.Enter(dir)
+		if repo.Dir == "" || !root.isWorkspace || own.Dir != "" && !own.Bare() { // A command can make the workspace look bare.
+			continue
+		}
+		if err := s.keepFromShadowing(repo); err != nil {
+			return err
+		} else if own.Dir == "" {
 			own = repo
-			if err := s.keepFromShadowing(repo); err != nil {
-				return err
-			}
 		}
 	}
 	// Strict shows nothing above the workspace, and a /tmp/.git must not undo the private /tmp.

@@ -124,20 +124,15 @@ func (s *surveyor) holdLinks(entry hostfs.Entry) {
 	}
 }
 
-// guardGitRemote keeps a repository from appearing where git would push. One
-// that is there has its own guards, and any other folder is the project's.
+// guardGitRemote keeps a repository from appearing where git would push. A folder
+// that is there has inputs of its own.
 func (s *surveyor) guardGitRemote(input git.Input, rule plan.Rule) error {
 	entry := s.git.Look.Lookup(input.Path)
-	s.holdLinks(entry)
-	switch {
-	case !s.scope.Trust.Writable(entry.Path):
-	case !entry.IsDir() || placeholder.Is(entry):
-		rule.Placeholder = plan.IgnoredFolder
-		return s.reserve(s.guardTarget(input.Path, rule), rule)
-	case !slices.Contains(s.out.Unguarded.known, entry.Path):
-		s.out.Unguarded.roots = append(s.out.Unguarded.roots, entry.Path)
+	if s.holdLinks(entry); entry.IsDir() && !placeholder.Is(entry) {
+		return nil
 	}
-	return nil
+	rule.Placeholder = plan.IgnoredFolder
+	return s.reserve(s.guardTarget(input.Path, rule), rule)
 }
 
 // newGitInputs returns a function that names what git has come to read since

@@ -14,6 +14,7 @@ import (
 	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/outer/internal/policy"
+	"github.com/airlock/airlock/outer/internal/sandbox/placeholder"
 	"github.com/airlock/airlock/outer/internal/trust"
 	"github.com/airlock/airlock/shared/fault"
 )
@@ -175,7 +176,9 @@ func missingHint(flag, name string, entry hostfs.Entry) string {
 
 func lookup(flag, name string) (hostfs.Entry, error) {
 	entry, err := hostfs.Lookup(name)
-	switch {
+	switch last := len(entry.Links) - 1; {
+	case entry.Path == placeholder.LinkTarget && last >= 0:
+		return hostfs.Entry{Path: entry.Links[last], Links: entry.Links[:last]}, nil
 	case err != nil:
 		return entry, fault.New(fault.PolicyInvalid, "%s %s: %v", flag, name, err).WithHint("check the path and the permissions of its parents")
 	case entry.Path == "/dev" || plan.Within(entry.Path, "/proc"):

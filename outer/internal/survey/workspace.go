@@ -29,18 +29,8 @@ func (t *Scope) whyUnfit(dir string) string {
 	case isGitOrSettings(dir) || inBareRepository(dir) || t.holdsPrograms(dir) || t.inStore(dir):
 		return dir + " is a protected place, and no workspace by default"
 	}
-	if link := t.linkToCurrent(trust.Recorded | trust.InRepository); link != "" {
+	if link := t.Trust.LinkToCurrent(trust.Recorded | trust.InRepository); link != "" {
 		return dir + " was reached through the symlink " + link + ", which a sandbox could have made"
-	}
-	return ""
-}
-
-// linkToCurrent returns an untrusted symlink by which the caller came to the current folder, or "".
-func (t *Scope) linkToCurrent(reasons trust.Reason) string {
-	if name := t.caller.Path("PWD"); name != t.caller.Dir {
-		if named := t.look.Lookup(name); named.Path == t.caller.Dir {
-			return t.Trust.FirstLink(reasons, named.Links)
-		}
 	}
 	return ""
 }
@@ -48,7 +38,7 @@ func (t *Scope) linkToCurrent(reasons trust.Reason) string {
 // refuseRelativeGrants keeps "." from granting what a planted symlink has led the caller to.
 func (t *Scope) refuseRelativeGrants() error {
 	p := t.policy
-	names := slices.Concat(p.Write, p.Read, []string{p.Workspace, p.Tmp})
+	names := slices.Concat(p.Write, p.Read, p.AllowSockets, []string{p.Workspace, p.Tmp})
 	for _, m := range p.Mounts {
 		names = append(names, m.Source)
 	}
@@ -56,7 +46,7 @@ func (t *Scope) refuseRelativeGrants() error {
 	if p.Workspace != "" && !relative(p.Workspace) || !slices.ContainsFunc(names, relative) {
 		return nil
 	}
-	if link := t.linkToCurrent(trust.Recorded); link != "" {
+	if link := t.Trust.LinkToCurrent(trust.Recorded); link != "" {
 		return fault.New(fault.PolicyInvalid, "the current folder was reached through the symlink %s, which a sandbox could have made", link).
 			WithHint("if you mean %s, give that to --workspace", t.caller.Dir)
 	}

@@ -96,6 +96,16 @@ func (m Model) Reaches(reasons Reason, entry hostfs.Entry) bool {
 	return m.Is(reasons, entry.Path) || m.FirstLink(reasons, entry.Links) != ""
 }
 
+// LinkToCurrent returns such a symlink among those by which the caller came to the current folder, or "".
+func (m Model) LinkToCurrent(reasons Reason) string {
+	if name := m.Caller.Path("PWD"); name != "" && name != m.Caller.Dir {
+		if named, err := hostfs.Lookup(name); err == nil && named.Path == m.Caller.Dir { // Else $PWD is out of date.
+			return m.FirstLink(reasons, named.Links)
+		}
+	}
+	return ""
+}
+
 // RecordedAbove returns the folders that make a path Recorded. If that cannot
 // be told, it returns the path itself.
 func (m Model) RecordedAbove(canonical string) (roots []string) {
@@ -103,8 +113,8 @@ func (m Model) RecordedAbove(canonical string) (roots []string) {
 		return nil
 	}
 	for _, place := range state.Places(m.Caller) {
-		dir, err := hostfs.Lookup(place)
-		if err == unix.EACCES || err == nil && !dir.Mine() { // No run of this user's has used it.
+		dir, err := hostfs.Lstat(place)                                        // Anyone can put a symlink in /tmp, and no run takes one for its state.
+		if err == unix.EACCES || err == nil && (!dir.IsDir() || !dir.Mine()) { // No run of this user's has used it.
 			continue
 		}
 		found, failed := state.Dir(dir.Path).WritableAbove(canonical)

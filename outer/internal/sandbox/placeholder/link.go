@@ -6,18 +6,20 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"os"
+	"path"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/airlock/airlock/outer/internal/hostfs"
+	"github.com/airlock/airlock/shared/fault"
 )
 
-// linkTarget is where a placeholder that is a symlink leads. Nothing can ever be there.
-const linkTarget = "/proc/airlock-placeholder"
+// LinkTarget is where a placeholder that is a symlink leads. Nothing can ever be there.
+const LinkTarget = "/proc/airlock-placeholder"
 
-func isLink(entry hostfs.Entry) bool {
-	target, err := os.Readlink(entry.Path)
-	return err == nil && target == linkTarget
+func isLink(name string) bool {
+	target, err := os.Readlink(name)
+	return err == nil && target == LinkTarget
 }
 
 // holdLink makes or shares a symlink. That cannot be locked, so its holders
@@ -40,15 +42,38 @@ func (s *Set) holdLink(journals, name string) error {
 			return err
 		}
 		_, _ = unix.Write(fd, []byte(name)) // On a full disk the link stays, until a later run needs it.
-		if err := inParent(name, func(dir int, base string) error { return unix.Symlinkat(linkTarget, dir, base) }); err != unix.EEXIST {
-			return err
-		}
+		return s.makeLink(name)
+	}
+}
+
+// makeLink also locks the link's folder, for the sake of runs that have another state.
+// Unlike flock, this lock keeps nobody waiting, since a folder cannot be locked for writing.
+func (s *Set) makeLink(name string) error {
+	dir, err := hostfs.Open(path.Dir(name), unix.O_RDONLY|unix.O_DIRECTORY)
+	if err != nil {
+		return err
+	}
+	s.links = append(s.links, dir)
+	_ = unix.FcntlFlock(uintptr(dir), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_RDLCK}) // Some filesystems have no locks.
+	switch err := unix.Symlinkat(LinkTarget, dir, path.Base(name)); err {
+	case unix.EEXIST:
 		return nil
+	case unix.EPERM, unix.EOPNOTSUPP:
+		return fault.New(fault.FeatureUnavailable, "the filesystem of %s has no symlinks", name)
+	default:
+		return err
 	}
 }
 
 func removeLink(name string) {
-	if entry, err := hostfs.Lstat(name); err == nil && entry.IsLink() && Is(entry) {
-		_ = inParent(name, func(dir int, base string) error { return unix.Unlinkat(dir, base, 0) }) // If it stays, it leads nowhere.
+	dir, err := hostfs.Open(path.Dir(name), unix.O_RDONLY|unix.O_DIRECTORY)
+	if err != nil {
+		return
+	}
+	defer hostfs.Close(dir)
+	holder := unix.Flock_t{Type: unix.F_WRLCK}
+	held := unix.FcntlFlock(uintptr(dir), unix.F_OFD_GETLK, &holder) == nil && holder.Type != unix.F_UNLCK
+	if !held && isLink(name) {
+		_ = unix.Unlinkat(dir, path.Base(name), 0) // If it stays, it leads nowhere.
 	}
 }

@@ -57,7 +57,7 @@ func Is(entry hostfs.Entry) bool {
 	if entry.IsDir() {
 		return (hasMode(entry) || isLabelled(entry.Path)) && !Filled(entry.Path)
 	}
-	return entry.IsLink() && isLink(entry) || holds(entry, comment)
+	return entry.IsLink() && isLink(entry.Path) || holds(entry, comment)
 }
 
 func hasMode(entry hostfs.Entry) bool {

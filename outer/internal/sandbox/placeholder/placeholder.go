@@ -35,7 +35,7 @@ func (s Spec) String() string { return s.Path }
 type Set struct {
 	journal *journal
 	held    []held
-	links   []int // the journals of symlinks
+	links   []int // the locks on symlinks
 }
 
 type held struct {

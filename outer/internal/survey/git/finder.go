@@ -197,7 +197,7 @@ func (f *Finder) followSettings(settings config, top, dir string) {
 			for _, name := range slices.Compact([]string{f.expand(top, s.Value), f.expand(dir, s.Value)}) {
 				f.addHooks(name, origin)
 			}
-		case meaning == remote, meaning == remoteName && strings.Contains(s.Value, "/"):
+		case meaning == remote, meaning == remoteName && settings.last("remote."+s.Value+".url") == "":
 			f.followRemote(settings, top, s.Value)
 		case meaning == command, meaning == alias && strings.HasPrefix(s.Value, "!"):
 			for _, script := range scriptsIn(s.Value) {

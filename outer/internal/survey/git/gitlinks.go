@@ -55,10 +55,13 @@ func (f *Finder) submodules(top string, gitlinks []string) []string {
 	names := slices.DeleteFunc(slices.Clone(gitlinks), isSparse)
 	if file := top + "/.gitmodules"; f.Look.Lstat(file).Exists {
 		f.add(File, file, "list of submodules")
-		for _, s := range readConfig(f.Look, file) {
-			inSparse := func(name string) bool { return isSparse(name) && strings.HasPrefix(s.Value, name) }
-			if strings.HasSuffix(s.Key, ".path") && slices.ContainsFunc(gitlinks, inSparse) {
-				names = append(names, s.Value)
+		// Line by line, since a merge may have left it in conflict.
+		for line := range strings.Lines(string(f.Look.ReadSmall(f.Look.Lookup(file).Path))) {
+			settings, _ := parseConfig(strings.NewReader("[submodule]\n" + line))
+			module := settings.last("submodule.path")
+			inSparse := func(name string) bool { return isSparse(name) && strings.HasPrefix(module, name) }
+			if slices.ContainsFunc(gitlinks, inSparse) {
+				names = append(names, module)
 			}
 		}
 	}
