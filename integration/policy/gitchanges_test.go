@@ -86,7 +86,7 @@ func TestRunsShareTheGitOfASubfolder(t *testing.T) {
 	w.Sh("true", "--hide", ".git").OK()
 	w.Host("XDG_CACHE_HOME=$OUTSIDE airlock -- true")
 	resume().OK().Prints("EBUSY\n")
-	same(w, w.Host("ls -A"), "a\nnew\n")
+	same(w, w.Host("ls -A"), "a\n")
 
 	w.Sh("mkdir objects refs; echo x >HEAD").OK()
 	expect(w, "mkdir .git EEXIST", "--git", "commit")

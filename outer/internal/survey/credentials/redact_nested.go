@@ -2,6 +2,7 @@ package credentials
 
 import (
 	"strings"
+	"unicode"
 
 	"github.com/airlock/airlock/outer/internal/caller/environ"
 )
@@ -33,7 +34,8 @@ func (f nestedFormat) redact(file []byte) []byte {
 	text := string(file)
 	for i := 0; i < len(text); {
 		n, replacement := 1, text[i:i+1]
-		if quoted := quotedLen(text[i:]); quoted > 0 {
+		midWord := text[i] == '\'' && i > 0 && unicode.IsLetter(rune(text[i-1])) // As in "don't".
+		if quoted := quotedLen(text[i:]); quoted > 0 && !midWord {
 			n, replacement = quoted, stripQuoted("", text[i:i+quoted], environ.StripValue)
 		} else if text[i] == f.assign && !strings.HasPrefix(text[i:], "://") {
 			n, replacement = f.redactAssignment(text[:i], text[i:])
@@ -116,7 +118,8 @@ func yamlValueLen(text string, column int) int {
 		return n
 	}
 	first, below, _ := strings.Cut(text, "\n")
-	if end := strings.IndexAny(first, ",}"); end >= 0 && !strings.HasPrefix(first, "${") {
+	inBraces := strings.Contains(first, "}") || strings.HasSuffix(strings.TrimSpace(first), ",")
+	if end := strings.IndexAny(first, ",}"); inBraces && !strings.HasPrefix(first, "${") {
 		return end
 	}
 	n, next := len(strings.TrimRight(first, "\r")), len(first)+1

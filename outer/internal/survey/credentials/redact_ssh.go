@@ -60,12 +60,15 @@ func sshLineWithoutSecrets(keyword string, values []string) string {
 
 // holdsSecret looks for a password in a command line, at any depth of quoting.
 func holdsSecret(line string) bool {
-	words := strings.FieldsFunc(line, func(r rune) bool { return r <= ' ' || strings.ContainsRune(`"'`, r) })
+	words := strings.FieldsFunc(line, func(r rune) bool { return r <= ' ' || strings.ContainsRune(`"';&|`, r) })
 	for i, word := range words {
 		if keyword, rest, ok := strings.Cut(word, "="); ok && i == 0 && !isSecret(keyword, "") {
 			word = rest // As in ProxyCommand=sshpass.
 		}
 		name, value, assigns := strings.Cut(word, "=")
+		if len(word) > 2 && slices.Contains(loginFlags, word[:2]) {
+			name, value = word[:2], word[2:]
+		}
 		if value == "" && i+1 < len(words) {
 			value = words[i+1]
 		}
@@ -77,8 +80,11 @@ func holdsSecret(line string) bool {
 	return strings.Contains(line, "PRIVATE KEY-----")
 }
 
+// loginFlags take USER:PASSWORD, in curl and proxytunnel.
+var loginFlags = []string{"-u", "-U", "-P", "--user", "--proxy-user"}
+
 func isSecretArgument(name, value string) bool {
-	isLogin := slices.Contains([]string{"-u", "-U", "--user", "--proxy-user"}, name) && strings.Contains(value, ":") || strings.HasSuffix(name, ",proxyauth")
+	isLogin := slices.Contains(loginFlags, name) && strings.Contains(value, ":") || strings.HasSuffix(name, ",proxyauth")
 	isLiteral := !isHarmless(value) && !strings.HasPrefix(value, "$(")
 	return isLiteral && (isLogin || isSecret(name, value) && !environ.DescribesSecret(name)) || environ.StripValue(name, value) != value
 }

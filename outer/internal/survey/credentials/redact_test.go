@@ -60,6 +60,9 @@ password=«$ecretPassword»`},
 «SetEnv DB="Server=h;Password=p"¦setenv "DB=Server=h;Password="»
 «  ProxyCommand sshpass -p p ssh -W %h:%p jump¦proxycommand false»
 «ProxyCommand=/bin/sshpass -P assword -vpp ssh jump¦proxycommand false»
+«ProxyCommand sh -c 'x;sshpass -p p ssh jump'¦proxycommand false»
+«ProxyCommand curl -uu:p jump¦proxycommand false»
+«ProxyCommand proxytunnel -P u:p¦proxycommand false»
 «ProxyCommand sh -c 'SSHPASS=p sshpass -e ssh jump'¦proxycommand false»
 «ProxyCommand ncat --proxy-auth u:p %h %p¦proxycommand false»
 «ProxyCommand socat - PROXY:h:%h:%p,proxyauth=u:p¦proxycommand false»
@@ -95,6 +98,8 @@ npmAuthToken: «t¦""»
 npmAlwaysAuth: true
 httpsProxy: «u:p@»h:1
 npmAuthIdent: "${USER}:${PW}"
+npmAuthIdent: «user:a,b¦""»
+# don't use npmAuthToken: «'old'¦""»
 npmScopes:
   a:
     npmAuthIdent: «>-

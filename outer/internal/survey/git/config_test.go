@@ -69,7 +69,7 @@ func TestScriptsIn(t *testing.T) {
 		"'my tools/x' a/b":               "my tools/x",
 		"tools/x|cat":                    "tools/x",
 		"cat | tools/x":                  "tools/x?",
-		"!f() { cd a && tools/x; }; f":   "tools/x?",
+		"!f() { cd a && tools/x; }; f":   "tools/x? a/tools/x?",
 		"sh -ec 'tools/x --clean %f'":    "tools/x?",
 		"bash -o pipefail tools/x":       "pipefail? tools/x?",
 		"env A=1 python3 -u strip.py %f": "strip.py?",
