@@ -8,142 +8,120 @@ import (
 
 var errMalformed = errors.New("malformed control message")
 
-// Codec converts a message's fields to or from bytes. Both directions visit the
-// same fields, so they cannot disagree. Strings are bytes: nothing here knows about UTF-8.
-type Codec struct {
-	data     []byte
-	decoding bool
-	broken   bool
-}
-
 // Message points to a struct that can be sent over a Conn. Its body is its
-// fields in the order of their declaration, unless it has a method
-// Fields(*Codec), which then visits what is to be sent.
+// fields, all exported, in the order of their declaration.
 type Message interface {
 	// Kind tells the message from the others on its connection.
 	Kind() Kind
 }
 
-// Encode returns the body of m.
-func Encode(m Message) []byte {
-	var c Codec
-	c.message(m)
-	return c.data
+// Encode returns the body of m. Strings are bytes: nothing here knows about UTF-8.
+func Encode(m Message) []byte { return appendValue(nil, reflect.ValueOf(m).Elem()) }
+
+func appendValue(body []byte, v reflect.Value) []byte {
+	switch v.Kind() {
+	case reflect.Struct:
+		for i := range v.NumField() {
+			body = appendValue(body, v.Field(i))
+		}
+	case reflect.Slice:
+		body = binary.AppendVarint(body, int64(v.Len()))
+		for i := range v.Len() {
+			body = appendValue(body, v.Index(i))
+		}
+	case reflect.Pointer:
+		if body = appendBool(body, !v.IsNil()); !v.IsNil() {
+			body = appendValue(body, v.Elem())
+		}
+	case reflect.String:
+		body = append(binary.AppendVarint(body, int64(v.Len())), v.String()...)
+	case reflect.Bool:
+		body = appendBool(body, v.Bool())
+	default:
+		body = binary.AppendVarint(body, int64Of(v))
+	}
+	return body
 }
+
+func appendBool(body []byte, set bool) []byte {
+	if set {
+		return binary.AppendVarint(body, 1)
+	}
+	return binary.AppendVarint(body, 0)
+}
+
+func int64Of(v reflect.Value) int64 { return v.Convert(reflect.TypeFor[int64]()).Int() }
 
 // Decode fills m from a body, all of which must be used.
 func Decode(body []byte, m Message) error {
-	c := Codec{data: body, decoding: true}
-	c.message(m)
-	if c.broken || len(c.data) > 0 {
+	d := decoder{rest: body}
+	if d.value(reflect.ValueOf(m).Elem()); d.broken || len(d.rest) > 0 {
 		return errMalformed
 	}
 	return nil
 }
 
-func (c *Codec) message(m Message) {
-	if custom, ok := m.(interface{ Fields(*Codec) }); ok {
-		custom.Fields(c)
-	} else {
-		c.value(reflect.ValueOf(m).Elem())
-	}
+type decoder struct {
+	rest   []byte
+	broken bool
 }
 
-func (c *Codec) value(v reflect.Value) {
+func (d *decoder) value(v reflect.Value) {
 	switch v.Kind() {
 	case reflect.Struct:
 		for i := range v.NumField() {
-			c.value(v.Field(i))
+			d.value(v.Field(i))
 		}
 	case reflect.Slice:
-		if n := c.length(v.Len()); c.decoding {
-			v.Set(reflect.MakeSlice(v.Type(), n, n))
+		n := d.length()
+		v.Set(reflect.MakeSlice(v.Type(), n, n))
+		for i := range n {
+			d.value(v.Index(i))
 		}
-		for i := range v.Len() {
-			c.value(v.Index(i))
+	case reflect.Pointer:
+		if v.SetZero(); d.truth() {
+			v.Set(reflect.New(v.Type().Elem()))
+			d.value(v.Elem())
 		}
 	case reflect.String:
-		if n := c.length(v.Len()); c.decoding {
-			v.SetString(string(c.data[:n]))
-			c.data = c.data[n:]
-		} else {
-			c.data = append(c.data, v.String()...)
-		}
+		n := d.length()
+		v.SetString(string(d.rest[:n]))
+		d.rest = d.rest[n:]
 	case reflect.Bool:
-		Bool(c, v.Addr().Interface().(*bool))
-	default: // A number. One that is decoded must fit its type.
-		n := int64Of(v)
-		if Int(c, &n); c.decoding {
-			v.Set(reflect.ValueOf(n).Convert(v.Type()))
-		}
-		if int64Of(v) != n {
-			c.fail()
-		}
+		v.SetBool(d.truth())
+	default:
+		n := d.number()
+		v.Set(reflect.ValueOf(n).Convert(v.Type()))
+		d.require(int64Of(v) == n) // It fits its type.
 	}
 }
 
-func int64Of(v reflect.Value) int64 { return v.Convert(reflect.TypeFor[int64]()).Int() }
-
-// Int visits a number.
-func Int[T ~int | ~int64 | ~uint8 | ~uint16 | ~uint32](c *Codec, v *T) {
-	if !c.decoding {
-		c.data = binary.AppendVarint(c.data, int64(*v))
-		return
-	}
-	n, size := binary.Varint(c.data)
-	if size <= 0 || int64(T(n)) != n {
-		c.fail()
-		return
-	}
-	*v, c.data = T(n), c.data[size:]
-}
-
-// Bool visits a truth value.
-func Bool(c *Codec, v *bool) {
-	var n uint8
-	if *v {
-		n = 1
-	}
-	if Int(c, &n); c.decoding {
-		*v = n != 0
-	}
-}
-
-// String visits a string of any bytes.
-func String[T ~string](c *Codec, v *T) { c.value(reflect.ValueOf(v).Elem()) }
-
-// Strings visits a list of strings.
-func Strings(c *Codec, v *[]string) { List(c, v, String[string]) }
-
-// List visits a list, and each of its elements with visit.
-func List[T any](c *Codec, v *[]T, visit func(*Codec, *T)) {
-	if n := c.length(len(*v)); c.decoding {
-		*v = make([]T, n)
-	}
-	for i := range *v {
-		visit(c, &(*v)[i])
-	}
-}
-
-// Optional visits a pointer, and what it points to with visit.
-func Optional[T any](c *Codec, v **T, visit func(*Codec, *T)) {
-	present := *v != nil
-	if Bool(c, &present); present && c.decoding {
-		*v = new(T)
-	}
-	if present {
-		visit(c, *v)
-	}
-}
-
-// length visits a count. A decoded one never exceeds the bytes that are left,
-// which bounds what a forged message can make its reader allocate.
-func (c *Codec) length(n int) int {
-	if Int(c, &n); c.decoding && (n < 0 || n > len(c.data)) {
-		c.fail()
+func (d *decoder) number() int64 {
+	n, size := binary.Varint(d.rest)
+	if !d.require(size > 0) {
 		return 0
 	}
+	d.rest = d.rest[size:]
 	return n
 }
 
-func (c *Codec) fail() { c.data, c.broken = nil, true }
+func (d *decoder) truth() bool {
+	n := d.number()
+	return d.require(n == 0 || n == 1) && n == 1
+}
+
+// length never exceeds the bytes that are left, which bounds what a forged
+// message can make its reader allocate.
+func (d *decoder) length() int {
+	if n := d.number(); d.require(n >= 0 && n <= int64(len(d.rest))) {
+		return int(n)
+	}
+	return 0
+}
+
+func (d *decoder) require(holds bool) bool {
+	if !holds {
+		d.rest, d.broken = nil, true
+	}
+	return holds
+}

@@ -151,10 +151,3 @@ func (*Attach) Kind() Kind  { return KindAttach }
 func (*Go) Kind() Kind      { return KindGo }
 func (*Socket) Kind() Kind  { return KindSocket }
 func (*Checked) Kind() Kind { return KindChecked }
-
-// Fields is spelled out, so that a new field of fault.Error cannot change the encoding.
-func (m *Failure) Fields(c *Codec) {
-	String(c, &m.Code)
-	String(c, &m.Message)
-	String(c, &m.Hint)
-}

@@ -58,6 +58,7 @@ func (x *exchange) outgoingRequest() *http.Request {
 	out := x.req.Clone(x.req.Context())
 	out.Trailer = x.req.Trailer
 	out.Host = strings.TrimSuffix(x.target.String(), ":80")
+	out.URL.Opaque = x.rawPath(out.Host)
 	if out.ContentLength != 0 {
 		out.Body = io.NopCloser(requestBody{x})
 	}
@@ -71,6 +72,19 @@ func (x *exchange) outgoingRequest() *http.Request {
 	}
 	x.server.relay.authorize(out.Header)
 	return out
+}
+
+// rawPath returns the path as the client wrote it, in the form of URL.Opaque.
+// From a parsed path with a character such as |, net/http would write %2F as /.
+func (x *exchange) rawPath(host string) string {
+	switch raw := x.req.URL.RawPath; {
+	case raw == "": // It is written back as it came.
+		return ""
+	case x.server.relay != nil, strings.HasPrefix(raw, "//"): // Only the absolute form can start so.
+		return "//" + host + raw
+	default:
+		return raw
+	}
 }
 
 // requestBody reads an exchange's request body, and records how it ended.

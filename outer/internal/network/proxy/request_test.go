@@ -145,3 +145,11 @@ func FuzzClient(f *testing.F) {
 		}
 	})
 }
+
+func TestPathsAreSentOnAsWritten(t *testing.T) {
+	for _, path := range []string{"/a%2Fb", "/a%2Fb^c", "/@scope%2fname{1}?q=%2F"} {
+		w := newTestNetwork(t)
+		server := w.server(func(s *peer) { s.hear("GET " + path + " HTTP/1.1|").say("HTTP/1.1 204 x||").rest() })
+		w.client(w.proxy(server)).say("GET http://" + server + path + " HTTP/1.1||").hear("HTTP/1.1 204")
+	}
+}

@@ -33,7 +33,11 @@ func Open(name string, model trust.Model) (*File, error) {
 	if name == "" {
 		return nil, nil
 	}
-	f, err := open(model.Caller.Abs(name), model)
+	absolute := model.Caller.Abs(name)
+	if absolute != name && model.LinkToCurrent(trust.Recorded) != "" {
+		absolute = model.Caller.Path("PWD") + "/" + name // So that it is refused for that link.
+	}
+	f, err := open(absolute, model)
 	if err != nil {
 		return nil, fault.New(fault.PolicyInvalid, "cannot open the report %s: %v", name, err).
 			WithHint("give --report an ordinary file in a folder that exists, or /dev/fd/N")

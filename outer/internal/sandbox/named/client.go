@@ -100,8 +100,8 @@ func (c *Client) call(request, answer control.Message) error {
 // DryRun asks the server to describe its sandbox.
 func (c *Client) DryRun(request job.Request) (string, error) {
 	var answer description
-	err := c.call(&dryRun{sessionRequest(request)}, &answer)
-	return answer.text, err
+	err := c.call((*dryRun)(&request), &answer)
+	return answer.Text, err
 }
 
 // NewSession asks the server for a connection on which to run a command.
@@ -138,8 +138,9 @@ func (c *Client) finish(conn *control.Conn, attempts []control.Attempt) *job.Out
 		_ = conn.Send(&attempt) // If the server is gone, Expect says so.
 	}
 	_ = conn.Send(&done{})
-	out := &job.Outcome{Report: report.New()}
+	out := &job.Outcome{}
 	if _, err := conn.Expect((*outcome)(out)); err != nil {
+		out = &job.Outcome{Report: report.New()}
 		out.Report.Fail(c.orDead(err))
 	} else if out.Report.Error != nil {
 		out.Report.Fail(c.withRestartHint(out.Report.Error))

@@ -3,7 +3,7 @@
 package named
 
 import (
-	"fmt"
+	"encoding/json"
 	"strings"
 	"testing"
 
@@ -13,23 +13,26 @@ import (
 	"github.com/airlock/airlock/shared/control"
 )
 
-// A field that is added to the report, and not to the message, comes back empty.
-func TestOutcomeCarriesTheServersPart(t *testing.T) {
+// The codec panics on a kind of field that it does not know.
+func TestOutcomeCarriesTheWholeReport(t *testing.T) {
 	for seed := range 50 {
 		sent := rapid.Make[report.Report]().Example(seed)
-		// These are the client's to fill.
-		received := report.Report{Version: sent.Version, Status: sent.Status, Started: sent.Started, ExitCode: sent.ExitCode, Signal: sent.Signal, DurationMS: sent.DurationMS}
-		err := control.Decode(control.Encode(&outcome{Report: &sent}), &outcome{Report: &received})
-		if want, got := describe(sent), describe(received); err != nil || got != want {
-			t.Fatalf("sent %s, received %s, %v", want, got, err)
+		var received outcome
+		if err := control.Decode(control.Encode(&outcome{Report: &sent}), &received); err != nil {
+			t.Fatal(err)
+		}
+		if want, got := asJSON(t, &sent), asJSON(t, received.Report); got != want {
+			t.Fatalf("sent %s, received %s", want, got)
 		}
 	}
 }
 
-func describe(r report.Report) string {
-	pointed := fmt.Sprintf("%#v %#v", r.Protections, r.Error)
-	r.Protections, r.Error = nil, nil
-	return fmt.Sprintf("%+v %s", r, pointed)
+func asJSON(t *testing.T, r *report.Report) string {
+	text, err := json.Marshal(r)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return strings.ReplaceAll(string(text), "[]", "null") // An empty list is never decoded as nil.
 }
 
 func TestOutcomeFitsInAMessage(t *testing.T) {

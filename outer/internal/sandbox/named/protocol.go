@@ -9,9 +9,7 @@ import (
 
 	"github.com/airlock/airlock/outer/internal/command/job"
 	"github.com/airlock/airlock/outer/internal/hostfs"
-	"github.com/airlock/airlock/outer/internal/report"
 	"github.com/airlock/airlock/shared/control"
-	"github.com/airlock/airlock/shared/fault"
 )
 
 // A client sends Hello with its PID namespace, and then one of:
@@ -34,13 +32,13 @@ const (
 type (
 	sessionRequest job.Request
 	defaults       job.Defaults // comes with the job connection
-	outcome        job.Outcome  // the server's part of its Report
-	allow          struct{ policy string }
+	outcome        job.Outcome
+	allow          struct{ Policy string }
 	stop           struct{}
 	done           struct{}
 
-	dryRun      struct{ sessionRequest }
-	description struct{ text string }
+	dryRun      job.Request
+	description struct{ Text string }
 )
 
 func (*sessionRequest) Kind() control.Kind { return kindSessionRequest }
@@ -52,50 +50,6 @@ func (*done) Kind() control.Kind           { return kindDone }
 
 func (*dryRun) Kind() control.Kind      { return kindDryRun }
 func (*description) Kind() control.Kind { return kindDescription }
-
-func (m *description) Fields(c *control.Codec) { control.String(c, &m.text) }
-func (m *allow) Fields(c *control.Codec)       { control.String(c, &m.policy) }
-func (*stop) Fields(*control.Codec)            {}
-func (*done) Fields(*control.Codec)            {}
-
-func (m *sessionRequest) Fields(c *control.Codec) {
-	control.String(c, &m.Chdir)
-	control.Strings(c, &m.Argv)
-	control.Int(c, &m.Timeout)
-}
-
-func (m *defaults) Fields(c *control.Codec) {
-	control.Strings(c, &m.Env)
-	control.String(c, &m.Dir)
-	control.Int(c, &m.Timeout)
-	control.Strings(c, &m.Guarded)
-	control.Bool(c, &m.StayUp)
-}
-
-func (m *outcome) Fields(c *control.Codec) {
-	control.Strings(c, &m.Notices)
-	r := m.Report
-	control.Strings(c, &r.PolicySources)
-	control.Strings(c, &r.EnvDropped)
-	control.Strings(c, &r.Warnings)
-	control.List(c, &r.Observed, control.String[report.Kind])
-	control.Int(c, &r.DenialsOmitted)
-	control.List(c, &r.Denials, func(c *control.Codec, d *report.Denial) {
-		control.String(c, &d.Kind)
-		control.String(c, &d.Target)
-		control.String(c, &d.Rule)
-		control.Int(c, &d.Count)
-		control.Strings(c, &d.Allow)
-		control.String(c, &d.Hint)
-	})
-	control.Optional(c, &r.Protections, func(c *control.Codec, p *report.Protections) {
-		control.String(c, &p.Network)
-		control.String(c, &p.UnixSockets)
-		control.Bool(c, &p.Seccomp)
-		control.Bool(c, &p.Landlock)
-	})
-	control.Optional(c, &r.Error, func(c *control.Codec, e *fault.Error) { (*control.Failure)(e).Fields(c) })
-}
 
 // fit drops denials, and counts them, until the rest fit in a message.
 func (m *outcome) fit() *outcome {

@@ -242,12 +242,12 @@ func (s *Server) answer(conn *control.Conn, packet control.Packet) (control.Mess
 		return &done{}, nil
 	case packet.Kind == kindAllow && packet.Decode(&more) == nil:
 		var p policy.Policy
-		if err := p.Merge("the request", []byte(more.policy)); err != nil {
+		if err := p.Merge("the request", []byte(more.Policy)); err != nil {
 			return nil, err
 		}
 		return &done{}, s.Allow(p)
 	case packet.Kind == kindDryRun && packet.Decode(&describe) == nil:
-		text, err := s.sandbox.DryRun(job.Request(describe.sessionRequest))
+		text, err := s.sandbox.DryRun(job.Request(describe))
 		return &description{text}, err
 	default:
 		if err := packet.Decode(&request); err != nil {
