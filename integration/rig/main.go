@@ -17,6 +17,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -100,6 +101,8 @@ func buildAndIsolate() error {
 	if !IsRoot() {
 		tests.SysProcAttr = asSelfInNamespace(unix.CLONE_NEWNET, unix.CAP_NET_ADMIN)
 	}
+	// A shell's background job ignores these, and so would every command in the tests. A caught one is not inherited.
+	signal.Notify(make(chan os.Signal, 1), unix.SIGHUP, unix.SIGINT, unix.SIGQUIT)
 	runtime.LockOSThread() // For Pdeathsig.
 	return tests.Run()
 }
