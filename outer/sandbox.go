@@ -75,6 +75,20 @@ func List() ([]Listing, error) {
 // Clean frees the caches and state that Airlock keeps, and returns how many
 // caches it left because sandboxes are using them.
 func Clean() (inUse int, err error) {
-	inUse, err = clean()
-	return inUse, typed(err)
+	freed, err := Free()
+	return freed.InUse, err
+}
+
+// Freed says what Free removed.
+type Freed struct {
+	Bytes  int64 // the disk space of all that was removed
+	Layers int   // workspaces' layers of private writes
+	Caches int   // workspaces' tool caches, which stand in where there are no layers
+	InUse  int   // layers and caches that were left because sandboxes are using them
+}
+
+// Free is Clean with a full account, which is valid even with an error.
+func Free() (Freed, error) {
+	freed, err := clean()
+	return freed, typed(err)
 }

@@ -111,14 +111,14 @@ func list() ([]Listing, error) {
 	return named.List(dir)
 }
 
-func clean() (int, error) {
+func clean() (Freed, error) {
 	dir, err := state.Find(caller.Current(), false)
 	if err != nil {
-		return 0, err
+		return Freed{}, err
 	}
 	placeholder.Reclaim(dir.Placeholders())
-	inUse, err := dir.Clean()
-	return inUse, errors.Join(err, named.Clean(dir))
+	cleaned, err := dir.Clean()
+	return Freed(cleaned), errors.Join(err, named.Clean(dir))
 }
 
 func pin(p policy.Policy) (policy.Policy, error) {

@@ -36,7 +36,7 @@ func start(context.Context, string, policy.Policy) (backend, string, error) {
 }
 func attach(string) (backend, error)                         { return nil, unsupported() }
 func list() ([]Listing, error)                               { return nil, unsupported() }
-func clean() (int, error)                                    { return 0, unsupported() }
+func clean() (Freed, error)                                  { return Freed{}, unsupported() }
 func examine(context.Context, policy.Policy, *Checkup) error { return unsupported() }
 func execBwrap(string, []string) error                       { return unsupported() }
 func runAndAmend(*Cmd, func(*Result) error) error            { return unsupported() }

@@ -90,11 +90,3 @@ func bwrapCommand(in *invocation) (int, error) {
 		return 0, outer.ExecBwrap(chosen, args)
 	}
 }
-
-func cleanCommand(in *invocation) error {
-	inUse, err := outer.Clean()
-	if inUse > 0 {
-		fault.Say(os.Stderr, fmt.Sprintf("kept the caches of running sandboxes: %d", inUse))
-	}
-	return err
-}

@@ -3,122 +3,95 @@
 package state
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io/fs"
 	"os"
 	"path"
-	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/airlock/airlock/outer/internal/hostfs"
+	"github.com/airlock/airlock/outer/internal/state/tree"
 )
 
-// lockRetry is how often Hold looks whether Clean has finished.
-const lockRetry = 10 * time.Millisecond
-
-// Hold creates a folder of the state if need be, and keeps Clean away from it
-// until the returned descriptor is closed.
-func Hold(ctx context.Context, dir string) (int, error) {
-	err := errors.New("it keeps changing")
-	for repairs := 0; repairs < 100; {
-		fd, failure := lock(dir, unix.LOCK_SH)
-		switch failure {
-		case nil:
-			return fd, nil
-		case unix.EWOULDBLOCK:
-			select {
-			case <-ctx.Done():
-				return -1, ctx.Err()
-			case <-time.After(lockRetry):
-				continue
-			}
-		case unix.EACCES: // A sandbox can change its own cache's mode.
-			failure = os.Chmod(dir, 0o700)
-		case unix.ENOENT:
-			failure = os.MkdirAll(dir, 0o700)
-		}
-		if repairs++; failure != nil {
-			err = cmp.Or(errors.Unwrap(failure), failure)
-			break
-		}
-	}
-	return -1, &fs.PathError{Op: "cannot use", Path: dir, Err: err}
+// Cleaned says what Clean did.
+type Cleaned struct {
+	Bytes          int64 // freed on disk
+	Layers, Caches int   // removed
+	InUse          int   // layers and caches that it had to leave
 }
 
-// HoldMasks keeps Clean away from the masks, whose removal would undo mounts.
-func (d Dir) HoldMasks(ctx context.Context) (int, error) { return Hold(ctx, d.masks()) }
-
-// lock opens and locks a folder, without waiting.
-func lock(dir string, how int) (int, error) {
-	fd, err := hostfs.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY)
-	if err != nil {
-		return -1, err
+// Clean removes the layers, caches, masks and memos that no running sandbox holds.
+func (d Dir) Clean() (Cleaned, error) {
+	var c cleaning
+	c.Layers = c.removeEach(d.Layers())
+	c.Caches = c.removeEach(d.Caches())
+	c.removeUnheld(d.masks())
+	for _, dir := range [...]string{d.trash(), d.Bwrap(), d.Git()} {
+		c.remove(dir)
 	}
-	err = unix.Flock(fd, how|unix.LOCK_NB)
-	if err == nil && !hostfs.StillNames(dir, fd) {
-		err = unix.ENOENT
-	}
-	if err != nil {
-		hostfs.Close(fd)
-		return -1, err
-	}
-	return fd, nil
+	return c.Cleaned, c.err
 }
 
-// Clean removes the caches, masks and memos that no running
-// sandbox holds, and returns how many caches it had to leave.
-func (d Dir) Clean() (inUse int, err error) {
-	caches, _ := os.ReadDir(d.caches())
-	for _, cache := range caches {
-		busy, failure := removeUnheld(path.Join(d.caches(), cache.Name()))
-		if err = errors.Join(err, failure); busy {
-			inUse++
+// cleaning goes on after a failure, and collects them all.
+type cleaning struct {
+	Cleaned
+	err error
+}
+
+func (c *cleaning) removeEach(dir string) (count int) {
+	folder, err := tree.Open(unix.AT_FDCWD, dir)
+	if err == unix.ENOTDIR || err == unix.ELOOP {
+		c.remove(dir)
+		return 0
+	}
+	var names []string
+	if err == nil {
+		defer folder.Close()
+		names, err = folder.Names()
+	}
+	if tree.UnlessGone(err) != nil {
+		c.err = errors.Join(c.err, &fs.PathError{Op: "cannot list", Path: dir, Err: err})
+	}
+	for _, name := range names {
+		if removed, busy := c.removeUnheld(path.Join(dir, name)); busy {
+			c.InUse++
+		} else if removed {
+			count++
 		}
 	}
-	_, failure := removeUnheld(d.masks())
-	return inUse, errors.Join(err, failure, RemoveAll(d.Bwrap()), RemoveAll(d.Git()))
+	return count
 }
 
-func removeUnheld(dir string) (busy bool, err error) {
+func (c *cleaning) removeUnheld(dir string) (removed, busy bool) {
 	fd, err := lock(dir, unix.LOCK_EX)
+	if err == unix.EACCES && os.Chmod(dir, 0o700) == nil { // A sandbox can change its own cache's mode.
+		fd, err = lock(dir, unix.LOCK_EX)
+	}
 	switch err {
 	case unix.EWOULDBLOCK:
-		return true, nil
+		return false, true
+	case unix.ENOENT: // A run may be making it anew.
+		return false, false
 	case nil:
 		defer hostfs.Close(fd)
 	}
-	return false, RemoveAll(dir)
+	return c.remove(dir), false
+}
+
+func (c *cleaning) remove(dir string) (ok bool) {
+	freed, err := tree.Remove(context.Background(), unix.AT_FDCWD, dir)
+	if c.Bytes += freed; err != nil {
+		c.err = errors.Join(c.err, &fs.PathError{Op: "cannot remove", Path: dir, Err: err})
+	}
+	return err == nil
 }
 
 // RemoveAll removes a tree even where its folders are read-only, as Go's module
 // cache is. The tree may be a sandbox's work, so no link leads out of it.
 func RemoveAll(dir string) error {
-	if dir == "" || os.RemoveAll(dir) == nil {
-		return nil
-	}
-	if err := os.Chmod(dir, 0o700); err != nil {
-		return err
-	}
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	unlockFolders(root)
-	return os.RemoveAll(dir)
-}
-
-// unlockFolders does what it can; the removal that follows reports the rest.
-func unlockFolders(root *os.Root) {
-	defer func() { _ = root.Close() }()
-	entries, _ := fs.ReadDir(root.FS(), ".")
-	for _, entry := range entries {
-		if entry.IsDir() && root.Chmod(entry.Name(), 0o700) == nil {
-			if folder, err := root.OpenRoot(entry.Name()); err == nil {
-				unlockFolders(folder)
-			}
-		}
-	}
+	var c cleaning
+	c.remove(dir)
+	return c.err
 }

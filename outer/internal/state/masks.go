@@ -40,9 +40,9 @@ func (m Mask) mode() fs.FileMode {
 func (d Dir) MaskPath(m Mask) string {
 	switch {
 	case m.Content != nil:
-		return d.masks() + "/redacted-" + digest(*m.Content)
+		return d.masks() + "/redacted-" + Digest(*m.Content)
 	case len(m.MountPoints) > 0:
-		return d.masks() + "/passage-" + digest(strings.Join(m.MountPoints, "\x00"))
+		return d.masks() + "/passage-" + Digest(strings.Join(m.MountPoints, "\x00"))
 	case m.IsDir:
 		return d.masks() + "/folder"
 	default:

@@ -5,9 +5,12 @@
 //	bwrap/         what each bubblewrap binary supports
 //	caches/        one folder of tool caches for each workspace
 //	git/           what was derived from git's large files
+//	layers/        one store of private writes for each workspace
 //	masks/         what is mounted over hidden and redacted paths
 //	placeholders/  which runs hold placeholders, in case they are killed
 //	sandboxes/     the sandboxes that stay up
+//	trash/         what upkeep has yet to remove
+//	upkeep         a file whose time is that of the last upkeep
 //	writable-*     one record for each folder that a sandbox could write
 package state
 
@@ -107,15 +110,24 @@ func (d Dir) Placeholders() string { return string(d) + "/placeholders" }
 // Sandboxes is the folder of the sandboxes that stay up.
 func (d Dir) Sandboxes() string { return string(d) + "/sandboxes" }
 
-func (d Dir) caches() string { return string(d) + "/caches" }
+// Caches is the folder of every workspace's Cache.
+func (d Dir) Caches() string { return string(d) + "/caches" }
+
+// Layers is the folder of every workspace's Layer.
+func (d Dir) Layers() string { return string(d) + "/layers" }
+
+func (d Dir) trash() string { return string(d) + "/trash" }
 
 func (d Dir) masks() string { return string(d) + "/masks" }
 
 // Cache is the folder of tool caches for the workspace with the given key.
-func (d Dir) Cache(key string) string { return d.caches() + "/" + digest(key) }
+func (d Dir) Cache(key string) string { return d.Caches() + "/" + Digest(key) }
 
-// digest resists collisions, since a sandbox can choose names that go into it.
-func digest(key string) string {
+// Layer is the store of private writes for the workspace with the given key.
+func (d Dir) Layer(key string) string { return d.Layers() + "/" + Digest(key) }
+
+// Digest makes a file name of a key. It resists collisions, since a sandbox can choose names that go into it.
+func Digest(key string) string {
 	sum := sha256.Sum256([]byte(key))
 	return hex.EncodeToString(sum[:16])
 }

@@ -24,7 +24,7 @@ func (d Dir) record(dir hostfs.Entry) string {
 	if dir.ID.Birth == 0 {
 		key += dir.Path
 	}
-	return string(d) + "/" + recordPrefix + digest(key)
+	return string(d) + "/" + recordPrefix + Digest(key)
 }
 
 // RecordWritable notes that a sandbox is about to be able to write in dir.

@@ -1,0 +1,39 @@
+//go:build linux
+
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+
+	"github.com/airlock/airlock/outer"
+	"github.com/airlock/airlock/shared/fault"
+)
+
+func cleanCommand(*invocation) error {
+	freed, err := outer.Free()
+	if freed.InUse > 0 {
+		fault.Say(os.Stderr, fmt.Sprintf("kept the layers and caches of running sandboxes: %d", freed.InUse))
+	}
+	_, printErr := fmt.Printf("freed %s: %s, %s\n", diskSize(freed.Bytes), counted(freed.Layers, "layer"), counted(freed.Caches, "cache"))
+	return cmp.Or(err, printErr)
+}
+
+func counted(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}
+
+func diskSize(bytes int64) string {
+	if bytes < 1024 {
+		return fmt.Sprint(bytes, " B")
+	}
+	size, units := float64(bytes)/1024, "KMGT"
+	for ; size >= 1024 && len(units) > 1; units = units[1:] {
+		size /= 1024
+	}
+	return fmt.Sprintf("%.1f %ciB", size, units[0])
+}
