@@ -11,6 +11,7 @@
 package toolcache
 
 import (
+	"cmp"
 	"io"
 	"os"
 	"path/filepath"
@@ -58,6 +59,11 @@ func (c Cache) whenOffline(entry string) []string {
 // xdg returns a base folder of the host, such as XDG_CACHE_HOME.
 func (c Cache) xdg(name, usual string) string {
 	return firstAbsolute(c.Host.Get(name), filepath.Join(c.Home, usual))
+}
+
+// xdgSettings reads the file that a variable names, or else the usual one in XDG_CONFIG_HOME.
+func (c Cache) xdgSettings(variable, usual string) settings {
+	return readSettings(cmp.Or(c.Host.Get(variable), filepath.Join(c.xdg("XDG_CONFIG_HOME", ".config"), usual)))
 }
 
 // hiddenAround returns the hidden paths that lie in dir or contain it.
@@ -117,10 +123,12 @@ func (s settings) get(key string) (value string) {
 }
 
 // configuredFolder returns the folder that a settings file gives for key.
-func (c Cache) configuredFolder(file, key string) string {
-	folder := strings.Trim(readSettings(file).get(key), `"'`)
-	if rest, ok := strings.CutPrefix(folder, "~/"); ok {
-		return filepath.Join(c.Home, rest)
+func (c Cache) configuredFolder(file settings, key string) string {
+	folder := strings.Trim(file.get(key), `"'`)
+	for _, home := range [...]string{"~/", "${HOME}/"} {
+		if rest, ok := strings.CutPrefix(folder, home); ok {
+			return filepath.Join(c.Home, rest)
+		}
 	}
 	return folder
 }

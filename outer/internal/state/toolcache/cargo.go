@@ -15,8 +15,10 @@ import (
 )
 
 func (c Cache) cargoEnviron() []string {
-	return append([]string{c.redirect("CARGO_HOME", "cargo")}, c.whenOffline("CARGO_NET_OFFLINE=true")...)
+	return append([]string{c.redirect("CARGO_HOME", "cargo")}, c.cargoOffline()...)
 }
+
+func (c Cache) cargoOffline() []string { return c.whenOffline("CARGO_NET_OFFLINE=true") }
 
 func (c Cache) cargoHome() string {
 	return firstAbsolute(c.Host.Get("CARGO_HOME"), filepath.Join(c.Home, ".cargo"))

@@ -22,8 +22,10 @@ type goSettings struct {
 	hasPrivate bool   // some modules bypass the proxies
 }
 
+func (c Cache) goEnvFile() settings { return c.xdgSettings("GOENV", "go/env") }
+
 func (c Cache) goSettings() goSettings {
-	file := readSettings(cmp.Or(c.Host.Get("GOENV"), c.xdg("XDG_CONFIG_HOME", ".config")+"/go/env"))
+	file := c.goEnvFile()
 	var defaults settings
 	if root := cmp.Or(c.Host.Get("GOROOT"), file.get("GOROOT"), c.goRoot()); root != "" {
 		defaults = readSettings(root + "/go.env")
@@ -61,14 +63,11 @@ func (c Cache) goEnviron() []string {
 		c.redirect("GOMODCACHE", "go/pkg/mod"),
 		c.redirect("GOLANGCI_LINT_CACHE", "golangci-lint"),
 	}
+	if c.Offline {
+		return append(entries, c.goOffline()...)
+	}
 	s := c.goSettings()
-	host, list := fileProxy(s.downloads), s.proxyList()
-	switch first := list[0]; {
-	case c.Offline:
-		// Only what is on disk is available, and go.sum still checks it. A lone file
-		// proxy is also the one source from which go accepts a toolchain without the checksum database.
-		local := slices.DeleteFunc(list, func(proxy string) bool { return !strings.HasPrefix(proxy, "file://") })
-		return append(entries, "GOPROXY="+strings.Join(append(local, host), ","), "GONOPROXY=none", "GOSUMDB=off")
+	switch host, first := fileProxy(s.downloads), s.proxyList()[0]; {
 	case !s.canAddHostCache():
 		return entries
 	case first == "off":
@@ -77,6 +76,17 @@ func (c Cache) goEnviron() []string {
 		// The real proxy comes first so that @latest is fresh, and again last so that its error is the one reported.
 		return append(entries, "GOPROXY="+first+"|"+host+","+s.proxies)
 	}
+}
+
+// goOffline offers only what is on disk, which go.sum still checks. A lone file proxy
+// is also the one source from which go accepts a toolchain without the checksum database.
+func (c Cache) goOffline() []string {
+	if !c.Offline {
+		return nil
+	}
+	s := c.goSettings()
+	local := slices.DeleteFunc(s.proxyList(), func(proxy string) bool { return !strings.HasPrefix(proxy, "file://") })
+	return []string{"GOPROXY=" + strings.Join(append(local, fileProxy(s.downloads)), ","), "GONOPROXY=none", "GOSUMDB=off"}
 }
 
 func fileProxy(folder string) string {

@@ -22,8 +22,19 @@ func (c Cache) npmEnviron() []string {
 	if _, set := c.Host.Lookup("NPM_CONFIG_CACHE"); set {
 		entries = append(entries, c.redirect("NPM_CONFIG_CACHE", "npm"))
 	}
-	// npm falls back on its cache once its retries, over a minute of them, have failed.
-	return append(entries, c.whenOffline("npm_config_fetch_retries=0")...)
+	return append(entries, c.npmOffline()...)
+}
+
+// npmOffline spares npm its retries, over a minute of them, before it falls back on its cache.
+func (c Cache) npmOffline() []string { return c.whenOffline("npm_config_fetch_retries=0") }
+
+// npmVariable reads either case, as npm does.
+func (c Cache) npmVariable(name string) string {
+	return cmp.Or(c.Host.Get(name), c.Host.Get(strings.ToUpper(name)))
+}
+
+func (c Cache) npmrc() settings {
+	return readSettings(cmp.Or(c.npmVariable("npm_config_userconfig"), filepath.Join(c.Home, ".npmrc")))
 }
 
 // npmSource mirrors the whole cache, which can take seconds, only where npm may
@@ -47,11 +58,9 @@ func (c Cache) npmSource(cmd command) source {
 }
 
 func (c Cache) npmCache() source {
-	get := func(name string) string { return cmp.Or(c.Host.Get(name), c.Host.Get(strings.ToUpper(name))) }
-	npmrc := cmp.Or(get("npm_config_userconfig"), filepath.Join(c.Home, ".npmrc"))
 	return source{
 		name:      "npm",
-		host:      firstAbsolute(get("npm_config_cache"), c.configuredFolder(npmrc, "cache"), filepath.Join(c.Home, ".npm")),
+		host:      firstAbsolute(c.npmVariable("npm_config_cache"), c.configuredFolder(c.npmrc(), "cache"), filepath.Join(c.Home, ".npm")),
 		private:   "npm",
 		watch:     []string{"_cacache/tmp", "_cacache/index-v5"}, // All new content passes through tmp.
 		actionFor: npmAction,

@@ -3,7 +3,6 @@
 package toolcache
 
 import (
-	"cmp"
 	"path"
 	"strings"
 
@@ -15,8 +14,12 @@ func (c Cache) pythonEnviron() []string {
 		c.redirect("PIP_CACHE_DIR", "pip"),
 		c.redirect("UV_CACHE_DIR", "uv"),
 		c.redirect("UV_TOOL_DIR", "uv-tools"), // uvx locks it, even to run a tool from the cache.
-		"UV_LINK_MODE=copy",                   // Hard links cannot cross mounts, and uv would warn of it each time.
-	}, c.whenOffline("UV_OFFLINE=1")...)
+	}, c.uvOffline()...)
+}
+
+// uvOffline always has uv copy: hard links cannot cross mounts, and it would warn of that each time.
+func (c Cache) uvOffline() []string {
+	return append([]string{"UV_LINK_MODE=copy"}, c.whenOffline("UV_OFFLINE=1")...)
 }
 
 func (c Cache) pipSource(cmd command) source {
@@ -27,7 +30,7 @@ func (c Cache) pipSource(cmd command) source {
 	}
 	return source{
 		name:      "pip",
-		host:      c.pythonCache("pip", "PIP_CACHE_DIR", "PIP_CONFIG_FILE", "pip.conf"),
+		host:      c.pythonCache("pip", "PIP_CACHE_DIR", c.pipSettings()),
 		private:   "pip",
 		watch:     []string{".", "http/*", "http-v2/*", "wheels"},
 		daily:     true,
@@ -42,16 +45,19 @@ func (c Cache) uvSource(cmd command) source {
 	}
 	return source{
 		name:      "uv",
-		host:      c.pythonCache("uv", "UV_CACHE_DIR", "UV_CONFIG_FILE", "uv.toml"),
+		host:      c.pythonCache("uv", "UV_CACHE_DIR", c.uvSettings()),
 		private:   "uv",
 		watch:     []string{"archive-*", "simple-*/pypi", "simple-*/index/*"},
 		actionFor: uvAction,
 	}
 }
 
+func (c Cache) pipSettings() settings { return c.xdgSettings("PIP_CONFIG_FILE", "pip/pip.conf") }
+
+func (c Cache) uvSettings() settings { return c.xdgSettings("UV_CONFIG_FILE", "uv/uv.toml") }
+
 // pythonCache finds the host's cache of pip or uv, which share their conventions.
-func (c Cache) pythonCache(tool, cacheVariable, fileVariable, file string) string {
-	file = cmp.Or(c.Host.Get(fileVariable), path.Join(c.xdg("XDG_CONFIG_HOME", ".config"), tool, file))
+func (c Cache) pythonCache(tool, cacheVariable string, file settings) string {
 	return firstAbsolute(c.Host.Get(cacheVariable), c.configuredFolder(file, "cache-dir"), path.Join(c.xdg("XDG_CACHE_HOME", ".cache"), tool))
 }
 
