@@ -21,11 +21,20 @@ import (
 const (
 	// MaxBody bounds a message.
 	MaxBody = 1 << 20
+	// maxPathList bounds one that lists each protected path.
+	maxPathList = 64 << 20
 	// MaxFDs is the kernel's bound on the descriptors in one message.
 	MaxFDs = 253
 
 	headerSize = 5 // the body's length, then the kind
 )
+
+func (k Kind) limit() int {
+	if k == KindSetup || k == KindProtect || k >= KindPrivate {
+		return maxPathList
+	}
+	return MaxBody
+}
 
 // Conn carries messages and descriptors over a Unix stream socket.
 // Any goroutine may send; one at a time may receive.
@@ -82,8 +91,8 @@ func (c *Conn) SendWithin(limit time.Duration, m Message) error {
 // Send sends m with copies of fds.
 func (c *Conn) Send(m Message, fds ...int) error {
 	body := Encode(m)
-	if len(body) > MaxBody {
-		return fault.New(fault.LimitExceeded, "a control message of %d bytes is past the limit of 1 MiB", len(body)).
+	if limit := m.Kind().limit(); len(body) > limit {
+		return fault.New(fault.LimitExceeded, "a control message of %d bytes is past the limit of %d MiB", len(body), limit>>20).
 			WithHint("pass long arguments or variables in a file")
 	}
 	if len(fds) > MaxFDs {
@@ -130,7 +139,7 @@ func (c *Conn) Receive() (Packet, error) {
 		_, err = io.ReadFull(c.file, header[n:])
 	}
 	p := Packet{Kind: Kind(header[4]), FDs: fds}
-	if size := binary.LittleEndian.Uint32(header[:]); err == nil && size > MaxBody {
+	if size := binary.LittleEndian.Uint32(header[:]); err == nil && int(size) > p.Kind.limit() {
 		err = errMalformed
 	} else if err == nil {
 		p.body = make([]byte, size)

@@ -2,7 +2,9 @@
 //
 // A sandbox has one control connection:
 //
-//	outer: Hello, Setup, Attach   inner: Ready or Failure
+//	outer: Hello
+//	outer: Locate                 inner: Locate or Failure, if there is a mounter
+//	outer: Setup, Attach          inner: Ready or Failure
 //	outer: Socket                 inner: Socket or Failure
 //	outer: Checked, Go
 //	outer: Checked (any number)
@@ -44,6 +46,12 @@ const (
 	KindExited
 	KindDrain
 	KindChecked
+	KindLocate
+	KindStack
+	KindEnter
+	KindProtect
+	KindRefresh
+	KindMounted
 
 	// KindPrivate is the first kind that a stage may use for messages of its own.
 	KindPrivate Kind = 128
@@ -52,12 +60,25 @@ const (
 // Hello opens a connection.
 type Hello struct{ Version int }
 
+// Check refuses an outer stage of another release.
+func (h Hello) Check() error {
+	if h.Version == Version {
+		return nil
+	}
+	return fault.New(fault.InnerUnusable, "airlock-inner speaks protocol version %d, but airlock speaks version %d", Version, h.Version).
+		WithHint("install both binaries from the same release")
+}
+
+// Locate comes back with a pidfd of the inner stage, and so says that bubblewrap is done.
+type Locate struct{}
+
 // Failure may replace any expected answer.
 type Failure fault.Error
 
 // Setup describes the sandbox that bubblewrap was told to build.
 type Setup struct {
 	Binds        []Bind   // to be verified
+	Layers       []Layer  // likewise
 	ReadOnly     []string // other mounts that must be read-only
 	Anchors      []string // folders that must be impossible to rename
 	Links        []string // symlinks that must be impossible to replace
@@ -76,6 +97,12 @@ type Bind struct {
 	FD       int
 	Dest     string
 	ReadOnly bool
+}
+
+// Layer claims that Dest is on the overlay that the mounter has made.
+type Layer struct {
+	Dest   string
+	Device uint64
 }
 
 // SocketMode says which Unix sockets work.
@@ -151,3 +178,4 @@ func (*Attach) Kind() Kind  { return KindAttach }
 func (*Go) Kind() Kind      { return KindGo }
 func (*Socket) Kind() Kind  { return KindSocket }
 func (*Checked) Kind() Kind { return KindChecked }
+func (*Locate) Kind() Kind  { return KindLocate }

@@ -36,9 +36,17 @@ const (
 	File = "--file"
 )
 
-// HoldLinks, as the first argument, makes the inner binary the mounter. It
+// As the first argument, each of these makes the inner binary the mounter. It
 // takes LINK... -- PROGRAM ARGV..., and makes each symlink impossible to replace.
-const HoldLinks = "--hold-links"
+const (
+	// HoldLinks does no more than that.
+	HoldLinks = "--hold-links"
+	// Mounter also takes orders, on the descriptor OrdersFD.
+	Mounter = "--mounter"
+)
+
+// OrdersFD is the mounter's connection to the outer stage.
+const OrdersFD = 4
 
 // InnerPath is where the outer stage mounts the inner binary. /dev is the one
 // place that is bubblewrap's own under every profile, and a mount point right

@@ -38,8 +38,8 @@ func main() {
 func run(args []string) (int, error) {
 	if len(args) > 0 {
 		switch args[0] {
-		case handoff.HoldLinks:
-			return 0, mounter.Run(args[1:])
+		case handoff.HoldLinks, handoff.Mounter:
+			return mounter.Run(args[1:], args[0] == handoff.Mounter)
 		case handoff.LeadSession:
 			return 0, leader.Run()
 		case handoff.File:

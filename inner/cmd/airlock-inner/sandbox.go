@@ -7,6 +7,8 @@ import (
 	"os"
 	"runtime"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/airlock/airlock/inner/internal/confine"
 	"github.com/airlock/airlock/inner/internal/process"
 	"github.com/airlock/airlock/inner/internal/supervise/pid1"
@@ -60,17 +62,36 @@ func receiveSetup(outer *control.Conn) (setup control.Setup, err error) {
 	if _, err := outer.Expect(&hello); err != nil {
 		return setup, fmt.Errorf("cannot read the outer stage's greeting: %w", err)
 	}
-	if hello.Version != control.Version {
-		return setup, fault.New(fault.InnerUnusable, "airlock-inner speaks protocol version %d, but airlock speaks version %d", control.Version, hello.Version).
-			WithHint("install both binaries from the same release")
+	if err := hello.Check(); err != nil {
+		return setup, err
 	}
 	if os.Getpid() != 1 {
 		return setup, fault.New(fault.BwrapUnusable, "bubblewrap did not start the inner stage as PID 1 of a new namespace")
 	}
-	if _, err := outer.Expect(&setup); err != nil {
+	packet, err := outer.Receive()
+	if err == nil && packet.Kind == control.KindLocate {
+		if err := sendPidfd(outer); err != nil {
+			return setup, err
+		}
+		packet, err = outer.Receive()
+	}
+	if err == nil {
+		err = packet.Decode(&setup)
+	}
+	if err != nil {
 		return setup, fmt.Errorf("cannot read the sandbox's description: %w", err)
 	}
 	return setup, nil
+}
+
+// sendPidfd lets the mounter find this sandbox, and finish its mounts before they are verified.
+func sendPidfd(outer *control.Conn) error {
+	pidfd, err := unix.PidfdOpen(os.Getpid(), 0)
+	if err != nil {
+		return fault.New(fault.FeatureUnavailable, "pidfd_open: %v", err)
+	}
+	defer control.CloseFDs(pidfd)
+	return outer.Send(&control.Locate{}, pidfd)
 }
 
 // runHandWritten runs the command of a bubblewrap line that has no outer stage.

@@ -4,8 +4,10 @@ package confine
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"os"
+	"slices"
 	"strconv"
 
 	"golang.org/x/sys/unix"
@@ -19,9 +21,11 @@ import (
 // folder is a way out. Only those of binds are closed at once. The rest are
 // marked close-on-exec, since some are the Go runtime's.
 func closeInherited(binds []control.Bind) error {
+	pins := map[int]bool{} // Masks share theirs.
 	for _, bind := range binds {
-		control.CloseFDs(bind.FD)
+		pins[bind.FD] = true
 	}
+	control.CloseFDs(slices.Collect(maps.Keys(pins))...)
 	if unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC) == nil {
 		return nil
 	}

@@ -14,11 +14,17 @@ import (
 	"github.com/airlock/airlock/shared/mountinfo"
 )
 
-// verifyMounts checks that bubblewrap built what it was told to.
+// verifyMounts checks that bubblewrap and the mounter built what they were told to.
 func verifyMounts(setup control.Setup) error {
 	for _, bind := range setup.Binds {
 		if err := verifyBind(bind); err != nil {
 			return err
+		}
+	}
+	for _, layer := range setup.Layers {
+		var mounted unix.Stat_t
+		if err := unix.Lstat(layer.Dest, &mounted); err != nil || mounted.Dev != layer.Device {
+			return mismatch(layer.Dest, "it is not on the mounter's layer")
 		}
 	}
 	for _, dest := range setup.ReadOnly {

@@ -1,8 +1,13 @@
 //go:build linux
 
-// Package mounter makes the mounts that bubblewrap cannot, and then becomes
-// bubblewrap. It runs outside the sandbox, in a user and a mount namespace of
-// its own, and is the only part of Airlock that holds a capability there.
+// Package mounter makes the mounts that bubblewrap cannot. It runs outside the
+// sandbox, in a user namespace of its own, and is the only part of Airlock that
+// holds capabilities there.
+//
+// Bubblewrap is its child, so the sandbox's namespaces lie within its own, and
+// it can mount in them for as long as they last. It takes orders from the outer
+// stage alone, and reads no file. Every path is opened without following a
+// symlink, and every mount is made between two descriptors.
 package mounter
 
 import (
@@ -10,7 +15,6 @@ import (
 	"os"
 	"runtime"
 	"slices"
-	"strconv"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -20,58 +24,61 @@ import (
 	"github.com/airlock/airlock/shared/handoff"
 )
 
-// Run takes LINK... -- PROGRAM ARGV... It returns only on failure, which it
-// sends to the outer stage in place of the inner stage's answer.
-func Run(args []string) error {
+// Run takes LINK... -- PROGRAM ARGV... It holds the symlinks in place and runs
+// the program, which is bubblewrap. If it is to serve orders, it does so until
+// the program exits, and returns its status; else it becomes the program.
+// A failure goes to the outer stage, in place of the inner stage's answer.
+func Run(args []string, serve bool) (status int, err error) {
 	end := slices.Index(args, "--")
 	if end < 0 || end+2 >= len(args) {
-		return errors.New(handoff.HoldLinks + " takes LINK... -- PROGRAM ARGV... as its arguments")
+		return 0, errors.New("the mounter takes LINK... -- PROGRAM ARGV... as its arguments")
 	}
 	runtime.LockOSThread() // Capabilities belong to a thread.
-	err := holdAndExec(args[:end], args[end+1], args[end+2:])
-	if outer, failed := control.New(handoff.ControlFD); failed == nil {
-		_ = outer.Fail(err) // If it is gone, nobody is waiting.
+	pid, err := start(args[:end], args[end+1], args[end+2:], serve)
+	if err != nil {
+		if outer, failed := control.New(handoff.ControlFD); failed == nil {
+			_ = outer.Fail(err) // If it is gone, nobody is waiting.
+		}
+		return 0, err
 	}
-	return err
+	control.CloseFDs(handoff.ControlFD) // It is the inner stage's, and must close with that.
+	go serveOrders()
+	return wait(pid)
 }
 
-func holdAndExec(links []string, program string, argv []string) error {
+func start(links []string, program string, argv []string, asChild bool) (pid int, err error) {
 	for _, link := range links {
 		if err := hold(link); err != nil {
-			return handoff.CannotHold(link, err)
+			return 0, handoff.CannotHold(link, err)
 		}
 	}
 	// Bubblewrap refuses to start with one, and exec then drops the rest.
 	if err := unix.Prctl(unix.PR_CAP_AMBIENT, unix.PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0); err != nil {
-		return os.NewSyscallError("prctl", err)
+		return 0, os.NewSyscallError("prctl", err)
 	}
-	return fault.New(fault.BwrapUnusable, "cannot run bubblewrap: %v", syscall.Exec(program, argv, os.Environ()))
+	if !asChild {
+		err = syscall.Exec(program, argv, os.Environ())
+	} else {
+		unix.CloseOnExec(handoff.OrdersFD) // Nothing in the sandbox may give orders.
+		pid, err = syscall.ForkExec(program, argv, &syscall.ProcAttr{Env: os.Environ(), Files: []uintptr{0, 1, 2}})
+	}
+	if err != nil {
+		return 0, fault.New(fault.BwrapUnusable, "cannot run bubblewrap: %v", err)
+	}
+	return pid, nil
 }
 
-// hold mounts a symlink on itself. The kernel neither removes nor renames a
-// mount point, and bubblewrap's recursive binds carry the mount along.
-func hold(link string) error {
-	err := onLink(link, func(name string, _ uintptr) error { return unix.Mount(name, name, "", unix.MS_BIND, "") })
-	if err != nil {
-		return err
+func wait(pid int) (int, error) {
+	var status unix.WaitStatus
+	for {
+		switch _, err := unix.Wait4(pid, &status, 0, nil); {
+		case err == unix.EINTR:
+		case err != nil:
+			return 0, os.NewSyscallError("wait4", err)
+		case status.Signaled():
+			return 128 + int(status.Signal()), nil
+		default:
+			return status.ExitStatus(), nil
+		}
 	}
-	// With every flag that bubblewrap may want, or it would remount by name and follow the link.
-	return onLink(link, func(name string, locked uintptr) error {
-		return unix.Mount("", name, "", unix.MS_REMOUNT|unix.MS_BIND|unix.MS_RDONLY|unix.MS_NOSUID|unix.MS_NODEV|locked, "")
-	})
-}
-
-// onLink calls act with a name that ends on the link itself, not its target,
-// and with the flag that a remount in a user namespace must keep.
-func onLink(link string, act func(name string, locked uintptr) error) error {
-	fd, err := unix.Open(link, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return err
-	}
-	defer control.CloseFDs(fd)
-	var fs unix.Statfs_t
-	if err := unix.Fstatfs(fd, &fs); err != nil {
-		return err
-	}
-	return act("/proc/self/fd/"+strconv.Itoa(fd), uintptr(fs.Flags&unix.ST_NOEXEC))
 }

@@ -1,0 +1,146 @@
+//go:build linux
+
+package mounter
+
+import (
+	"cmp"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/airlock/airlock/shared/control"
+)
+
+// layer is a stack of overlays over one host folder.
+type layer struct {
+	control.Stack
+	mount    int   // of the top overlay
+	contexts []int // one for each overlay, the top one first, through which it is refreshed
+}
+
+// stack builds a layer. The kept writes lie within the home, and lower folders
+// may not lie within one another, so they are the upper folder of a second overlay.
+func (s *server) stack(order control.Stack, device *uint64) error {
+	l := &layer{Stack: order}
+	var opened openFolders
+	defer opened.close()
+
+	lower := opened.name(unix.AT_FDCWD, order.Root)
+	var host unix.Statfs_t
+	if err := cmp.Or(opened.err, os.NewSyscallError("statfs", unix.Statfs(lower, &host))); err != nil {
+		return err
+	}
+	if order.Upper != "" {
+		point := "kept-" + strconv.Itoa(len(s.layers))
+		if err := l.overlay(&opened, []string{lower}, order.Kept, order.KeptWork); err != nil {
+			return err
+		}
+		if err := cmp.Or(os.NewSyscallError("mkdir", unix.Mkdirat(s.scratch, point, 0o700)), attach(l.mount, s.scratch, point)); err != nil {
+			return err
+		}
+		lower = nameOf(l.mount)
+	}
+	var lowers []string
+	for _, masks := range order.Masks {
+		lowers = append(lowers, opened.name(s.scratch, masks))
+	}
+	if err := l.overlay(&opened, append(lowers, lower), order.Upper, order.Work); err != nil {
+		return err
+	}
+
+	var top unix.Stat_t
+	noExec := unix.MountAttr{Attr_set: uint64(host.Flags & unix.ST_NOEXEC)} // The same bit as MOUNT_ATTR_NOEXEC.
+	if err := cmp.Or(restrict(l.mount), unix.MountSetattr(l.mount, "", unix.AT_EMPTY_PATH, &noExec), unix.Fstat(l.mount, &top)); err != nil {
+		return err
+	}
+	s.layers, *device = append(s.layers, l), top.Dev
+	return nil
+}
+
+// overlay makes the layer's next overlay.
+func (l *layer) overlay(opened *openFolders, lowers []string, upper, work string) (err error) {
+	// With userxattr the kernel follows no redirect, which could lead past a mask.
+	options := []string{"userxattr", "index=off", "xino=off", "lowerdir=" + strings.Join(lowers, ":")}
+	if upper != "" { // Unless it is volatile, unmounting it syncs the host's whole filesystem.
+		options = append(options, "volatile", "upperdir="+opened.name(unix.AT_FDCWD, upper), "workdir="+opened.name(unix.AT_FDCWD, work))
+	}
+	if opened.err != nil {
+		return opened.err
+	}
+	if l.mount, err = newMount("overlay", options...); err != nil {
+		return err
+	}
+	context, err := unix.Fspick(l.mount, "", unix.FSPICK_CLOEXEC|unix.FSPICK_EMPTY_PATH)
+	l.contexts = slices.Insert(l.contexts, 0, context)
+	return os.NewSyscallError("fspick", err)
+}
+
+// openFolders gives folders names that are fit for a mount option, whatever bytes their paths hold.
+type openFolders struct {
+	fds []int
+	err error // the first
+}
+
+func (o *openFolders) name(dir int, path string) string {
+	fd, err := open(dir, path)
+	o.fds, o.err = append(o.fds, fd), cmp.Or(o.err, err)
+	return nameOf(fd)
+}
+
+func (o *openFolders) close() { control.CloseFDs(o.fds...) }
+
+// install mounts the layer in the sandbox, beneath what bubblewrap has mounted there.
+func (l *layer) install() error {
+	var moved openFolders
+	defer moved.close()
+	for _, dest := range l.Moved {
+		moved.name(unix.AT_FDCWD, dest)
+	}
+	if err := cmp.Or(moved.err, attach(l.mount, unix.AT_FDCWD, l.Root)); err != nil {
+		return changed(l.Root, err)
+	}
+	if err := mountWritable(l.Writable); err != nil {
+		return err
+	}
+	for i, dest := range l.Moved {
+		if err := attach(moved.fds[i], unix.AT_FDCWD, dest); err != nil {
+			return changed(dest, err)
+		}
+	}
+	return nil
+}
+
+func mountWritable(folders []string) error {
+	for _, folder := range folders {
+		if err := bindOnItself(folder, permitWrites); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// refresh drops the overlays' unused dentries, with which they would go on
+// showing a file that the host has replaced, and missing one that it has made.
+func (s *server) refresh(remount []string) error {
+	for _, folder := range remount {
+		// Anything else might be the host's own, and must not become writable.
+		if !slices.ContainsFunc(s.layers, func(l *layer) bool { return slices.Contains(l.Writable, folder) }) {
+			return &os.PathError{Op: "remount", Path: folder, Err: unix.EINVAL}
+		}
+		if err := unix.Unmount(folder, unix.MNT_DETACH|unix.UMOUNT_NOFOLLOW); err != nil {
+			return &os.PathError{Op: "unmount", Path: folder, Err: err}
+		}
+	}
+	for _, l := range s.layers {
+		// Twice, since a lookup between the two overlays' turns holds on to the lower one's entry.
+		for _, context := range slices.Concat(l.contexts, l.contexts) {
+			if err := unix.FsconfigReconfigure(context); err != nil {
+				return os.NewSyscallError("fsconfig", err)
+			}
+		}
+	}
+	return mountWritable(remount)
+}

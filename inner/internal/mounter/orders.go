@@ -1,0 +1,106 @@
+//go:build linux
+
+package mounter
+
+import (
+	"errors"
+	"os"
+	"runtime"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/airlock/airlock/shared/control"
+	"github.com/airlock/airlock/shared/fault"
+	"github.com/airlock/airlock/shared/handoff"
+)
+
+// server carries out orders on one thread. That is in a mount namespace of its
+// own until Enter, and in the sandbox's afterwards.
+type server struct {
+	scratch int // a tmpfs in its own namespace
+	layers  []*layer
+	private int // control.MounterFolder
+}
+
+// serveOrders returns when the outer stage hangs up.
+func serveOrders() {
+	runtime.LockOSThread() // For good: a mount namespace belongs to a thread.
+	outer, err := control.New(handoff.OrdersFD)
+	if err != nil {
+		return
+	}
+	defer outer.Close()
+	s := &server{scratch: -1, private: -1}
+	for err == nil {
+		var order control.Packet
+		if order, err = outer.Receive(); err != nil {
+			return
+		}
+		var answer control.Mounted
+		if failure := s.obey(order, &answer); failure != nil {
+			err = outer.Fail(failure)
+		} else if order.Kind == control.KindHello {
+			err = outer.Send(&answer, s.scratch)
+		} else {
+			err = outer.Send(&answer)
+		}
+		control.CloseFDs(order.FDs...)
+	}
+}
+
+func (s *server) obey(order control.Packet, answer *control.Mounted) error {
+	var (
+		hello   control.Hello
+		stack   control.Stack
+		enter   control.Enter
+		protect control.Protect
+		refresh control.Refresh
+	)
+	greeted, entered := s.scratch >= 0, s.private >= 0
+	switch {
+	case !greeted && order.Decode(&hello) == nil:
+		return s.greet(hello)
+	case greeted && !entered && order.Decode(&stack) == nil:
+		return s.stack(stack, &answer.Device)
+	case greeted && !entered && order.Decode(&enter) == nil && len(order.FDs) == 1:
+		return s.enter(order.FDs[0], enter.MaskFolder)
+	case entered && order.Decode(&protect) == nil:
+		return s.protect(protect)
+	case entered && order.Decode(&refresh) == nil:
+		return s.refresh(refresh.Remount)
+	default:
+		return errors.New("the mounter was given an order out of turn")
+	}
+}
+
+// greet leaves the namespace that bubblewrap copies, so that nothing mounted here shows inside.
+func (s *server) greet(hello control.Hello) error {
+	if err := hello.Check(); err != nil {
+		return err
+	}
+	if err := unix.Unshare(unix.CLONE_NEWNS); err != nil {
+		return os.NewSyscallError("unshare", err)
+	}
+	// Dropping the last reference to it takes a while, which Enter should not.
+	if _, err := unix.Open("/proc/thread-self/ns/mnt", unix.O_RDONLY|unix.O_CLOEXEC, 0); err != nil {
+		return os.NewSyscallError("open", err)
+	}
+	scratch, err := newMount("tmpfs", "mode=0700")
+	if err == nil { // Only an attached mount can be a layer. Every host has a /dev, and nothing here needs it.
+		err = attach(scratch, unix.AT_FDCWD, "/dev")
+	}
+	if err == nil {
+		s.scratch = scratch
+	}
+	return err
+}
+
+// changed marks a failure that the host has caused by changing a path.
+func changed(dest string, err error) error {
+	for _, errno := range []error{unix.ENOENT, unix.ENOTDIR, unix.ELOOP, unix.EISDIR} {
+		if errors.Is(err, errno) {
+			return fault.New(fault.PathReplaced, "%s changed while it was being protected: %v", dest, err)
+		}
+	}
+	return err
+}

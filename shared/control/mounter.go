@@ -1,0 +1,71 @@
+package control
+
+// The mounter takes orders on a connection of its own, from the outer stage
+// alone. It answers each with Mounted or Failure:
+//
+//	Hello                              answered with a tmpfs, for the masks by name
+//	Stack, for each layer              while bubblewrap works
+//	Enter                              once bubblewrap is done, before any command
+//	Protect and Refresh (any number)
+
+// MounterFolder is where the mounter keeps, inside the sandbox, the mounts that
+// no command may reach. It is read-only and has mode 0.
+const MounterFolder = "/dev/.airlock-mounter"
+
+// Stack builds a layer over the host's folder Root. From the top it has Upper,
+// the Masks, Kept and Root. Without an Upper it is read-only, and has no Kept.
+type Stack struct {
+	Root string
+	// Masks are folders of the mounter's tmpfs, the topmost first.
+	Masks []string
+	// These are host folders, each with the work folder that an overlay needs.
+	Upper, Work, Kept, KeptWork string
+	// Writable are the folders, at or below Root, that take writes. The rest is read-only.
+	Writable []string
+	// Moved are bubblewrap's mounts below Root, which the layer must not cover.
+	Moved []string
+}
+
+// Enter comes with a pidfd of the sandbox's first process. The mounter joins
+// its mount namespace for good, and mounts each layer there.
+type Enter struct {
+	// MaskFolder is the host folder from which a Cover takes its mask.
+	MaskFolder string
+}
+
+// Protect makes mounts inside the sandbox: first the anchors, then the covers.
+type Protect struct {
+	Anchors []Anchors
+	Covers  []Cover
+}
+
+// Anchors are folders of the writable mount Root that must be impossible to rename, deepest first.
+type Anchors struct {
+	Root    string
+	Folders []string
+}
+
+// Cover is a read-only mount on Dest.
+type Cover struct {
+	Dest string
+	// Mask names an entry of the MaskFolder. If it is empty, Dest is mounted on itself.
+	Mask string
+}
+
+// Refresh makes the layers forget what they have looked up on the host.
+type Refresh struct {
+	// Remount are writable folders that the host has created or replaced,
+	// which their own mounts would keep from being forgotten.
+	Remount []string
+}
+
+// Mounted says that an order has been carried out.
+type Mounted struct {
+	Device uint64 // after Stack, the layer's st_dev
+}
+
+func (*Stack) Kind() Kind   { return KindStack }
+func (*Enter) Kind() Kind   { return KindEnter }
+func (*Protect) Kind() Kind { return KindProtect }
+func (*Refresh) Kind() Kind { return KindRefresh }
+func (*Mounted) Kind() Kind { return KindMounted }
