@@ -131,7 +131,7 @@ func pin(p policy.Policy) (policy.Policy, error) {
 	if err = cmp.Or(err, stateErr); err != nil {
 		return p, err
 	}
-	surveyed, err := survey.Take(context.Background(), scope, survey.Options{State: dir})
+	surveyed, err := survey.Take(context.Background(), scope, survey.Options{State: dir, NoCaches: true})
 	if err != nil {
 		return p, err
 	}

@@ -28,6 +28,7 @@ type Policy struct {
 	Git    GitMode  // whether git may only read the repository, or commit too
 
 	HideExcept []string // paths or globs that the globs in Hide leave alone
+	Home       HomeMode // what commands may write in the home folder, always privately
 
 	Env      []string // NAME passes a variable on, NAME=VALUE sets it
 	ClearEnv bool     // start from a minimal environment
@@ -137,6 +138,17 @@ const (
 	GitCommit GitMode = policy.GitCommit
 )
 
+// HomeMode says what a command may write in the home folder. Such writes are
+// private to the workspace, and never reach the host.
+type HomeMode = policy.HomeMode
+
+// The home modes. The empty HomeMode means HomeCaches.
+const (
+	HomeReadOnly HomeMode = policy.HomeReadOnly // nothing
+	HomeCaches   HomeMode = policy.HomeCaches   // the folders in which tools keep caches, state and data
+	HomePrivate  HomeMode = policy.HomePrivate  // all of it
+)
+
 // NetMode says whose network the sandbox has.
 type NetMode = policy.NetMode
 
@@ -204,6 +216,9 @@ const (
 //		UnixSockets string `json:"unix_sockets"` // the SocketMode that was used
 //		Seccomp     bool   `json:"seccomp"`      // system calls were filtered
 //		Landlock    bool   `json:"landlock"`     // Landlock restricted writes, besides the mounts
+//		Home        string `json:"home"`         // HomeLayers or HomeMounts
+//		// HomeFallback says why Home is HomeMounts, unless the profile has no use for layers.
+//		HomeFallback string `json:"home_fallback,omitempty"`
 //	}
 type Protections = report.Protections
 

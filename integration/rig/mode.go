@@ -79,6 +79,7 @@ exec %[1]s "$@"
 func ageKernel() error {
 	return RefuseCalls(
 		Refusal{Number: unix.SYS_LANDLOCK_CREATE_RULESET, Errno: unix.ENOSYS},
+		Refusal{Number: unix.SYS_MOUNT_SETATTR, Errno: unix.ENOSYS},
 		Refusal{Number: unix.SYS_CLOSE_RANGE, Errno: unix.ENOSYS},
 		Refusal{Number: unix.SYS_SECCOMP, Bits: unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV, Errno: unix.EINVAL},
 		Refusal{Number: unix.SYS_PIDFD_OPEN, Bits: unix.O_EXCL, Errno: unix.EINVAL},

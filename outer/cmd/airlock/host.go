@@ -63,6 +63,7 @@ func describe(c *outer.Checkup) string {
 		row("seccomp", c.Protections.Seccomp)
 		row("landlock", c.Protections.Landlock)
 		row("unix sockets", c.Protections.UnixSockets)
+		row("home", strings.TrimSuffix(c.Protections.Home+": "+c.Protections.HomeFallback, ": "))
 	}
 	for _, fix := range c.FixCommands {
 		row("fix", fix)

@@ -28,11 +28,15 @@ type Command struct {
 	Files map[int]string
 	// Links are the host's symlinks that the mounter must hold in place first.
 	Links []string
+	// Protect is the mounter's share, to be made after bubblewrap's and the layers.
+	Protect control.Protect
 	// Setup tells the inner stage what to verify and where writes belong.
 	Setup control.Setup
 
 	binary *Binary
 	layout Layout
+	size   int               // of bubblewrap's share
+	masks  map[string]int    // the descriptor of each that the mounter binds
 	links  map[string]string // by the folder that each leads to
 	verify []string          // the inner stage's flags for binds that had to be by name
 }
@@ -55,7 +59,7 @@ type Layout struct {
 
 // Assemble returns the command line that builds the layout with b.
 func (b *Binary) Assemble(layout Layout) (*Command, error) {
-	c := &Command{Files: map[int]string{}, binary: b, layout: layout, links: map[string]string{}}
+	c := &Command{Files: map[int]string{}, binary: b, layout: layout, size: layout.Plan.Size(plan.ByBubblewrap), masks: map[string]int{}, links: map[string]string{}}
 	c.add("--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try")
 	if !layout.HostNetwork {
 		c.add("--unshare-net")
@@ -68,7 +72,9 @@ func (b *Binary) Assemble(layout Layout) (*Command, error) {
 		mounts = slices.Concat(mounts[:1], mounts[i:i+1], mounts[1:i], mounts[i+1:])
 	}
 	for _, m := range mounts {
-		if m.Dest == handoff.InnerPath && layout.LinkInner {
+		if m.Maker != plan.ByBubblewrap {
+			c.delegate(m)
+		} else if m.Dest == handoff.InnerPath && layout.LinkInner {
 			c.add("--symlink", m.Source, m.Dest)
 			c.Setup.Binds = append(c.Setup.Binds, control.Bind{FD: c.pass(m.Source), Dest: m.Source, ReadOnly: true})
 		} else {
@@ -121,6 +127,7 @@ func (c *Command) mount(m *plan.Mount) {
 	case plan.Bind:
 		c.anchor(m, dest)
 		c.bind(m, dest)
+	case plan.Layer, plan.Private: // The mounter's.
 	}
 }
 
@@ -131,6 +138,11 @@ func (c *Command) anchor(m *plan.Mount, dest string) {
 	if len(m.Anchors) == 0 {
 		return
 	}
+	c.Setup.Anchors = append(c.Setup.Anchors, m.Anchors...)
+	if c.layout.Plan.Delegated {
+		c.Protect.Anchors = append(c.Protect.Anchors, control.Anchors{Root: m.Dest, Folders: m.Anchors})
+		return
+	}
 	if point, ok := m.HostMountPoint(); !ok || point != m.Source || m.Parent.Access != plan.Read {
 		// By name, which is safe: it ends up covered, and the anchors are verified.
 		c.add("--ro-bind", m.Source, dest)
@@ -139,7 +151,6 @@ func (c *Command) anchor(m *plan.Mount, dest string) {
 	for _, dir := range m.Anchors {
 		c.add("--tmpfs", c.destination(dir, true, view))
 	}
-	c.Setup.Anchors = slices.Concat(c.Setup.Anchors, m.Anchors)
 }
 
 func (c *Command) bind(m *plan.Mount, dest string) {

@@ -28,7 +28,7 @@ func (c *Command) destination(dest string, isDir bool, on *plan.Mount) string {
 		return dest
 	}
 	parent, listable := path.Dir(dest), c.layout.Listable
-	couldCreate := on.Kind == plan.Bind && on.Access == plan.Write && c.layout.Plan.Size() <= maxLinked
+	couldCreate := on.Kind == plan.Bind && on.Access == plan.Write && c.size <= maxLinked
 	switch {
 	case isDir && (couldCreate || !listable(parent)) && c.layout.Enterable(dest):
 		return c.link(dest) + "/." // The last part may not be a link.
@@ -39,7 +39,7 @@ func (c *Command) destination(dest string, isDir bool, on *plan.Mount) string {
 		if listable(dir) {
 			continue
 		}
-		if on.Kind != plan.Bind { // Folders in a tmpfs are for bubblewrap to create.
+		if !on.FromHost() { // Folders in a tmpfs are for bubblewrap to create.
 			return plan.Rebase(dest, on.Dest, c.link(on.Dest))
 		}
 		return c.link(parent) + "/" + path.Base(dest)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/shared/control"
+	"github.com/airlock/airlock/shared/fault"
 	"github.com/airlock/airlock/shared/handoff"
 )
 
@@ -29,15 +30,34 @@ type Process struct {
 	pid int // zero once it is reaped, and so free to be another's
 }
 
-// Mounter is what must be mounted before bubblewrap starts, if anything.
+// Mounter is the mounter's work, if it has any.
 type Mounter struct {
 	Inner string   // the program that does it
 	Links []string // the symlinks to hold in place
+	Serve bool     // it is also to stay, and take orders on handoff.OrdersFD
+}
+
+// wrap returns the arguments and attributes with which the mounter starts bubblewrap.
+func (m Mounter) wrap(program string, argv []string) ([]string, *syscall.SysProcAttr) {
+	mode, sys := handoff.HoldLinks, &syscall.SysProcAttr{
+		Cloneflags:  unix.CLONE_NEWUSER,
+		AmbientCaps: []uintptr{unix.CAP_SYS_ADMIN},
+		UidMappings: []syscall.SysProcIDMap{{ContainerID: os.Geteuid(), HostID: os.Geteuid(), Size: 1}},
+		GidMappings: []syscall.SysProcIDMap{{ContainerID: os.Getegid(), HostID: os.Getegid(), Size: 1}},
+	}
+	if len(m.Links) > 0 {
+		sys.Cloneflags |= unix.CLONE_NEWNS
+	}
+	if m.Serve {
+		// An overlay copies files up with its maker's rights, and setns needs CAP_SYS_CHROOT.
+		mode, sys.AmbientCaps = handoff.Mounter, append(sys.AmbientCaps, unix.CAP_DAC_OVERRIDE, unix.CAP_SYS_CHROOT)
+	}
+	return slices.Concat([]string{m.Inner, mode}, m.Links, []string{"--", program}, argv), sys
 }
 
 // Start starts b with no environment but env and, by their numbers, the
 // descriptors in files. It has none of the caller's streams and no terminal.
-// If m has work, the mounter starts in its place, and then becomes bubblewrap.
+// If m has work, the mounter starts in its place, and starts bubblewrap.
 func (b *Binary) Start(m Mounter, args, env []string, files map[int]int) (*Process, error) {
 	var pipe [2]int
 	if err := unix.Pipe2(pipe[:], unix.O_CLOEXEC|unix.O_NONBLOCK); err != nil {
@@ -63,20 +83,20 @@ func (b *Binary) Start(m Mounter, args, env []string, files map[int]int) (*Proce
 	}
 
 	argv := append([]string{"bwrap"}, args...)
-	// A signal to the caller's group would kill it. There is no Pdeathsig: see DieWithCaller.
-	sys := &syscall.SysProcAttr{Setsid: true}
-	if len(m.Links) > 0 {
-		program, argv = m.Inner, slices.Concat([]string{m.Inner, handoff.HoldLinks}, m.Links, []string{"--", program}, argv)
-		sys.Cloneflags, sys.AmbientCaps = unix.CLONE_NEWUSER|unix.CLONE_NEWNS, []uintptr{unix.CAP_SYS_ADMIN}
-		sys.UidMappings = []syscall.SysProcIDMap{{ContainerID: os.Geteuid(), HostID: os.Geteuid(), Size: 1}}
-		sys.GidMappings = []syscall.SysProcIDMap{{ContainerID: os.Getegid(), HostID: os.Getegid(), Size: 1}}
+	sys, viaMounter := new(syscall.SysProcAttr), len(m.Links) > 0 || m.Serve
+	if viaMounter {
+		argv, sys = m.wrap(program, argv)
+		program = m.Inner
 	}
+	sys.Setsid = true // A signal to the caller's group would kill it. There is no Pdeathsig: see DieWithCaller.
 
 	pid, err := syscall.ForkExec(program, argv, &syscall.ProcAttr{Dir: "/", Env: env, Files: table, Sys: sys})
 	if err != nil {
 		p.Close()
 		if len(m.Links) > 0 {
 			return nil, handoff.CannotHold(m.Links[0], err)
+		} else if viaMounter {
+			return nil, fault.New(fault.FeatureUnavailable, "the mounter cannot start: %v", err)
 		}
 		return nil, Unusable(b.Path, err.Error())
 	}

@@ -11,6 +11,8 @@ const (
 	Dev                 // a minimal /dev
 	Proc                // the sandbox's own /proc
 	Symlink             // a symlink to Source
+	Layer               // the host's Source, through an overlay
+	Private             // the same, and writes stay in the overlay
 )
 
 var kinds = [...]struct {
@@ -25,6 +27,8 @@ var kinds = [...]struct {
 	Dev:     {label: "fresh", holdsFiles: true, startsWritable: true},
 	Proc:    {label: "fresh", holdsFiles: true, startsWritable: true},
 	Symlink: {label: "link"},
+	Layer:   {label: "layer"},
+	Private: {label: "private"},
 }
 
 // Label describes the rule in one word.
@@ -36,7 +40,9 @@ func (r Rule) Label() string {
 }
 
 // TakesWrites reports whether commands can write at the rule's destination.
-func (r Rule) TakesWrites() bool { return r.Access == Write && kinds[r.Kind].holdsFiles }
+func (r Rule) TakesWrites() bool {
+	return r.Kind == Private || r.Access == Write && kinds[r.Kind].holdsFiles
+}
 
 // NeedsRemount reports whether the rule's mount is to be made read-only once all that lies in it is there.
 func (r Rule) NeedsRemount() bool { return r.Access != Write && kinds[r.Kind].startsWritable }

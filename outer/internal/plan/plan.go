@@ -6,15 +6,21 @@ import (
 	"slices"
 )
 
-// MaxMounts bounds a plan: bubblewrap rereads the mount table after each bind.
-const MaxMounts = 2000
+const (
+	// MaxMounts bounds what bubblewrap mounts: it rereads the mount table after each bind.
+	MaxMounts = 2000
+	// MaxDelegated bounds what the mounter does. The kernel allows a namespace 100,000 mounts.
+	MaxDelegated = 80_000
+)
 
 // Plan is the sandbox's filesystem.
 type Plan struct {
 	// Mounts has one entry for each destination, parents first.
 	Mounts []*Mount
-	byDest map[string]*Mount
-	rules  map[string]Rule // the winner on each path, mounted or not
+	// Delegated says that the mounter makes the anchors, and the mounts that name it.
+	Delegated bool
+	byDest    map[string]*Mount
+	rules     map[string]Rule // the winner on each path, mounted or not
 }
 
 // Mount is a rule that has an effect.
@@ -26,6 +32,7 @@ type Mount struct {
 	// Anchors are the folders that lead from a writable bind to its children,
 	// deepest first. Renaming one would carry a protected path away.
 	Anchors []string
+	Maker   Maker
 }
 
 // Build plans the rules, of which one must be for "/".
@@ -67,10 +74,10 @@ func (p *Plan) decide(rules []Rule) {
 		return
 	}
 	p.rules[dest] = winner
-	if winner.Kind == Bind && inherited.Shows(winner.Source) && inherited.Access == winner.Access {
+	m := &Mount{Rule: winner, Parent: p.MountAt(dest)}
+	if winner.Kind == Bind && inherited.Shows(winner.Source) && inherited.Access == winner.Access && !m.leavesLayer() {
 		return // Every mount costs time, and splits the tree for rename and link.
 	}
-	m := &Mount{Rule: winner, Parent: p.MountAt(dest)}
 	if m.Parent != nil {
 		m.Parent.Children = append(m.Parent.Children, m)
 	}
@@ -164,17 +171,22 @@ func nearest[T any](byPath map[string]T, p string) (T, bool) {
 	}
 }
 
-// Size counts the mounts that bubblewrap has to make.
-func (p *Plan) Size() (n int) {
+// Size counts the mounts that one maker has to make.
+func (p *Plan) Size(by Maker) (n int) {
 	for _, m := range p.Mounts {
-		n += 1 + len(m.Anchors)
+		if m.Maker == by {
+			n++
+		}
+		if p.Delegated && by == ByMounter || !p.Delegated && by == ByBubblewrap {
+			n += len(m.Anchors)
+		}
 	}
 	return n
 }
 
 // HostMountPoint returns the host path that m is mounted on, unless that is in a tmpfs or a mask.
 func (m *Mount) HostMountPoint() (string, bool) {
-	if m.Parent == nil || m.Parent.Kind != Bind || m.Parent.Access == Hide {
+	if m.Parent == nil || !m.Parent.FromHost() || m.Parent.Access == Hide {
 		return "", false
 	}
 	return Rebase(m.Dest, m.Parent.Dest, m.Parent.Source), true
@@ -182,9 +194,10 @@ func (m *Mount) HostMountPoint() (string, bool) {
 
 // Protects reports whether m takes away something that its parent gives.
 // A tmpfs does where it stands for a read-only folder in a writable one.
+// What is on a layer is left out, since the host cannot take it away.
 func (m *Mount) Protects() bool {
 	point, ok := m.HostMountPoint()
-	return ok && (m.Shows(point) || m.Kind == Tmpfs) && m.Access > m.Parent.Access && (!m.Unwatched || m.Parent.Access == Write)
+	return ok && !m.Parent.IsLayer() && (m.Shows(point) || m.Kind == Tmpfs) && m.Access > m.Parent.Access && (!m.Unwatched || m.Parent.Access == Write)
 }
 
 // ReadableAt returns the paths at which the sandbox can read a host path.

@@ -67,6 +67,10 @@ type Rule struct {
 	// Unwatched says that, outside writable folders, the sandbox need not
 	// stop when the host replaces the path.
 	Unwatched bool
+	// Direct says that the path must be the host's own object, and so needs a mount on a layer.
+	Direct bool
+	// Empty says that a Private folder shows nothing of the host's.
+	Empty bool
 	// OwnerOnly gives a Tmpfs the mode 0700.
 	OwnerOnly bool
 	// Placeholder is what to make on the host if the path is absent.
@@ -92,11 +96,14 @@ type Origin struct {
 }
 
 // Shows reports whether r has the host path at its destination, even if masked.
-func (r Rule) Shows(hostPath string) bool { return r.Kind == Bind && r.Source == hostPath }
+func (r Rule) Shows(hostPath string) bool { return r.FromHost() && r.Source == hostPath }
+
+// FromHost reports whether r's Source is a host path that it shows or masks.
+func (r Rule) FromHost() bool { return r.Kind == Bind || r.IsLayer() }
 
 // extend returns what r means for dest, which lies within r.Dest.
 func (r Rule) extend(dest string) Rule {
-	if r.Kind == Bind {
+	if r.FromHost() {
 		r.Source = Rebase(dest, r.Dest, r.Source)
 	}
 	r.Dest = dest

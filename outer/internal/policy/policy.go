@@ -28,6 +28,7 @@ type Policy struct {
 	Git    GitMode  // whether git may only read the repository, or commit too
 
 	HideExcept []string // paths or globs that the globs in Hide leave alone
+	Home       HomeMode // what commands may write in the home folder, always privately
 
 	Env      []string // NAME passes a variable on, NAME=VALUE sets it
 	ClearEnv bool     // start from a minimal environment
@@ -80,6 +81,8 @@ var settings = sync.OnceValue(func() []Setting {
 			func(p *Policy) *string { return &p.Tmp }),
 		single("git", modeValue(GitRead, GitCommit), "whether git may only read the repository, or commit too",
 			func(p *Policy) *GitMode { return &p.Git }),
+		single("home", modeValue(HomeReadOnly, HomeCaches, HomePrivate), "what the command may write in the home folder, always privately (default: caches)",
+			func(p *Policy) *HomeMode { return &p.Home }),
 		list("env", variableValue, "pass a variable on, or set it",
 			func(p *Policy) *[]string { return &p.Env }).takenBy(newSandbox | Exec),
 		single("clear-env", booleanValue, "start from a minimal environment",

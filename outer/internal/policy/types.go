@@ -19,6 +19,17 @@ const (
 	GitCommit GitMode = "commit"
 )
 
+// HomeMode says what a command may write in the home folder. Such writes are
+// private to the workspace, and never reach the host.
+type HomeMode string
+
+// The home modes. The empty HomeMode means HomeCaches.
+const (
+	HomeReadOnly HomeMode = "read-only" // nothing
+	HomeCaches   HomeMode = "caches"    // the folders in which tools keep caches, state and data
+	HomePrivate  HomeMode = "private"   // all of it
+)
+
 // NetMode says whose network the sandbox has.
 type NetMode string
 

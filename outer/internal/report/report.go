@@ -60,7 +60,16 @@ type Protections struct {
 	UnixSockets string `json:"unix_sockets"` // the SocketMode that was used
 	Seccomp     bool   `json:"seccomp"`      // system calls were filtered
 	Landlock    bool   `json:"landlock"`     // Landlock restricted writes, besides the mounts
+	Home        string `json:"home"`         // HomeLayers or HomeMounts
+	// HomeFallback says why Home is HomeMounts, unless the profile has no use for layers.
+	HomeFallback string `json:"home_fallback,omitempty"`
 }
+
+// The ways in which the home folder is protected.
+const (
+	HomeLayers = "layers" // masks by name, and private writes over the host's own caches
+	HomeMounts = "mounts" // a mount on each secret, and mirrors of a few caches
+)
 
 // Kind says what sort of access was denied.
 type Kind string

@@ -44,6 +44,9 @@ func (s *Spec) describe(p policy.Policy, dir string, warnings, argv []string) st
 		}
 		line("%s", strings.TrimSuffix(fmt.Sprintf("  %-6s %s  (%s)", m.Label(), m.Dest, origin), "  ()"))
 	}
+	if s.Survey.NoLayers != "" {
+		line("no layers: %s", s.Survey.NoLayers)
+	}
 	for _, name := range s.Survey.Placeholders {
 		line("placeholder: %s", name)
 	}
@@ -55,6 +58,9 @@ func (s *Spec) describe(p policy.Policy, dir string, warnings, argv []string) st
 	line("command, in %s: %s", dir, shellquote.Join(argv...))
 	line("descriptors:")
 	line("  %d  the control connection", handoff.ControlFD)
+	if s.Survey.Plan.Delegated {
+		line("  %d  the mounter's, which makes the layers, the masks and the anchors that the line below lacks", handoff.OrdersFD)
+	}
 	for _, fd := range slices.Sorted(maps.Keys(s.command.Files)) {
 		line("  %d %s", fd, s.command.Files[fd])
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/network/proxy"
 	"github.com/airlock/airlock/outer/internal/plan"
+	"github.com/airlock/airlock/outer/internal/state/toolcache"
 	"github.com/airlock/airlock/outer/internal/survey"
 	"github.com/airlock/airlock/shared/filecmd"
 	"github.com/airlock/airlock/shared/handoff"
@@ -44,6 +45,8 @@ func (s *Sandbox) commandEnv(dir string) environ.List {
 		cache := *surveyed.Cache
 		cache.Offline = status.Offline
 		settings = append(settings, cache.Environ()...)
+	} else if surveyed.Layers != nil {
+		settings = append(settings, toolcache.Cache{Home: surveyed.Caller.Home(), Host: surveyed.Caller.Env, Offline: status.Offline}.OfflineEnviron()...)
 	}
 	env := surveyed.Env.With(settings...)
 	// A shell's own name for the folder is kept, where it is true inside.
@@ -59,7 +62,9 @@ func (s *Sandbox) commandEnv(dir string) environ.List {
 func fileZones(p *plan.Plan, workspace string, stayUp bool) filecmd.Map {
 	var rules []plan.Rule
 	for _, m := range p.Mounts {
-		rules = append(rules, m.Rule)
+		if !m.IsLayer() { // It shows the host as the mount below it does.
+			rules = append(rules, m.Rule)
+		}
 	}
 	// A read-only workspace may need no mount of its own.
 	granted := workspace != ""
@@ -80,7 +85,7 @@ func fileZones(p *plan.Plan, workspace string, stayUp bool) filecmd.Map {
 
 // fileAccess classifies one mount, which may lie inside the workspace or a writable grant.
 func fileAccess(rule plan.Rule, inside, stayUp bool) filecmd.Access {
-	switch writable := rule.TakesWrites(); {
+	switch writable := rule.TakesWrites() && !rule.IsLayer(); {
 	case rule.Dest == "/dev", rule.Dest == "/proc", rule.Dest == survey.CachePath:
 		return filecmd.Outside
 	case writable && rule.Kind == plan.Tmpfs && !stayUp:

@@ -21,11 +21,19 @@ import (
 func (s *Sandbox) prepareHost(ctx context.Context) error {
 	return inOrder(ctx,
 		s.prepareCaches, // First, since doing without them changes the plan.
+		s.prepareLayers,
 		s.makeMasks,
 		s.makePlaceholders,
 		s.fitDescriptorLimit,
 		s.recordGuards,
 	)
+}
+
+func (s *Sandbox) prepareLayers(ctx context.Context) (err error) {
+	if s.layers, err = newLayers(ctx, s.survey); fault.IsDiskFull(err) { // The command may be the one that makes room.
+		return layersFailed{err}
+	}
+	return err
 }
 
 func (s *Sandbox) makePlaceholders(context.Context) (err error) {
@@ -40,6 +48,9 @@ func (s *Sandbox) recordGuards(context.Context) (err error) {
 
 // releaseHost undoes prepareHost, as far as that got.
 func (s *Sandbox) releaseHost() {
+	if err := s.layers.close(); err != nil {
+		s.options.notice("this run's writes in the home are not kept yet; the next run tries again: " + err.Error())
+	}
 	s.placeholders.Release()
 	placeholder.Reclaim(s.spec.state.Placeholders())
 	control.CloseFDs(s.locks...)
@@ -59,7 +70,7 @@ func noteFileMountPoints(p *plan.Plan, before050 bool) (fileMountPoints, error) 
 		points.mode = 0o666
 	}
 	for _, m := range p.Mounts {
-		if point, onHost := m.HostMountPoint(); onHost && !m.IsDir && m.Parent.Access == plan.Write {
+		if point, onHost := m.HostMountPoint(); onHost && m.Maker == plan.ByBubblewrap && !m.IsDir && m.Parent.Access == plan.Write {
 			entry, err := hostfs.Lstat(point)
 			if err != nil {
 				return points, hostfs.Unreadable(point, err)
@@ -111,7 +122,7 @@ func (s *Sandbox) fitDescriptorLimit(context.Context) error {
 		}
 	}
 	if needed := passed + len(pins) + spareDescriptors; uint64(needed) > limit.Cur {
-		return fault.New(fault.LimitExceeded, "the sandbox's %d mounts need about %d open files, past the limit of %d", s.survey.Plan.Size(), needed, limit.Max).
+		return fault.New(fault.LimitExceeded, "the sandbox's %d mounts need about %d open files, past the limit of %d", s.survey.Plan.Size(plan.ByBubblewrap), needed, limit.Max).
 			WithCause(unix.EMFILE)
 	}
 	return os.NewSyscallError("fcntl", pins.Renumber(passed))

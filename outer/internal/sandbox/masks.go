@@ -4,12 +4,11 @@ package sandbox
 
 import (
 	"context"
-	"slices"
 	"strings"
 
-	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/outer/internal/state"
+	"github.com/airlock/airlock/outer/internal/survey"
 )
 
 // source returns what to bind for m, and notes a mask that has to be made.
@@ -26,33 +25,13 @@ func (s *Spec) source(m *plan.Mount) string {
 			}
 			mask.MountPoints = append(mask.MountPoints, point)
 		}
-		mask.MountPoints = append(mask.MountPoints, deniedNames(m)...)
+		mask.MountPoints = append(mask.MountPoints, survey.DeniedNames(m)...)
 	default:
 		return m.Source
 	}
 	name := s.state.MaskPath(mask)
 	s.masks[name] = mask
 	return name
-}
-
-// deniedNames returns the other files of a hidden folder in which Airlock shows
-// something unasked, so that opening them still fails with EACCES, not ENOENT.
-func deniedNames(m *plan.Mount) (names []string) {
-	if len(m.Children) == 0 || slices.ContainsFunc(m.Children, func(child *plan.Mount) bool { return !child.Unwatched }) {
-		return nil
-	}
-	entries, err := hostfs.ReadDir(m.Source, 100)
-	if err != nil {
-		return nil // They are hidden all the same.
-	}
-	for _, entry := range entries {
-		shown := func(child *plan.Mount) bool { return child.Dest == m.Dest+"/"+entry.Name() }
-		if entry.Type().IsRegular() && !slices.ContainsFunc(m.Children, shown) {
-			names = append(names, entry.Name())
-		}
-	}
-	slices.Sort(names)
-	return names
 }
 
 // makeMasks makes the masks that source has noted, and keeps `airlock clean` from removing them.

@@ -42,8 +42,11 @@ func (s *Sandbox) outcome(record *session, attempts []control.Attempt) *job.Outc
 			Network: network.Name(status.Policy), UnixSockets: string(s.ready.UnixSockets),
 			Seccomp: true, Landlock: s.ready.LandlockABI > 0, // The inner stage is never ready without its filter.
 		}
+		if r.Protections.Home = report.HomeLayers; s.survey.Layers == nil {
+			r.Protections.Home, r.Protections.HomeFallback = report.HomeMounts, s.survey.NoLayers
+		}
 		s.addDenials(out, &record.denials, attempts, status)
-		changes = slices.Concat(changes, s.survey.Unguarded.Changes(), s.monitor.Warnings())
+		changes = slices.Concat(changes, s.survey.Unguarded.Changes(), s.monitor.Warnings(), s.layers.warnings())
 	}
 	for _, warning := range changes {
 		r.Warnings, out.Notices = append(r.Warnings, warning), append(out.Notices, "warning: "+warning)

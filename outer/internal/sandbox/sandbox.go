@@ -23,6 +23,7 @@ import (
 	"github.com/airlock/airlock/outer/internal/network"
 	"github.com/airlock/airlock/outer/internal/policy"
 	"github.com/airlock/airlock/outer/internal/sandbox/guard"
+	"github.com/airlock/airlock/outer/internal/sandbox/mounter"
 	"github.com/airlock/airlock/outer/internal/sandbox/placeholder"
 	"github.com/airlock/airlock/outer/internal/survey"
 	"github.com/airlock/airlock/shared/control"
@@ -38,6 +39,8 @@ type Sandbox struct {
 	warnings, notices []string // the survey's, and the start's
 	locks             []int    // on the caches and the masks
 	placeholders      *placeholder.Set
+	layers            *layers
+	mounter           *mounter.Client // nil unless the plan delegates to it
 	network           *network.Network
 	guards            *guard.Set
 	monitor           guard.Monitor
@@ -184,6 +187,7 @@ func (s *Sandbox) Close() {
 	s.closing.Do(func() {
 		s.endProcess()
 		s.monitor.Finish()
+		s.mounter.Close()
 		if s.network != nil {
 			s.network.Close()
 		}

@@ -41,6 +41,8 @@ func (s *Sandbox) NewSession(ctx context.Context, request job.Request) (*job.Ses
 	}
 	if !s.options.StayUp {
 		session.AwaitReady = s.AwaitReady
+	} else {
+		s.layers.refresh()
 	}
 	var err error
 	if filecmd.Is(request.Argv) { // No setting for commands, such as GODEBUG, may affect it.

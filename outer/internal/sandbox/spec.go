@@ -13,6 +13,7 @@ import (
 	"github.com/airlock/airlock/outer/internal/network"
 	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/outer/internal/policy"
+	"github.com/airlock/airlock/outer/internal/sandbox/mounter"
 	"github.com/airlock/airlock/outer/internal/state"
 	"github.com/airlock/airlock/outer/internal/survey"
 	"github.com/airlock/airlock/outer/internal/trust"
@@ -28,6 +29,8 @@ type Options struct {
 	Argv   []string // the one command of a sandbox that does not stay up
 	// NoMounter asks for a plan that does without the mounter, where there is a choice.
 	NoMounter bool
+	// NoLayers says why an earlier attempt could make none.
+	NoLayers string
 	// Notice takes lines for the user that should not wait for the command's end,
 	// and Progress those about slow work. Either may be nil.
 	Notice, Progress func(string)
@@ -97,10 +100,14 @@ func (s *Spec) findPrograms(ctx context.Context) (err error) {
 
 // plan surveys the host, and turns the result into a command line.
 func (s *Spec) plan(ctx context.Context, noCaches bool) error {
+	delegate, noLayers := !s.options.NoMounter, s.options.NoLayers
+	if err := mounter.CheckKernel(); err != nil {
+		delegate, noLayers = false, err.Error()
+	}
 	surveyed, err := survey.Take(ctx, s.scope, survey.Options{
 		State: s.state, Inner: s.Inner, ReadOnly: []string{s.options.Report, s.Bwrap.Path},
 		StayUp: s.options.StayUp, NoCaches: noCaches, NoMounter: s.options.NoMounter,
-		Before050: s.Bwrap.Before050, Remember: !s.options.DryRun,
+		Delegate: delegate, NoLayers: noLayers, Before050: s.Bwrap.Before050, Remember: !s.options.DryRun,
 	})
 	if err != nil {
 		return err
@@ -114,7 +121,7 @@ func (s *Spec) plan(ctx context.Context, noCaches bool) error {
 	}
 	shown := surveyed.Plan.At(s.Inner)
 	// A command can replace a symlink, and a sandbox that stays up would run the result for the next.
-	linkInner := !s.options.StayUp && shown.Shows(s.Inner) && shown.Access == plan.Read && !surveyed.Trust.Is(trust.Granted, s.Inner)
+	linkInner := !s.options.StayUp && shown.Shows(s.Inner) && !surveyed.Plan.OnLayer(s.Inner) && shown.Access == plan.Read && !surveyed.Trust.Is(trust.Granted, s.Inner)
 	s.command, err = s.Bwrap.Assemble(bwrap.Layout{
 		Plan: surveyed.Plan, HostNetwork: surveyed.Policy.Net == policy.NetHost, Source: s.source, Sockets: surveyed.AllowedSockets,
 		LinkInner: linkInner, Listable: surveyed.MountPoints.Listable, Enterable: surveyed.MountPoints.Enterable,
@@ -123,9 +130,9 @@ func (s *Spec) plan(ctx context.Context, noCaches bool) error {
 }
 
 // setup tells the inner stage what to verify and what to allow.
-func (s *Spec) setup(guards []control.Guard) *control.Setup {
+func (s *Spec) setup(guards []control.Guard, layers []control.Layer) *control.Setup {
 	setup, p := s.command.Setup, s.Survey.Policy
-	setup.Guards = guards
+	setup.Guards, setup.Layers = guards, layers
 	setup.KnownSockets, setup.AllowSockets = s.Survey.DeniedSockets, s.Survey.AllowedSockets
 	setup.UnixSockets = control.SocketMode(p.UnixSockets)
 	setup.NoProc, setup.Explain, setup.StayUp = p.NoProc, p.Explain, s.options.StayUp

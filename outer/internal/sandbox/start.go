@@ -16,6 +16,7 @@ import (
 	"github.com/airlock/airlock/outer/internal/network/proxy"
 	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/outer/internal/sandbox/guard"
+	"github.com/airlock/airlock/outer/internal/sandbox/mounter"
 	"github.com/airlock/airlock/outer/internal/survey"
 	"github.com/airlock/airlock/shared/control"
 	"github.com/airlock/airlock/shared/denylist"
@@ -32,26 +33,46 @@ const perMount = startLimit / plan.MaxMounts
 // maxStarts bounds the attempts to start a sandbox on a host that keeps changing.
 const maxStarts = 5
 
+// These mark the failures of a start that can do with less.
+type (
+	mounterFailed struct{ error }
+	layersFailed  struct{ error }
+)
+
+func (e mounterFailed) Unwrap() error { return e.error }
+func (e layersFailed) Unwrap() error  { return e.error }
+
+func markMounterFailure(err error) error {
+	if errors.Is(err, fault.FeatureUnavailable) {
+		return mounterFailed{err}
+	}
+	return err
+}
+
 // Retry calls start again while it fails because the host changed a path that
-// Airlock found by itself, and once more, with NoMounter, if the mounter fails.
-// Such errors come only before the command begins.
+// Airlock found by itself; once more without layers, if they fail; and once more
+// without the mounter, if that does. Such errors come only before the command begins.
 func Retry(options Options, start func(Options) error) error {
 	for starts := 1; ; {
 		err := start(options)
 		_, granted := errors.AsType[guard.GrantChanged](err)
+		_, noLayers := errors.AsType[layersFailed](err)
+		_, noMounter := errors.AsType[mounterFailed](err)
 		changed := errors.Is(err, fault.PathVanished) || errors.Is(err, fault.PathReplaced)
 		switch {
-		case errors.Is(err, fault.FeatureUnavailable) && !options.NoMounter:
-			options.NoMounter = true
 		case changed && !granted && starts < maxStarts:
 			starts++
+		case noLayers && options.NoLayers == "":
+			options.NoLayers = fault.From(err).Message
+		case noMounter && !options.NoMounter:
+			options.NoMounter, options.NoLayers = true, cmp.Or(options.NoLayers, fault.From(err).Message)
 		default:
 			return err
 		}
 	}
 }
 
-// Launch starts bubblewrap and does not wait for it: AwaitReady does. ctx bounds
+// Launch starts bubblewrap and the mounter. It does not wait for the inner stage: AwaitReady does. ctx bounds
 // the start only. The Sandbox takes over the Spec, even on an error.
 func Launch(ctx context.Context, spec *Spec) (*Sandbox, error) {
 	s := &Sandbox{spec: spec, options: spec.options, closed: make(chan struct{}), sessions: map[*session]bool{}}
@@ -66,7 +87,7 @@ func Launch(ctx context.Context, spec *Spec) (*Sandbox, error) {
 	)
 	if err != nil {
 		s.Close()
-		return nil, err
+		return nil, markMounterFailure(err)
 	}
 	return s, nil
 }
@@ -109,9 +130,16 @@ func (s *Sandbox) startBubblewrap(context.Context) (err error) {
 		return err
 	}
 	defer hostfs.Close(files[handoff.ControlFD])
+	work := bwrap.Mounter{Inner: s.spec.Inner, Links: command.Links, Serve: s.survey.Plan.Delegated}
+	if work.Serve {
+		if s.mounter, files[handoff.OrdersFD], err = mounter.New(); err != nil {
+			return err
+		}
+		defer hostfs.Close(files[handoff.OrdersFD])
+	}
 	// No variable of the command's, such as LD_PRELOAD, reaches either program.
 	env := []string{denylist.Variable + "=" + s.spec.denyList}
-	s.process, err = s.spec.Bwrap.Start(bwrap.Mounter{Inner: s.spec.Inner, Links: command.Links}, command.Args, env, files)
+	s.process, err = s.spec.Bwrap.Start(work, command.Args, env, files)
 	return err
 }
 
@@ -120,25 +148,59 @@ func (s *Sandbox) sendSetup(ctx context.Context) error {
 	limit := startLimit
 	if timeout := s.options.timeout(s.survey.Policy); timeout > 0 {
 		// A short timeout is no reason to wait for a hung bubblewrap, nor to kill a slow one.
-		limit = min(limit, max(timeout, 5*time.Second)+time.Duration(s.survey.Plan.Size())*perMount)
+		limit = min(limit, max(timeout, 5*time.Second)+time.Duration(s.survey.Plan.Size(plan.ByBubblewrap))*perMount)
 	}
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	stop := context.AfterFunc(ctx, func() {
 		s.process.Kill()
 		s.conn.Close() // Whatever else holds its other end must not keep AwaitReady waiting.
+		s.mounter.Close()
 	})
 	s.stopStartTimer = func() error {
 		defer cancel()
 		stop()
 		return ctx.Err()
 	}
-	// Any other failure to send means that it has died, and AwaitReady finds out why.
-	if s.conn.Send(&control.Hello{Version: control.Version}) == nil {
-		if err := s.conn.Send(s.spec.setup(s.guards.Inside())); errors.Is(err, fault.LimitExceeded) {
-			return err
-		}
+	_ = s.conn.Send(&control.Hello{Version: control.Version}) // If it has died, AwaitReady finds out why.
+	layers, err := s.runMounter()
+	if err != nil {
+		return s.diagnose(err, s.stopStartTimer())
+	}
+	if err := s.conn.Send(s.spec.setup(s.guards.Inside(), layers)); errors.Is(err, fault.LimitExceeded) {
+		return err
 	}
 	return nil
+}
+
+// runMounter has the layers built while bubblewrap works, and then the mounter's share mounted.
+func (s *Sandbox) runMounter() ([]control.Layer, error) {
+	if s.mounter == nil {
+		return nil, nil
+	}
+	_ = s.conn.Send(&control.Locate{})
+	masks, err := s.mounter.Greet()
+	var layers []control.Layer
+	if err == nil {
+		if layers, err = s.layers.stack(s.mounter, masks); mounter.Refused(err) {
+			err = layersFailed{err}
+		}
+	}
+	if mounter.Refused(err) {
+		return nil, err
+	}
+	// If the mounter is gone, this tells why: its last words, or bubblewrap's failure.
+	pidfd, unanswered := s.conn.ExpectFD(&control.Locate{})
+	if unanswered != nil {
+		return nil, unanswered
+	}
+	defer hostfs.Close(pidfd)
+	if err == nil {
+		err = s.mounter.Enter(pidfd, s.spec.state.Masks())
+	}
+	if err == nil {
+		err = s.mounter.Protect(s.spec.command.Protect)
+	}
+	return layers, err
 }
 
 // AwaitReady waits until the inner stage has verified the sandbox and its
@@ -151,8 +213,9 @@ func (s *Sandbox) AwaitReady() error {
 		err = cmp.Or(s.process.DieWithCaller(), s.network.Open(), s.guards.CheckMounted())
 	}
 	if late := s.stopStartTimer(); err != nil || late != nil {
-		return s.diagnose(err, late)
+		return markMounterFailure(s.diagnose(err, late))
 	}
+	go s.layers.keepFresh(s.process.Done())
 	s.monitor.Start(s.guards, s.conn, s.process, s.stopForLoss)
 	if !s.options.StayUp {
 		_ = s.conn.Send(&control.Go{}) // If it has died since, the command's connection says so.
@@ -166,7 +229,7 @@ func (s *Sandbox) AwaitReady() error {
 
 // diagnose says why the start failed. A normal start pays for none of this.
 func (s *Sandbox) diagnose(err, late error) error {
-	if errors.Is(err, fault.MountMismatch) {
+	if errors.Is(err, fault.MountMismatch) || errors.Is(err, fault.PathReplaced) {
 		return cmp.Or(s.guards.FindChange(), err)
 	} else if _, refused := errors.AsType[*fault.Error](err); refused {
 		return err

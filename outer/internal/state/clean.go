@@ -27,7 +27,7 @@ func (d Dir) Clean() (Cleaned, error) {
 	var c cleaning
 	c.Layers = c.removeEach(d.Layers())
 	c.Caches = c.removeEach(d.Caches())
-	c.removeUnheld(d.masks())
+	c.removeUnheld(d.Masks())
 	for _, dir := range [...]string{d.trash(), d.Bwrap(), d.Git()} {
 		c.remove(dir)
 	}

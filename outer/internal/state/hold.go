@@ -49,7 +49,7 @@ func Hold(ctx context.Context, dir string) (int, error) {
 }
 
 // HoldMasks keeps Clean away from the masks, whose removal would undo mounts.
-func (d Dir) HoldMasks(ctx context.Context) (int, error) { return Hold(ctx, d.masks()) }
+func (d Dir) HoldMasks(ctx context.Context) (int, error) { return Hold(ctx, d.Masks()) }
 
 // lock opens and locks a folder, without waiting.
 func lock(dir string, how int) (int, error) {

@@ -40,13 +40,13 @@ func (m Mask) mode() fs.FileMode {
 func (d Dir) MaskPath(m Mask) string {
 	switch {
 	case m.Content != nil:
-		return d.masks() + "/redacted-" + Digest(*m.Content)
+		return d.Masks() + "/redacted-" + Digest(*m.Content)
 	case len(m.MountPoints) > 0:
-		return d.masks() + "/passage-" + Digest(strings.Join(m.MountPoints, "\x00"))
+		return d.Masks() + "/passage-" + Digest(strings.Join(m.MountPoints, "\x00"))
 	case m.IsDir:
-		return d.masks() + "/folder"
+		return d.Masks() + "/folder"
 	default:
-		return d.masks() + "/file"
+		return d.Masks() + "/file"
 	}
 }
 
@@ -60,10 +60,10 @@ func (d Dir) MakeMask(m Mask) error {
 	if intact() {
 		return nil
 	}
-	if err := os.MkdirAll(d.masks(), 0o700); err != nil {
+	if err := os.MkdirAll(d.Masks(), 0o700); err != nil {
 		return err
 	}
-	temp, err := m.create(d.masks())
+	temp, err := m.create(d.Masks())
 	defer func() { _ = RemoveAll(temp) }()
 	if err == nil {
 		err = os.Chmod(temp, m.mode())

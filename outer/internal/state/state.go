@@ -118,7 +118,8 @@ func (d Dir) Layers() string { return string(d) + "/layers" }
 
 func (d Dir) trash() string { return string(d) + "/trash" }
 
-func (d Dir) masks() string { return string(d) + "/masks" }
+// Masks is the folder of what is mounted over hidden and redacted paths.
+func (d Dir) Masks() string { return string(d) + "/masks" }
 
 // Cache is the folder of tool caches for the workspace with the given key.
 func (d Dir) Cache(key string) string { return d.Caches() + "/" + Digest(key) }

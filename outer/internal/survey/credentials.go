@@ -15,6 +15,7 @@ import (
 
 func (s *surveyor) guardCredentials() error {
 	listed := folderCache{}
+	s.out.Stores.listed = listed
 	for _, home := range s.scope.homes {
 		stores := credentials.Stores(home, s.scope.caller.Env)
 		s.out.Stores.Unmasked = slices.Grow(s.out.Stores.Unmasked, len(stores))
@@ -50,6 +51,7 @@ func (s *surveyor) folderIsWritable(store credentials.Store) bool {
 func (s *surveyor) guardMatches(pattern credentials.Store, folder *listedFolder, name string) {
 	s.watchStore(UnmaskedStore{Store: pattern, folder: folder, name: name})
 	if folder.err != nil {
+		s.out.Stores.found = append(s.out.Stores.found, pattern)
 		// Where the folder cannot even be entered, this protects all of it.
 		if s.guard(pattern.Path, storeRule(pattern)).Path == path.Join(folder.canonical, name) {
 			s.look.Fail(folder.canonical, folder.err)
@@ -76,6 +78,7 @@ func storeRule(store credentials.Store) plan.Rule {
 }
 
 func (s *surveyor) guardStore(store credentials.Store) {
+	s.out.Stores.found = append(s.out.Stores.found, store)
 	entry, masked := s.maskStore(store)
 	switch {
 	case !masked && entry.Path != "":

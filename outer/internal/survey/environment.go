@@ -3,7 +3,6 @@
 package survey
 
 import (
-	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -12,11 +11,7 @@ import (
 	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/outer/internal/policy"
-	"github.com/airlock/airlock/outer/internal/state/toolcache"
 )
-
-// CachePath is where a workspace's tool caches are inside.
-const CachePath = "/dev/.airlock-cache"
 
 // runtimePath is the sandbox's own XDG_RUNTIME_DIR. The host's stays where it
 // is, since PATH and other variables may lead into it.
@@ -63,23 +58,6 @@ func (s *surveyor) warnOfProxyPassword() {
 	if len(flags) > 0 {
 		s.scope.notify("your proxy's password is withheld, so it may answer 407; pass it with %s, or keep it outside with --allow-host in place of --net host", strings.Join(flags, " "))
 	}
-}
-
-func (s *surveyor) addCaches() error {
-	if s.strict() || s.options.NoCaches {
-		return nil
-	}
-	// Neither a later folder of the same name nor a read-only run shares it.
-	workspace := s.look.Lstat(s.scope.workspace)
-	key := fmt.Sprintln(workspace.ID.Inode, workspace.ID.Birth, s.scope.Trust.Writable(s.scope.workspace), s.scope.workspace)
-	s.out.Cache = &toolcache.Cache{Dir: s.options.State.Cache(key), Inside: CachePath, Home: s.scope.home, Host: s.scope.caller.Env}
-	for _, rule := range s.rules {
-		if rule.Access == plan.Hide {
-			s.out.Cache.Hidden = append(s.out.Cache.Hidden, rule.Source)
-		}
-	}
-	s.add(plan.Rule{Source: s.out.Cache.Dir, Dest: CachePath, IsDir: true, Rank: plan.Exception})
-	return nil
 }
 
 // environ returns what commands inherit of the caller's environment, and the names that were dropped.

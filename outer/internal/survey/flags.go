@@ -29,7 +29,7 @@ func (s *surveyor) addGrants() error {
 			rule.Access = plan.Read
 		}
 		if g.isWorkspace {
-			rule.Rank, rule.Origin = plan.BuiltIn, s.profile()
+			rule.Rank, rule.Origin, rule.Direct = plan.BuiltIn, s.profile(), !s.scope.holdsHome(g.Path)
 			if s.scope.workspaceMount != nil {
 				continue
 			}

@@ -32,12 +32,16 @@ func (s *surveyor) splitGlob(name string) (base, pattern string) {
 }
 
 func (s *surveyor) addMatches(matches []glob.Match, given []pathRule) error {
-	if len(matches) > plan.MaxMounts {
+	limit := plan.MaxMounts
+	if s.options.Delegate {
+		limit = plan.MaxDelegated
+	}
+	if len(matches) > limit {
 		paths := make([]string, len(matches))
 		for i, match := range matches {
 			paths[i] = match.Path
 		}
-		return tooManyMounts(len(matches), paths)
+		return s.tooManyMounts(len(matches), limit, paths)
 	}
 	for _, w := range given {
 		if !slices.ContainsFunc(matches, func(m glob.Match) bool { return given[m.Pattern].flag == w.flag }) {
@@ -129,7 +133,11 @@ func (s *surveyor) hideWhole(w pathRule, dir string) {
 	}
 }
 
-func tooManyMounts(count int, paths []string) error {
-	return fault.New(fault.LimitExceeded, "the policy needs %d mounts, past the limit of %d", count, plan.MaxMounts).
+func (s *surveyor) tooManyMounts(count, limit int, paths []string) error {
+	why := ""
+	if !s.options.Delegate && s.options.NoLayers != "" {
+		why = " that holds without the mounter (" + s.options.NoLayers + ")"
+	}
+	return fault.New(fault.LimitExceeded, "the policy needs %d mounts, past the limit of %d%s", count, limit, why).
 		WithHint("name whole folders instead of the files in them; the most crowded are %s", strings.Join(glob.Crowded(paths, 5), ", "))
 }

@@ -17,6 +17,7 @@ import (
 // absent, and one listing shows that for all of those beneath it.
 type listedFolder struct {
 	path, canonical string
+	links           []string // on the way from the one to the other
 	entries         []os.DirEntry
 	lowerNames      map[string]bool // since the filesystem may ignore case
 	changed         int64           // its stableCtime from before the listing
@@ -25,7 +26,7 @@ type listedFolder struct {
 
 func listFolder(dir string) *listedFolder {
 	entry, err := hostfs.Lookup(dir)
-	f := &listedFolder{path: dir, canonical: entry.Path, changed: stableCtime(entry), err: err}
+	f := &listedFolder{path: dir, canonical: entry.Path, links: entry.Links, changed: stableCtime(entry), err: err}
 	if err == nil && entry.IsDir() {
 		f.entries, f.err = hostfs.ReadDir(entry.Path, -1)
 	}

@@ -40,7 +40,7 @@ func (s *surveyor) fitMountPoints() error {
 // fit makes room for one mount, and reports whether that has changed the rules.
 func (p *MountPoints) fit(m *plan.Mount) (changed bool, err error) {
 	point, onHost := m.HostMountPoint()
-	if !onHost || m.IsLink {
+	if !onHost || m.IsLink || m.Maker != plan.ByBubblewrap {
 		return false, nil
 	}
 	unreachable := !p.Listable(path.Dir(m.Dest)) && (!m.IsDir || !p.Enterable(m.Dest))
@@ -64,13 +64,13 @@ func (p *MountPoints) fit(m *plan.Mount) (changed bool, err error) {
 // Listable reports whether bubblewrap can open a folder of the finished sandbox for reading.
 func (p *MountPoints) Listable(dest string) bool {
 	rule := p.survey.out.Plan.At(dest)
-	return rule.Kind != plan.Bind || rule.Access == plan.Hide || p.listableOnHost(rule.Source)
+	return !rule.FromHost() || rule.Access == plan.Hide || p.listableOnHost(rule.Source)
 }
 
 // Enterable reports whether bubblewrap can open the folder at dest, both before and after mounting on it.
 func (p *MountPoints) Enterable(dest string) bool {
 	above := p.survey.out.Plan.At(path.Dir(dest))
-	return p.Listable(dest) && (above.Kind != plan.Bind || p.listableOnHost(path.Join(above.Source, path.Base(dest))))
+	return p.Listable(dest) && (!above.FromHost() || p.listableOnHost(path.Join(above.Source, path.Base(dest))))
 }
 
 func (p *MountPoints) listableOnHost(dir string) bool {

@@ -17,14 +17,7 @@ import (
 // itself, bubblewrap would create what is missing and leave it on the host.
 func (s *surveyor) makePlan() (err error) {
 	for again := true; again && err == nil; {
-		s.out.Plan, s.out.Placeholders, again = plan.Build(s.rules), nil, false
-		if size := s.out.Plan.Size(); size > plan.MaxMounts {
-			var paths []string
-			for _, m := range s.out.Plan.Mounts {
-				paths = append(paths, m.Dest)
-			}
-			return tooManyMounts(size, paths)
-		}
+		s.out.Placeholders, again, err = nil, false, s.buildPlan()
 		for i := 0; i < len(s.out.Plan.Mounts) && !again && err == nil; i++ {
 			again, err = s.prepareMountPoint(s.out.Plan.Mounts[i])
 		}
@@ -32,6 +25,25 @@ func (s *surveyor) makePlan() (err error) {
 	slices.SortStableFunc(s.out.Placeholders, func(a, b placeholder.Spec) int { return strings.Compare(a.Path, b.Path) })
 	s.out.Placeholders = slices.CompactFunc(s.out.Placeholders, func(a, b placeholder.Spec) bool { return a.Path == b.Path })
 	return err
+}
+
+func (s *surveyor) buildPlan() error {
+	p := plan.Build(s.rules)
+	if s.out.Plan = p; s.options.Delegate {
+		p.Delegate()
+	}
+	size, limit := p.Size(plan.ByBubblewrap), plan.MaxMounts
+	if size <= limit {
+		size, limit = p.Size(plan.ByMounter), plan.MaxDelegated
+	}
+	if size <= limit {
+		return nil
+	}
+	var paths []string
+	for _, m := range p.Mounts {
+		paths = append(paths, m.Dest)
+	}
+	return s.tooManyMounts(size, limit, paths)
 }
 
 // prepareMountPoint does that for one mount, and reports whether that has changed the rules.

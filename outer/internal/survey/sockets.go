@@ -31,7 +31,7 @@ func (s *surveyor) guardSockets() error {
 		}
 		s.scope.canonical.AllowSockets[i], s.out.AllowedSockets = entry.Path, append(s.out.AllowedSockets, entry.Path)
 		s.scope.addGrant(grant{Entry: entry})
-		s.add(plan.Rule{Source: entry.Path, Access: plan.Read, Rank: plan.Exception, Origin: plan.Origin{Name: flag}})
+		s.add(plan.Rule{Source: entry.Path, Access: plan.Read, Direct: true, Rank: plan.Exception, Origin: plan.Origin{Name: flag}})
 	}
 
 	for _, name := range s.runtimeSockets() {

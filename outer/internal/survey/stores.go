@@ -19,9 +19,11 @@ import (
 type Stores struct {
 	Unmasked []UnmaskedStore
 
-	plan  *plan.Plan
-	rules []plan.Rule
-	scope *Scope
+	found  []credentials.Store // the stores that no listing showed to be absent
+	listed folderCache
+	plan   *plan.Plan
+	rules  []plan.Rule
+	scope  *Scope
 }
 
 // UnmaskedStore is a store where no mount covers what the host may write: one
@@ -93,6 +95,8 @@ func (s *Stores) VolatileWarnings() (warnings []string) {
 		for _, store := range stores {
 			if s.nowReadable(UnmaskedStore{Store: store, masked: u.masked}) {
 				warnings = append(warnings, fmt.Sprintf("the host wrote %s during the run, so commands could read %s there; the next run protects it", store.Path, store.Exposes))
+			} else if u.IsPattern() && s.appearedOnLayer(store) {
+				warnings = append(warnings, fmt.Sprintf("the host made %s during the run, so commands could read %s there for up to a second", store.Path, store.Exposes))
 			}
 		}
 	}
@@ -112,7 +116,18 @@ func (s *Stores) nowReadable(u UnmaskedStore) bool {
 	}
 }
 
-func (s *Stores) readable(canonical string) bool { return len(s.plan.ReadableAt(canonical)) > 0 }
+// readable leaves the layers out, where every store has a mask by name.
+func (s *Stores) readable(canonical string) bool {
+	return slices.ContainsFunc(s.plan.ReadableAt(canonical), func(dest string) bool { return !s.plan.OnLayer(dest) })
+}
+
+// appearedOnLayer reports whether a pattern has a new match on a layer, where it had no mask until the next refresh.
+func (s *Stores) appearedOnLayer(match credentials.Store) bool {
+	named := func(store credentials.Store) bool { return store.Path == match.Path }
+	entry, err := hostfs.Lookup(match.Path)
+	return err == nil && entry.Exists && s.plan.OnLayer(entry.Path) && !s.scope.granted(entry.Path) && !slices.ContainsFunc(s.found, named) &&
+		!slices.ContainsFunc(s.Unmasked, func(u UnmaskedStore) bool { return named(u.Store) })
+}
 
 // Filled reports whether the store now holds something that a new run would mask.
 func (u *UnmaskedStore) Filled() bool {

@@ -23,6 +23,7 @@ import (
 	"github.com/airlock/airlock/outer/internal/state/toolcache"
 	"github.com/airlock/airlock/outer/internal/survey/git"
 	"github.com/airlock/airlock/outer/internal/trust"
+	"github.com/airlock/airlock/shared/mountinfo"
 )
 
 // Survey is a policy as it applies to this host now.
@@ -39,8 +40,10 @@ type Survey struct {
 	Placeholders []placeholder.Spec
 	// DeniedSockets and AllowedSockets are canonical host paths.
 	DeniedSockets, AllowedSockets []string
-	// Cache is nil if there are no tool caches.
-	Cache *toolcache.Cache
+	// Layers is nil if the plan has none. Then NoLayers says why, and Cache, unless it is nil too, stands in.
+	Layers   *Layers
+	NoLayers string
+	Cache    *toolcache.Cache
 
 	// StartDir returns where a command starts inside, given its --chdir. Dir is that for the policy's own.
 	StartDir func(chdir string) string
@@ -66,7 +69,10 @@ type Options struct {
 	Inner    string   // the inner binary
 	ReadOnly []string // more files to guard, such as the report
 	StayUp   bool
-	NoCaches bool
+	NoCaches bool // neither layers nor what stands in for them
+	// Delegate says that the mounter takes orders, and NoLayers why it can make no layer, if so.
+	Delegate bool
+	NoLayers string
 	// NoMounter asks for a plan that does without the mounter, where there is a choice.
 	NoMounter bool
 	// Before050 says that bubblewrap can mount a file only on a regular file.
@@ -83,9 +89,10 @@ type surveyor struct {
 	look    *hostfs.Reader
 	options Options
 
-	rules []plan.Rule
-	git   *git.Finder
-	out   *Survey
+	rules  []plan.Rule
+	mounts []mountinfo.Mount // the host's
+	git    *git.Finder
+	out    *Survey
 }
 
 // Take surveys the host. It leaves the scope as it is.
@@ -102,10 +109,10 @@ func Take(ctx context.Context, scope *Scope, options Options) (*Survey, error) {
 		s.guardSockets,
 		s.addRuntimeDir,
 		s.addSSHSettings,
-		s.addCaches,
 		s.makePlan,
 		s.guardSecondViews,
 		s.fitMountPoints,
+		s.addHome,
 	} {
 		if err := cmp.Or(step(), s.look.Err(), ctx.Err()); err != nil {
 			return nil, err

@@ -20,6 +20,7 @@ func (s *surveyor) guardSecondViews() error {
 	if err != nil {
 		return hostfs.Unreadable(mountinfo.File, err).WithHint("mount /proc, which bubblewrap needs too")
 	}
+	s.mounts = table
 	known := len(s.rules)
 	for _, m := range table {
 		if (m.Type == "proc" || m.Type == "mqueue") && !plan.Within(m.Point, "/proc") && !plan.Within(m.Point, "/dev") && mountAt(table, m.Point) == m {

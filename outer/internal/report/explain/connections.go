@@ -39,7 +39,7 @@ func (j *Judge) connectPath(t target) *report.Denial {
 		d.Rule, d.Hint = t.rule.Origin.Name, "allowing it would expose "+t.rule.Origin.Exposes
 	} else if t.rule.Rank == plan.Essential {
 		d.Rule, d.Allow = t.rule.Origin.Name, nil
-	} else if t.rule.Kind != plan.Bind || t.rule.Access == plan.Hide {
+	} else if !t.rule.FromHost() || t.rule.Access == plan.Hide {
 		d.Rule = t.rule.Origin.Name // It is not visible in every mode.
 	}
 	return d

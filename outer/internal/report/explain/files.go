@@ -38,7 +38,7 @@ func (j *Judge) locate(inside string) (target, bool) {
 	rule, _ := j.Plan.Governing(inside)
 	name := inside
 	switch rule.Kind {
-	case plan.Bind:
+	case plan.Bind, plan.Layer, plan.Private:
 		name = plan.Rebase(inside, rule.Dest, rule.Source)
 	case plan.Dev, plan.Proc:
 		return target{}, false
@@ -55,7 +55,7 @@ func (j *Judge) locate(inside string) (target, bool) {
 }
 
 func (j *Judge) read(t target) *report.Denial {
-	if t.rule.Kind == plan.Bind && t.rule.Access != plan.Hide || unix.Access(t.host.Path, unix.R_OK) != nil {
+	if t.rule.FromHost() && t.rule.Access != plan.Hide || unix.Access(t.host.Path, unix.R_OK) != nil {
 		return nil
 	}
 	return t.denial(report.Read, "--read", t.inside)
@@ -64,7 +64,7 @@ func (j *Judge) read(t target) *report.Denial {
 func (j *Judge) write(op control.Op, t target) *report.Denial {
 	exists := t.host.Exists && !placeholder.Is(t.host)
 	inPlace := op == control.OpModify || op == control.OpWrite && exists
-	if !worksOnHost(op, t.host, exists) {
+	if !worksOnHost(op, t.host, exists) || t.rule.Kind == plan.Private || op == control.OpCreate && j.leadsToPrivate(t.inside) {
 		return nil
 	}
 
@@ -86,7 +86,15 @@ func (j *Judge) write(op control.Op, t target) *report.Denial {
 	if !inPlace && slices.Contains(denial.Allow, path.Dir(t.inside)) && j.isHome(path.Dir(t.host.Path)) {
 		rewordForHome(denial, t, t.newFolder || op == control.OpWrite)
 	}
+	if t.rule.Kind == plan.Layer && denial.Hint == "" && strings.Contains(t.inside[len(t.rule.Dest):], "/.") {
+		denial.Hint = "or let it write there privately, with --home private"
+	}
 	return denial
+}
+
+// leadsToPrivate reports whether a folder is there inside, whatever the host has, for the sake of a private one.
+func (j *Judge) leadsToPrivate(dir string) bool {
+	return slices.ContainsFunc(j.Plan.Mounts, func(m *plan.Mount) bool { return m.Kind == plan.Private && plan.Within(m.Dest, dir) })
 }
 
 // worksOnHost reports whether the caller could make the change outside the sandbox.

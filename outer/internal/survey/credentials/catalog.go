@@ -19,9 +19,9 @@ var roots = [...]struct{ path, variable string }{
 // SSHKeys is what ~/.ssh exposes.
 const SSHKeys = "your SSH keys"
 
-// catalog is every place that Airlock knows. Each path that exists costs a run a
-// mount. It names a single file only where the folder also holds programs or
-// settings, because a file's mask is lost when the host replaces the file.
+// catalog is every place that Airlock knows. It names a single file only where
+// the folder also holds programs or settings. A pattern's usual matches are
+// listed too, since a layer can mask only a whole name before it exists.
 var catalog = [...]Place{
 	// Keys and logins.
 	{Exposes: SSHKeys, paths: []string{".ssh"}, Public: []string{"config*", "*.conf", "conf.d", "known_hosts*", "*.pub", "authorized_keys*", "allowed_signers", "rc"}},
@@ -136,7 +136,7 @@ var catalog = [...]Place{
 		".config/io.datasette.llm/keys.json",
 	}},
 	{Exposes: "your MCP tokens", paths: []string{".mcp-auth", ".config/Claude"}},
-	{Exposes: "your Claude account and MCP tokens", Kind: Volatile, paths: []string{".claude.json.backup*", ".claude.json.corrupted*", ".claude.json.tmp*", ".claude/backups"}, movedBy: "CLAUDE_CONFIG_DIR/.claude.json.backup*"},
+	{Exposes: "your Claude account and MCP tokens", Kind: Volatile, paths: []string{".claude.json.backup", ".claude.json.backup*", ".claude.json.corrupted*", ".claude.json.tmp*", ".claude/backups"}, movedBy: "CLAUDE_CONFIG_DIR/.claude.json.backup*"},
 	{Exposes: "your MCP tokens", Kind: Volatile, paths: []string{
 		".cursor/mcp.json", ".codeium/windsurf/mcp_config.json", ".kiro/settings/mcp.json", ".config/Code/User/mcp.json",
 	}},
@@ -146,7 +146,7 @@ var catalog = [...]Place{
 	}},
 
 	// Histories.
-	{Exposes: "your shell and database histories", Kind: History, paths: []string{".*_history", ".psql_history-*", ".history", ".histfile", ".zhistory", ".dbshell", ".mycli-history"}, movedBy: "HISTFILE ZDOTDIR/.zsh_history PSQL_HISTORY MYSQL_HISTFILE SQLITE_HISTORY REDISCLI_HISTFILE NODE_REPL_HISTORY PYTHON_HISTORY"},
+	{Exposes: "your shell and database histories", Kind: History, paths: []string{".*_history", ".bash_history", ".zsh_history", ".python_history", ".node_repl_history", ".psql_history", ".mysql_history", ".sqlite_history", ".rediscli_history", ".psql_history-*", ".history", ".histfile", ".zhistory", ".dbshell", ".mycli-history"}, movedBy: "HISTFILE ZDOTDIR/.zsh_history PSQL_HISTORY MYSQL_HISTFILE SQLITE_HISTORY REDISCLI_HISTFILE NODE_REPL_HISTORY PYTHON_HISTORY"},
 	{Exposes: "your shell histories", Kind: History, paths: []string{
 		".local/share/fish/fish_history", ".local/state/zsh/history", ".local/state/bash/history", ".config/zsh/.zsh_history",
 		".config/nushell/history*", ".local/share/powershell/PSReadLine", ".local/share/atuin", ".local/share/mcfly",

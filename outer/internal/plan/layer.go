@@ -1,0 +1,95 @@
+package plan
+
+import "slices"
+
+// A layer is an overlay that shows a host folder under its own name. Nothing
+// written in it reaches the host, so its rules have Read access, and Private
+// marks the folders that take writes. The host cannot detach a mount on it.
+
+// Maker says who makes a mount.
+type Maker int
+
+// The makers.
+const (
+	ByBubblewrap Maker = iota
+	ByMounter
+	// ByName is a mask that needs no mount: it is an entry of the layer that it lies on.
+	ByName
+)
+
+// IsLayer reports whether the rule shows the host through a layer.
+func (r Rule) IsLayer() bool { return r.Kind == Layer || r.Kind == Private }
+
+// IsMask reports whether the rule covers a host path with something else.
+func (r Rule) IsMask() bool { return r.Kind == Bind && r.Access >= Redact }
+
+// Delegate gives the mounter what it does better than bubblewrap, whose every
+// mount takes longer than the last: the anchors, and the masks with nothing in them.
+func (p *Plan) Delegate() {
+	p.Delegated = true
+	for _, m := range p.Mounts {
+		_, onHost := m.HostMountPoint()
+		switch {
+		case m.Layer() != nil && m.onlyMasks() && (m.Parent.IsLayer() || m.Parent.Maker == ByName):
+			m.Maker = ByName
+		case m.IsLayer(), onHost && m.IsMask() && len(m.Children) == 0:
+			m.Maker = ByMounter
+		}
+	}
+}
+
+func (m *Mount) onlyMasks() bool {
+	return m.IsMask() && !slices.ContainsFunc(m.Children, func(child *Mount) bool { return !child.onlyMasks() })
+}
+
+// Layers returns the mount at the top of each layer.
+func (p *Plan) Layers() []*Mount {
+	return slices.DeleteFunc(slices.Clone(p.Mounts), func(m *Mount) bool { return m.Layer() != m })
+}
+
+// Layer returns the top of the layer that m is a part of, or a mask on. Otherwise it returns nil.
+func (m *Mount) Layer() *Mount {
+	switch {
+	case m.Parent == nil:
+		return nil
+	case m.IsLayer() && !m.Parent.IsLayer():
+		return m
+	case m.IsLayer(), m.IsMask():
+		return m.Parent.Layer()
+	default:
+		return nil
+	}
+}
+
+// OnLayer reports whether dest is on a layer, or under one of its masks.
+func (p *Plan) OnLayer(dest string) bool { return p.MountAt(dest).Layer() != nil }
+
+// Parts returns a layer's folders that take writes, and the mounts that bubblewrap has made on it.
+func (m *Mount) Parts() (private, others []*Mount) {
+	if m.Kind == Private {
+		private = append(private, m)
+	}
+	for _, child := range m.Children {
+		if child.IsLayer() {
+			morePrivate, moreOthers := child.Parts()
+			private, others = append(private, morePrivate...), append(others, moreOthers...)
+		} else if child.Maker == ByBubblewrap {
+			others = append(others, child)
+		}
+	}
+	return private, others
+}
+
+// HoldsReadOnlyGrant reports whether the caller has granted something of the
+// host's own below m, read-only, and outside any writable grant.
+func (m *Mount) HoldsReadOnlyGrant() bool {
+	return slices.ContainsFunc(m.Children, func(child *Mount) bool {
+		granted := child.Kind == Bind && child.Access == Read && (child.IsDir || child.Rank == Caller)
+		return granted || child.Access != Write && child.HoldsReadOnlyGrant()
+	})
+}
+
+// leavesLayer reports whether a read-only bind changes anything on a layer.
+func (m *Mount) leavesLayer() bool {
+	return m.Parent.Kind == Private || m.Parent.Kind == Layer && m.Direct
+}

@@ -1,0 +1,186 @@
+//go:build linux
+
+package sandbox
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/airlock/airlock/outer/internal/hostfs"
+	"github.com/airlock/airlock/outer/internal/plan"
+	"github.com/airlock/airlock/outer/internal/sandbox/mounter"
+	"github.com/airlock/airlock/outer/internal/state/layer"
+	"github.com/airlock/airlock/outer/internal/survey"
+	"github.com/airlock/airlock/shared/control"
+	"github.com/airlock/airlock/shared/fault"
+)
+
+// refreshInterval is how long a running command may see the home as it was.
+const refreshInterval = 500 * time.Millisecond
+
+// layers are a sandbox's layers. A nil one has none, and does nothing.
+type layers struct {
+	surveyed *survey.Layers
+	tops     []*plan.Mount
+	writes   *layer.Run // nil if they take none
+
+	mu      sync.Mutex
+	mounter *mounter.Client // nil until they are mounted, and once they are closed
+	masks   *mounter.Masks
+	// shown is the host's folder under each writable one that can be mounted again.
+	shown   map[string]hostfs.ID
+	failure error // of the last refresh
+}
+
+// newLayers claims the folders that this run's writes go to.
+func newLayers(ctx context.Context, surveyed *survey.Survey) (_ *layers, err error) {
+	if surveyed.Layers == nil {
+		return nil, nil
+	}
+	l := &layers{surveyed: surveyed.Layers, tops: surveyed.Plan.Layers(), shown: map[string]hostfs.ID{}}
+	if store := l.surveyed.Store; store != nil {
+		var roots []string
+		for _, top := range l.tops {
+			roots = append(roots, top.Dest)
+		}
+		l.writes, err = store.Begin(ctx, roots)
+	}
+	return l, err
+}
+
+// stack has the mounter build the layers, and returns what the inner stage is to find.
+func (l *layers) stack(client *mounter.Client, masks *mounter.Masks) (built []control.Layer, err error) {
+	if l == nil {
+		masks.Close()
+		return nil, nil
+	}
+	l.mounter, l.masks = client, masks
+	trees := l.surveyed.Masks()
+	for _, top := range l.tops {
+		order := control.Stack{Root: top.Dest}
+		if order.Masks, err = masks.Add(top.Dest, trees[top.Dest]); err != nil {
+			return nil, fault.From(err)
+		}
+		if l.writes != nil {
+			folders := l.writes.Folders(top.Dest)
+			order.Upper, order.Work, order.Kept, order.KeptWork = folders.Upper, folders.Work, folders.Kept, folders.KeptWork
+		}
+		private, others := top.Parts()
+		for _, m := range others {
+			order.Moved = append(order.Moved, m.Dest)
+		}
+		for _, m := range private {
+			if order.Writable = append(order.Writable, m.Dest); m != top && canRemount(m) {
+				l.shown[m.Dest] = hostID(m.Dest)
+			}
+		}
+		device, err := client.Stack(order)
+		if err != nil {
+			return nil, err
+		}
+		built = append(built, control.Layer{Dest: top.Dest, Device: device})
+	}
+	return built, nil
+}
+
+// canRemount reports whether a writable folder stays so when it is mounted
+// again, which takes Landlock's rule on the whole layer, and holds no other mount.
+func canRemount(folder *plan.Mount) bool {
+	private, others := folder.Parts()
+	return len(private) == 1 && len(others) == 0 && !folder.Layer().HoldsReadOnlyGrant()
+}
+
+func hostID(canonical string) hostfs.ID {
+	entry, _ := hostfs.Lstat(canonical) // A folder that cannot be looked at shows no more than an absent one.
+	return entry.ID
+}
+
+// keepFresh refreshes the layers until done is closed.
+func (l *layers) keepFresh(done <-chan struct{}) {
+	for l != nil {
+		select {
+		case <-time.After(refreshInterval):
+			l.refresh()
+		case <-done:
+			return
+		}
+	}
+}
+
+// refresh lets commands see the host as it is now. If it fails they see less, never more.
+func (l *layers) refresh() {
+	if l == nil {
+		return
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.mounter == nil {
+		return
+	}
+	trees := l.surveyed.NewMasks()
+	for top, masks := range trees {
+		if err := l.masks.Update(top, masks); err != nil {
+			l.failure = err
+		}
+	}
+	var remount []string
+	if trees != nil { // The masks depend on each of these folders too.
+		remount = l.replacedFolders()
+	}
+	if err := l.mounter.Refresh(remount); mounter.Refused(err) {
+		l.failure = err
+	}
+}
+
+// replacedFolders returns the writable folders that the host has created or replaced.
+// Each mount holds on to the folders above it, so those that share a new parent go together.
+func (l *layers) replacedFolders() (folders []string) {
+	var parents []string
+	for folder, was := range l.shown {
+		if now := hostID(folder); now != was {
+			l.shown[folder], folders = now, append(folders, folder)
+			parents = append(parents, path.Dir(folder))
+		}
+	}
+	isTop := func(dir string) bool {
+		return slices.ContainsFunc(l.tops, func(top *plan.Mount) bool { return top.Dest == dir })
+	}
+	parents = slices.DeleteFunc(parents, isTop)
+	for folder := range l.shown {
+		if !slices.Contains(folders, folder) && slices.ContainsFunc(parents, func(dir string) bool { return plan.Within(folder, dir) }) {
+			folders = append(folders, folder)
+		}
+	}
+	return folders
+}
+
+// warnings says, once, that a refresh has failed.
+func (l *layers) warnings() []string {
+	if l == nil {
+		return nil
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	failure := l.failure
+	if l.failure = nil; failure == nil {
+		return nil
+	}
+	return []string{fmt.Sprintf("commands may not have seen the host's latest changes in the home: %v", failure)}
+}
+
+// close keeps this run's writes. Every process inside must be dead.
+func (l *layers) close() error {
+	if l == nil {
+		return nil
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	writes := l.writes
+	l.masks.Close()
+	l.mounter, l.masks, l.writes = nil, nil, nil
+	return writes.End()
+}

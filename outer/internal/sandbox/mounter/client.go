@@ -1,0 +1,108 @@
+//go:build linux
+
+// Package mounter gives orders to the mounter, the process beside the sandbox
+// that mounts layers and guards in it. shared/control describes them.
+package mounter
+
+import (
+	"errors"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/airlock/airlock/shared/control"
+	"github.com/airlock/airlock/shared/fault"
+)
+
+// CheckKernel says why this kernel is too old for the mounter, if it is.
+func CheckKernel() error {
+	const invalidFlags = 1<<31 - 1
+	if unix.MountSetattr(-1, "", invalidFlags, new(unix.MountAttr)) != unix.EINVAL {
+		return errors.New("this kernel lacks mount_setattr, which came with Linux 5.12")
+	}
+	return nil
+}
+
+// Client is the connection to one mounter. Any goroutine may use it.
+type Client struct {
+	conn *control.Conn
+	mu   sync.Mutex // one order at a time
+}
+
+// New returns a Client, and the descriptor that its mounter must inherit.
+func New() (*Client, int, error) {
+	conn, theirs, err := control.Pair()
+	if err != nil {
+		return nil, -1, err
+	}
+	return &Client{conn: conn}, theirs, nil
+}
+
+// Close hangs up, and ends an order that is under way. The mounts stay.
+func (c *Client) Close() {
+	if c != nil {
+		c.conn.Close()
+	}
+}
+
+// Greet returns the mounter's tmpfs, to be filled with masks and closed.
+func (c *Client) Greet() (*Masks, error) {
+	if err := c.conn.Send(&control.Hello{Version: control.Version}); err != nil {
+		return nil, err
+	}
+	scratch, err := c.conn.ExpectFD(&control.Mounted{})
+	if err != nil {
+		return nil, unavailable(err)
+	}
+	return newMasks(scratch), nil
+}
+
+// Stack builds a layer, and returns its device number.
+func (c *Client) Stack(order control.Stack) (uint64, error) {
+	answer, err := c.order(&order)
+	return answer.Device, err
+}
+
+// Enter mounts the layers in the sandbox of the process with that pidfd.
+func (c *Client) Enter(pidfd int, maskFolder string) error {
+	_, err := c.order(&control.Enter{MaskFolder: maskFolder}, pidfd)
+	return err
+}
+
+// Protect adds guards. A path that has gone, or is of another type now, gives fault.PathReplaced.
+func (c *Client) Protect(order control.Protect) error {
+	if len(order.Anchors)+len(order.Covers) == 0 {
+		return nil
+	}
+	_, err := c.order(&order)
+	return err
+}
+
+// Refresh lets the layers show what the host has changed.
+func (c *Client) Refresh(remount []string) error {
+	_, err := c.order(&control.Refresh{Remount: remount})
+	return err
+}
+
+func (c *Client) order(order control.Message, fds ...int) (answer control.Mounted, err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err = c.conn.Send(order, fds...); err == nil {
+		_, err = c.conn.Expect(&answer)
+	}
+	return answer, unavailable(err)
+}
+
+// Refused reports whether an order failed for another reason than the mounter's end, which is the sandbox's.
+func Refused(err error) bool {
+	_, refused := errors.AsType[*fault.Error](err)
+	return refused
+}
+
+// unavailable gives its code to a refusal by the kernel.
+func unavailable(err error) error {
+	if errors.Is(err, fault.SetupFailed) {
+		return fault.New(fault.FeatureUnavailable, "the mounter failed: %s", fault.From(err).Message)
+	}
+	return err
+}
