@@ -44,6 +44,11 @@ func TestCaches(t *testing.T) {
 		use("what the host has", "alpha", offline, false)
 		use("what it lacks", "beta", online, true)
 		use("a second run", "beta", offline, false)
+		if tl.cache == "npm_config_cache" {
+			w.Sh("npm cache clean --force").OK()
+			use("after npm's own cleaning", "alpha", offline, false)
+			use("what that removed", "beta", online, true)
+		}
 
 		// This workspace corrupts all that it can, through the links to the host's files too.
 		spoil := `cache=$` + tl.cache + `; chmod -R u+w "$cache"; find -L "$cache" -type f -exec sh -c 'for f; do true >"$f" && echo spoilt; done' - {} +`

@@ -9,6 +9,7 @@ import (
 	"encoding/hex"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -40,11 +41,12 @@ func (c Cache) npmrc() settings {
 // npmSource mirrors the whole cache, which can take seconds, only where npm may
 // have to choose versions. Otherwise it mirrors what the lock file names.
 func (c Cache) npmSource(cmd command) source {
-	if !cmd.has("package.json") && !cmd.mentions("npm", "npx") {
+	runs, choosesVersions := npmUse(cmd)
+	if !runs && !cmd.has("package.json") {
 		return source{}
 	}
 	s := c.npmCache()
-	if cmd.mentions("npm") && cmd.mentions("install", "i", "add", "update", "up", "exec", "create", "view") {
+	if choosesVersions {
 		return s
 	}
 	if s.project = cmd.files(npmLock); len(s.project) > 0 {
@@ -57,11 +59,32 @@ func (c Cache) npmSource(cmd command) source {
 	return s
 }
 
+// npmUse tells a command that runs npm on packages from one that only names it.
+func npmUse(cmd command) (runs, choosesVersions bool) {
+	if !cmd.mentions("npm", "npx") {
+		return false, false
+	}
+	for _, words := range invocations(cmd.argv) {
+		if words[0] != "npm" && words[0] != "npx" {
+			continue
+		}
+		if len(words) > 1 && slices.Contains([]string{"-v", "--version", "-h", "--help", "help", "cache", "config"}, words[1]) {
+			continue
+		}
+		runs = true
+		if words[0] == "npm" && (command{words: words}).mentions("install", "i", "add", "update", "up", "exec", "create", "view") {
+			return true, true
+		}
+	}
+	return runs, false
+}
+
 func (c Cache) npmCache() source {
 	return source{
 		name:      "npm",
 		host:      firstAbsolute(c.npmVariable("npm_config_cache"), c.configuredFolder(c.npmrc(), "cache"), filepath.Join(c.Home, ".npm")),
 		private:   "npm",
+		cleared:   "npm/_cacache",
 		watch:     []string{"_cacache/tmp", "_cacache/index-v5"}, // All new content passes through tmp.
 		actionFor: npmAction,
 	}

@@ -9,6 +9,7 @@ import (
 	"hash/fnv"
 	"io/fs"
 	"os"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -37,7 +38,7 @@ func (c Cache) Seed(ctx context.Context, progress *Progress, folders []string, a
 	if err := c.linkCargoConfig(folders); err != nil {
 		warnings = append(warnings, fmt.Sprintf("cargo will not see your settings (`airlock clean` may help): %v", err))
 	}
-	cmd := command{folders: slices.Compact(slices.Clone(folders)), words: wordsOf(argv)}
+	cmd := command{folders: slices.Compact(slices.Clone(folders)), argv: argv, words: wordsOf(argv)}
 	for _, s := range [...]source{c.goSource(cmd), c.npmSource(cmd), c.pipSource(cmd), c.uvSource(cmd), c.cargoSource(cmd)} {
 		if s.host == "" {
 			continue
@@ -81,7 +82,7 @@ func (c Cache) stamp(s source) string {
 // refresh mirrors s unless that was last completed under the same stamp. The
 // stamp is kept as a symlink's target, which can be read without opening anything.
 func (c Cache) refresh(ctx context.Context, progress *Progress, s source) error {
-	stampName, stamp := stateDir+"/"+s.name, c.stamp(s)
+	stampName, stamp := s.stampName(), c.stamp(s)
 	private, err := os.OpenRoot(c.Dir)
 	if err != nil {
 		return err
@@ -126,7 +127,7 @@ func (c Cache) refresh(ctx context.Context, progress *Progress, s source) error 
 	if stamp == "" {
 		return errors.Join(err, ignore(private.Remove(stampName), fs.ErrNotExist))
 	}
-	return errors.Join(err, replaceLink(private, stamp, stampName))
+	return errors.Join(err, private.MkdirAll(path.Dir(stampName), 0o700), replaceLink(private, stamp, stampName))
 }
 
 // waitForLock saves parallel runs from all doing the same work. Correctness does

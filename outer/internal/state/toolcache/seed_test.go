@@ -81,6 +81,9 @@ func TestSeedsOnlyTheToolsInUse(t *testing.T) {
 	for script, wanted := range map[string]bool{
 		"npm": true, "/usr/bin/npx": true, "cd x&&npm ci": true, "pnpm; (npm ci)": true,
 		"pnpm i": false, "cat .npmrc npm-debug.log npm/x": false,
+		"if true; then CI=1 timeout -k 1 5m npm i; fi": true, "# it's here\nbash -lc 'npm ci'": true,
+		"echo npm install": false, "grep -r npx . # npm i": false, `git commit -m "fix; npm install"`: false,
+		"which npm": false, "npm --version": false, "npm cache clean --force": false,
 	} {
 		c := newNpmCache(t)
 		seed(t, c, "sh", "-c", script)
@@ -91,6 +94,15 @@ func TestSeedsOnlyTheToolsInUse(t *testing.T) {
 	c, project := newNpmCache(t), t.TempDir()
 	create(t, project, "package.json={}")
 	c.Seed(t.Context(), new(Progress), []string{t.TempDir(), project}, []string{"make"})
+	expect(t, c, c.Dir, npmIndex+"=entry", npmLink)
+}
+
+func TestTheMirrorReturnsAfterNpmCacheClean(t *testing.T) {
+	c := newNpmCache(t)
+	seed(t, c, "npm", "install")
+	must(t, os.RemoveAll(c.Dir+"/npm/_cacache"))
+	create(t, c.Dir, "npm/_cacache/tmp/") // As by an install in the same run.
+	seed(t, c, "npm", "install")
 	expect(t, c, c.Dir, npmIndex+"=entry", npmLink)
 }
 
@@ -178,7 +190,7 @@ func TestParallelRunsEachSeeAWholeMirror(t *testing.T) {
 // Every name that Seed touches is in turn a link out of the cache, and a FIFO.
 func TestHostileCache(t *testing.T) {
 	for _, name := range []string{
-		stateDir, stagingDir, trashDir, stateDir + "/npm", "cargo", configForAll,
+		stateDir, stagingDir, trashDir, "npm/_cacache/" + stateDir, "npm/_cacache/" + stateDir + "/npm", "cargo", configForAll,
 		"npm", "npm/_cacache", "npm/_cacache/index-v5/aa", npmIndex, npmContent,
 	} {
 		for _, trap := range []string{"folder", "file", "absent", "fifo"} {

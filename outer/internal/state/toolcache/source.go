@@ -5,6 +5,7 @@ package toolcache
 import (
 	"io/fs"
 	"os"
+	"path"
 	"slices"
 	"strings"
 )
@@ -18,9 +19,15 @@ type source struct {
 	daily   bool          // some changes leave those times alone, so look again daily
 	project []fs.FileInfo // and whenever one of these files changes
 
+	// cleared is the folder of the private cache that the tool's own cleaning
+	// removes. The stamp is kept there, so that it goes with the mirror.
+	cleared string
+
 	// actionFor chooses the action for an entry, by its path below host.
 	actionFor func(name string, isDir bool) action
 }
+
+func (s source) stampName() string { return path.Join(s.cleared, stateDir, s.name) }
 
 // action is how to mirror one entry of a host cache.
 type action int
@@ -44,7 +51,8 @@ func descendOr(isDir bool, forFile action) action {
 // command is what Seed guesses the needed tools from.
 type command struct {
 	folders []string // in which to look for project files
-	words   []string // of its arguments
+	argv    []string
+	words   []string // of argv
 }
 
 // wordsOf splits arguments as if they were scripts, and keeps the last part of each path.

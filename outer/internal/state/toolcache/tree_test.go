@@ -50,7 +50,7 @@ func expect(t *testing.T, c Cache, root string, want ...string) {
 		must(t, err)
 		name := strings.TrimPrefix(path, root+"/")
 		switch {
-		case name == stateDir:
+		case entry.Name() == stateDir && path != root:
 			return fs.SkipDir
 		case entry.Type() == fs.ModeSymlink:
 			target, err := os.Readlink(path)
