@@ -28,7 +28,7 @@ func TestClean(t *testing.T) {
 
 	w.Run("clean").OK().Says("running sandboxes: 1")
 	resume().OK().Prints("EACCES\n")
-	w.Run("clean").OK().Quiet()
+	w.Run("clean").OK().Quiet().Shows("freed ")
 	same(w, w.Host("find ~/.cache/airlock -mindepth 2; ls -A . ../work"), ".:\nkept\n\n../work:\n.env\nfile\n")
 	w.Sh("echo ran").OK().Prints("ran\n")
 }

@@ -65,17 +65,21 @@ func (f *folding) push(name string) error {
 
 // pop leaves a merged folder, which takes over the upper one's mode and times.
 func (f *folding) pop(complete bool) error {
-	name := f.stack[len(f.stack)-1].name
-	f.stack = f.stack[:len(f.stack)-1]
-	upper, upperErr := f.upper.Leave()
-	defer upper.Close()
-	kept, keptErr := f.kept.Leave()
-	defer kept.Close()
-	if err := cmp.Or(upperErr, keptErr); err != nil {
-		f.stack = f.stack[:1] // There is no way back.
+	last := len(f.stack) - 1
+	name := f.stack[last].name
+	f.stack = f.stack[:1] // Unless both cursors get back, there is nothing more to leave.
+	upper, err := f.upper.Leave()
+	if err != nil {
 		return err
 	}
-	err := setModeAndTimes(kept, upper)
+	defer upper.Close()
+	kept, err := f.kept.Leave()
+	if err != nil {
+		return err
+	}
+	defer kept.Close()
+	f.stack = f.stack[:last]
+	err = setModeAndTimes(kept, upper)
 	if err == nil && complete {
 		if err = unix.Unlinkat(f.upper.FD, name, unix.AT_REMOVEDIR); err == nil {
 			return nil
