@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"os"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/creack/pty"
@@ -47,8 +48,10 @@ func TestPreparingCachesShowsProgressAndCanBeEnded(t *testing.T) {
 				t.Errorf("the terminal shows %q: %v", line, err)
 			}
 			rig.Must(t, cmd.Process.Signal(unix.SIGINT))
-			if err := cmd.Wait(); err == nil || w.Exists("started") {
-				t.Errorf("the command ran: %v", err)
+			// Any failure will not do: the rig kills a run that hangs.
+			err = cmd.Wait()
+			if status := cmd.ProcessState.Sys().(syscall.WaitStatus); status.Signal() != unix.SIGINT && status.ExitStatus() != 130 || w.Exists("started") {
+				t.Errorf("the interrupt did not end the start: %v", err)
 			}
 		})
 	}
