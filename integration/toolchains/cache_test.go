@@ -5,15 +5,27 @@ package toolchains_test
 import (
 	"net/http/httptest"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/airlock/airlock/integration/rig"
 )
 
+// withoutLayers makes a run fall back on the mirrors, since sockets cannot be reached through a layer.
+const withoutLayers = "--unix-sockets=any"
+
+func TestCachesInLayers(t *testing.T) { testCaches(t, false) }
+
+func TestCachesInMirrors(t *testing.T) { testCaches(t, true) }
+
 // The steps share one host, because filling a cache is what takes the time.
-func TestCaches(t *testing.T) {
+func testCaches(t *testing.T, mirrored bool) {
 	t.Parallel()
+	var mode []string
+	if mirrored {
+		mode = []string{withoutLayers}
+	}
 	withEachTool(t, func(t *testing.T, w *rig.World, tl tool) {
 		r := new(registry)
 		server := httptest.NewUnstartedServer(r)
@@ -30,7 +42,7 @@ func TestCaches(t *testing.T) {
 		use := func(step, name string, flags []string, wantDownload bool) {
 			t.Helper()
 			before := r.downloads.Load()
-			w.Sh(tl.script(name), flags...).OK().Prints("genuine " + name + "\n")
+			w.Sh(tl.script(name), slices.Concat(mode, flags)...).OK().Prints("genuine " + name + "\n")
 			if downloaded := r.downloads.Load() > before; downloaded != wantDownload {
 				t.Fatalf("%s: downloaded is %v", step, downloaded)
 			}
@@ -44,15 +56,15 @@ func TestCaches(t *testing.T) {
 		use("what the host has", "alpha", offline, false)
 		use("what it lacks", "beta", online, true)
 		use("a second run", "beta", offline, false)
-		if tl.cache == "npm_config_cache" {
-			w.Sh("npm cache clean --force").OK()
+		if mirrored && tl.cache == "npm_config_cache" {
+			w.Sh("npm cache clean --force", mode...).OK()
 			use("after npm's own cleaning", "alpha", offline, false)
 			use("what that removed", "beta", online, true)
 		}
 
 		// This workspace corrupts all that it can, through the links to the host's files too.
-		spoil := `cache=$` + tl.cache + `; chmod -R u+w "$cache"; find -L "$cache" -type f -exec sh -c 'for f; do true >"$f" && echo spoilt; done' - {} +`
-		w.Sh(spoil).Shows("spoilt")
+		spoil := `cache=${` + tl.cache + `:-$HOME}; chmod -R u+w "$cache"; find -L "$cache" -type f -exec sh -c 'for f; do true >"$f" && echo spoilt; done' - {} +`
+		w.Sh(spoil, mode...).Shows("spoilt")
 		w.Dir = w.Root + "/other"
 		rig.Must(t, os.Mkdir(w.Dir, 0o755))
 		use("another workspace", "alpha", offline, false)
@@ -61,7 +73,7 @@ func TestCaches(t *testing.T) {
 		if after := hostCaches(); after != before {
 			t.Errorf("the host's caches changed from\n%s\nto\n%s", before, after)
 		}
-		const private = `cd ~/.cache; test ! -e airlock/caches || ls -A airlock/caches`
+		const private = `cd ~/.cache; find airlock -mindepth 2 -maxdepth 2 -path 'airlock/caches/*' -o -path 'airlock/layers/*'`
 		if w.Host(private) == "" {
 			t.Fatal("there is no private cache in the home folder")
 		}
