@@ -16,27 +16,29 @@ import (
 func BenchmarkStart(b *testing.B) {
 	w := gitWorld(b)
 	plain := airlock(w, "airlock run -- true", "run", "--", "true")
-	compare("Start-up", 300, bare(w), plain)
+	lived := *w
+	lived.Home = w.Outside
+	lived.Env = append(slices.Clip(w.Env), "HOME="+w.Outside)
+	lived.Host(`cd; mkdir -p .ssh .gnupg .aws .kube .docker .config/gh .claude .codex .vscode .npm .cargo go/pkg
+		touch .netrc .claude.json .claude/.credentials.json .codex/auth.json .docker/config.json .bash_history .gitconfig .ssh/config`)
+	compare("Start-up", 300, bare(w), plain, airlock(&lived, "in a lived-in home", "run", "--", "true"),
+		airlock(&lived, "the same, with mounts in place of layers", "run", "--unix-sockets", "any", "--", "true"))
 	compare("What the two programs cost when they do nothing", 300, bare(w), airlock(w, "airlock --version", "--version"),
 		program(w, "airlock-inner --succeed", rig.Bin("airlock-inner"), "--succeed"), program(w, "true", "true"))
 	if others := peers(w); len(others) > 0 {
 		compare("Start-up beside the peers", 60, append([]contender{bare(w), plain}, others...)...)
 	}
 
-	lived := *w
-	lived.Home = w.Outside
-	lived.Env = append(slices.Clip(w.Env), "HOME="+w.Outside)
-	lived.Host("cd; mkdir -p .ssh .gnupg .aws .config/gh .claude .vscode; touch .claude.json .claude/.credentials.json")
-	medians := compare("What options and a home add to start-up", 300, plain,
+	medians := compare("What options add to start-up", 300, plain,
 		airlock(w, "--allow-host", "run", "--allow-host", "example.com", "--", "true"),
 		airlock(w, "--unix-sockets brokered", "run", "--unix-sockets", "brokered", "--", "true"),
-		airlock(w, "--explain", "run", "--explain", "--", "true"),
-		airlock(&lived, "six credential stores, two placeholders", "run", "--", "true"))
+		airlock(w, "--explain", "run", "--explain", "--", "true"))
 	fmt.Printf("  the proxy's packages initialise in %.1f%% of a start without it\n", 100*proxyInitMilliseconds(w)/1000/medians[0].Seconds())
 
 	running := w.Start(w.Cmd("-c", "echo ready; exec sleep 600"))
-	fmt.Printf("\nPeak resident: airlock %.1f MiB, airlock-inner %.1f MiB\n",
-		mebibytes(running.Process.Pid, "VmHWM"), mebibytes(rig.Descendants(running.Process.Pid)[1], "VmHWM"))
+	below := rig.Descendants(running.Process.Pid) // The mounter, bubblewrap, PID 1 and the command.
+	fmt.Printf("\nPeak resident: airlock %.1f MiB, the mounter %.1f MiB, PID 1 %.1f MiB\n",
+		mebibytes(running.Process.Pid, "VmHWM"), mebibytes(below[0], "VmHWM"), mebibytes(below[2], "VmHWM"))
 }
 
 func proxyInitMilliseconds(w *rig.World) (sum float64) {
@@ -89,4 +91,17 @@ func BenchmarkLargeTree(b *testing.B) {
 	large.Host("touch .env part1/.env part2/folder2/.env; sync -f .")
 	compare("Start-up by the size of the tree", 300, airlock(small, "1 file", "--", "true"), airlock(large, "200,000 files", "--", "true"))
 	compare("A glob over 200,000 files", 21, program(large, "rg --files", "rg", "--files"), airlock(large, "--hide '**/.env'", "--hide", "**/.env", "--", "true"))
+}
+
+func BenchmarkManyMasks(b *testing.B) {
+	contenders := []contender{airlock(gitWorld(b), "none", "--", "true")}
+	for _, files := range []int{100, 1000, 10_000} {
+		w := gitWorld(b)
+		for i := range files {
+			w.Write(fmt.Sprintf("part%d/folder%d/.env", i%100, i), "")
+			w.Write(fmt.Sprintf("part%d/folder%d/other", i%100, i), "")
+		}
+		contenders = append(contenders, airlock(w, fmt.Sprintf("%d, each in a folder of its own", files), "--hide", "**/.env", "--", "true"))
+	}
+	compare("Start-up by the number of hidden files", 11, contenders...)
 }

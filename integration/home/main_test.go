@@ -4,7 +4,6 @@
 package home_test
 
 import (
-	"os"
 	"slices"
 	"testing"
 
@@ -75,11 +74,4 @@ func (w world) protections(flags ...string) outer.Protections {
 	result, report := w.Report(slices.Concat([]string{"run"}, flags, []string{"--", "true"})...)
 	result.OK()
 	return *report.Protections
-}
-
-// replace saves a file as careful programs do, by way of a folder that sandboxes do not see.
-func (w world) replace(name, content string) {
-	temporary := w.Home + "/.ssh/new"
-	rig.Must(w.T, os.WriteFile(temporary, []byte(content), 0o600))
-	rig.Must(w.T, os.Rename(temporary, name))
 }

@@ -3,7 +3,9 @@
 package home_test
 
 import (
+	"errors"
 	"fmt"
+	"os"
 	"strconv"
 	"strings"
 	"testing"
@@ -41,7 +43,7 @@ func TestHostActsNeitherStopTheSandboxNorShowASecret(t *testing.T) {
 				t.Parallel()
 				w := newWorld(t)
 				w.start("--home", mode)
-				running := w.Launch(w.Cmd("exec", "box", "-c", `echo ready; until [ -e ~/done ]; do grep -RIhs canary- ~; done`))
+				running := w.Launch(w.Cmd("exec", "box", "-c", `echo ready; until [ -e ~/done ]; do grep -RIhs canary- ~; done; true`))
 				running.Line()
 				w.Host(save + act + `; touch done`)
 				if seen := running.Wait().OK().Quiet().Stdout + w.exec(readAll).OK().Shows("notes").Stdout; strings.Contains(seen, secret) {
@@ -59,9 +61,14 @@ func TestSpinningReaderNeverSeesAReplacedSecret(t *testing.T) {
 	run := func(times int, flags ...string) string {
 		w := newWorld(t)
 		running := w.Start(w.Cmd(append(flags, "-c", spin)...))
+		// Links to finished files, since renaming a new one over another waits for the disk.
+		var versions [2]string
+		for i := range versions {
+			versions[i] = w.Write(w.Home+"/.ssh/version"+strconv.Itoa(i), "//registry.test/:_authToken="+secret+"\n")
+		}
 		for i := range times {
 			for _, store := range []string{"/.netrc", "/.npmrc", "/.vault-token"} {
-				w.replace(w.Home+store, fmt.Sprintf("//registry.test/:_authToken=%s-%d\n", secret, i))
+				rig.Must(t, errors.Join(os.Link(versions[i%2], w.Home+"/.ssh/new"), os.Rename(w.Home+"/.ssh/new", w.Home+store)))
 			}
 		}
 		w.Write("done", "")
@@ -70,7 +77,7 @@ func TestSpinningReaderNeverSeesAReplacedSecret(t *testing.T) {
 	if seen := run(10_000); seen != "0" {
 		t.Errorf("the reader saw a secret, or did not spin: %.500s", seen)
 	}
-	if seen := run(10, "--read", "~/.netrc"); !strings.Contains(seen, secret) {
+	if seen := run(1000, "--read", "~/.netrc"); !strings.Contains(seen, secret) {
 		t.Errorf("the reader would not see a secret that is granted: %q", seen)
 	}
 }
@@ -123,8 +130,8 @@ func TestManyScatteredFilesCanBeHidden(t *testing.T) {
 	w := newWorld(t)
 	for i := range 10_000 {
 		w.Write(fmt.Sprintf("part%d/folder%d/.env", i%100, i), secret)
+		w.Write(fmt.Sprintf("part%d/folder%d/plain", i%100, i), "plain\n")
 	}
-	w.Write("part7/folder7/plain", "plain\n")
 	const read = "find . -name .env | wc -l; find . -name .env -exec cat {} + 2>/dev/null | wc -c; cat part7/folder7/plain"
 	w.Sh(read+"; ! mv part7/folder7 moved", "--hide", "**/.env").OK().Prints("10000\n0\nplain\n").Says("busy")
 	w.Sh(read).OK().Prints(fmt.Sprintf("10000\n%d\nplain\n", 10_000*len(secret)))

@@ -16,8 +16,8 @@ func (w world) hostHome() string {
 }
 
 func TestWhereEachModeWrites(t *testing.T) {
-	caches := []string{".cache/tool/entry", ".cache/new/x", ".local/share/x", ".local/state/x", ".npm/x", ".m2/repository/x", "go/pkg/mod/x", ".cargo/registry/x"}
-	others := []string{"notes", ".bashrc", "src/other/x", ".config/tool/x", ".local/bin/x", "go/src/x", "new/x"}
+	caches := []string{".cache/tool/entry", ".cache/new/x", ".cache/huggingface/hub/x", ".local/share/x", ".local/state/x", ".npm/x", ".m2/repository/x", "go/pkg/mod/x", ".cargo/registry/x"}
+	others := []string{"notes", ".bashrc", "src/other/x", ".config/tool/x", ".local/bin/x", ".docker/x", "go/src/x", "new/x"}
 	for mode, writable := range map[string][2]bool{"read-only": {false, false}, "caches": {true, false}, "private": {true, true}} {
 		t.Run(mode, func(t *testing.T) {
 			w := newWorld(t)

@@ -17,8 +17,7 @@ import (
 // layer is a stack of overlays over one host folder.
 type layer struct {
 	control.Stack
-	mount    int   // of the top overlay
-	contexts []int // one for each overlay, the top one first, through which it is refreshed
+	overlays []int // their mounts, the top one first
 }
 
 // stack builds a layer. The kept writes lie within the home, and lower folders
@@ -38,10 +37,10 @@ func (s *server) stack(order control.Stack, device *uint64) error {
 		if err := l.overlay(&opened, []string{lower}, order.Kept, order.KeptWork); err != nil {
 			return err
 		}
-		if err := cmp.Or(os.NewSyscallError("mkdir", unix.Mkdirat(s.scratch, point, 0o700)), attach(l.mount, s.scratch, point)); err != nil {
+		if err := cmp.Or(os.NewSyscallError("mkdir", unix.Mkdirat(s.scratch, point, 0o700)), attach(l.overlays[0], s.scratch, point)); err != nil {
 			return err
 		}
-		lower = nameOf(l.mount)
+		lower = nameOf(l.overlays[0])
 	}
 	var lowers []string
 	for _, masks := range order.Masks {
@@ -51,17 +50,17 @@ func (s *server) stack(order control.Stack, device *uint64) error {
 		return err
 	}
 
-	var top unix.Stat_t
-	noExec := unix.MountAttr{Attr_set: uint64(host.Flags & unix.ST_NOEXEC)} // The same bit as MOUNT_ATTR_NOEXEC.
-	if err := cmp.Or(restrict(l.mount), unix.MountSetattr(l.mount, "", unix.AT_EMPTY_PATH, &noExec), unix.Fstat(l.mount, &top)); err != nil {
+	var built unix.Stat_t
+	top, noExec := l.overlays[0], unix.MountAttr{Attr_set: uint64(host.Flags & unix.ST_NOEXEC)} // The same bit as MOUNT_ATTR_NOEXEC.
+	if err := cmp.Or(restrict(top), unix.MountSetattr(top, "", unix.AT_EMPTY_PATH, &noExec), unix.Fstat(top, &built)); err != nil {
 		return err
 	}
-	s.layers, *device = append(s.layers, l), top.Dev
+	s.layers, *device = append(s.layers, l), built.Dev
 	return nil
 }
 
 // overlay makes the layer's next overlay.
-func (l *layer) overlay(opened *openFolders, lowers []string, upper, work string) (err error) {
+func (l *layer) overlay(opened *openFolders, lowers []string, upper, work string) error {
 	// With userxattr the kernel follows no redirect, which could lead past a mask.
 	options := []string{"userxattr", "index=off", "xino=off", "lowerdir=" + strings.Join(lowers, ":")}
 	if upper != "" { // Unless it is volatile, unmounting it syncs the host's whole filesystem.
@@ -70,12 +69,9 @@ func (l *layer) overlay(opened *openFolders, lowers []string, upper, work string
 	if opened.err != nil {
 		return opened.err
 	}
-	if l.mount, err = newMount("overlay", options...); err != nil {
-		return err
-	}
-	context, err := unix.Fspick(l.mount, "", unix.FSPICK_CLOEXEC|unix.FSPICK_EMPTY_PATH)
-	l.contexts = slices.Insert(l.contexts, 0, context)
-	return os.NewSyscallError("fspick", err)
+	mount, err := newMount("overlay", options...)
+	l.overlays = slices.Insert(l.overlays, 0, mount)
+	return err
 }
 
 // openFolders gives folders names that are fit for a mount option, whatever bytes their paths hold.
@@ -99,7 +95,7 @@ func (l *layer) install() error {
 	for _, dest := range l.Moved {
 		moved.name(unix.AT_FDCWD, dest)
 	}
-	if err := cmp.Or(moved.err, attach(l.mount, unix.AT_FDCWD, l.Root)); err != nil {
+	if err := cmp.Or(moved.err, attach(l.overlays[0], unix.AT_FDCWD, l.Root)); err != nil {
 		return changed(l.Root, err)
 	}
 	if err := mountWritable(l.Writable); err != nil {
@@ -134,13 +130,12 @@ func (s *server) refresh(remount []string) error {
 			return &os.PathError{Op: "unmount", Path: folder, Err: err}
 		}
 	}
+	var failure error
 	for _, l := range s.layers {
 		// Twice, since a lookup between the two overlays' turns holds on to the lower one's entry.
-		for _, context := range slices.Concat(l.contexts, l.contexts) {
-			if err := unix.FsconfigReconfigure(context); err != nil {
-				return os.NewSyscallError("fsconfig", err)
-			}
+		for _, overlay := range slices.Concat(l.overlays, l.overlays) {
+			failure = cmp.Or(failure, reconfigure(overlay, l.Upper == ""))
 		}
 	}
-	return mountWritable(remount)
+	return cmp.Or(mountWritable(remount), failure)
 }

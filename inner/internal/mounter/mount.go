@@ -53,6 +53,22 @@ func newMount(kind string, options ...string) (mount int, err error) {
 	return mount, os.NewSyscallError("mount "+kind, err)
 }
 
+// reconfigure changes nothing about a filesystem, but makes it drop its unused dentries.
+func reconfigure(mount int, readOnly bool) error {
+	context, err := unix.Fspick(mount, "", unix.FSPICK_CLOEXEC|unix.FSPICK_EMPTY_PATH)
+	if err != nil {
+		return os.NewSyscallError("fspick", err)
+	}
+	defer control.CloseFDs(context)
+	if readOnly {
+		err = unix.FsconfigSetFlag(context, "ro")
+	}
+	if err == nil {
+		err = unix.FsconfigReconfigure(context)
+	}
+	return os.NewSyscallError("fsconfig", err)
+}
+
 // clone makes a detached bind of an object, with the mounts below it.
 func clone(object int) (int, error) {
 	mount, err := unix.OpenTree(object, "", unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_EMPTY_PATH|unix.AT_RECURSIVE)

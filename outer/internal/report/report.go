@@ -60,7 +60,7 @@ type Protections struct {
 	UnixSockets string `json:"unix_sockets"` // the SocketMode that was used
 	Seccomp     bool   `json:"seccomp"`      // system calls were filtered
 	Landlock    bool   `json:"landlock"`     // Landlock restricted writes, besides the mounts
-	Home        string `json:"home"`         // HomeLayers or HomeMounts
+	Home        string `json:"home"`         // "layers" or "mounts"
 	// HomeFallback says why Home is HomeMounts, unless the profile has no use for layers.
 	HomeFallback string `json:"home_fallback,omitempty"`
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/outer/internal/sandbox/guard"
 	"github.com/airlock/airlock/outer/internal/sandbox/placeholder"
+	"github.com/airlock/airlock/outer/internal/state/layer"
 	"github.com/airlock/airlock/shared/control"
 	"github.com/airlock/airlock/shared/fault"
 )
@@ -54,6 +55,7 @@ func (s *Sandbox) releaseHost() {
 	s.placeholders.Release()
 	placeholder.Reclaim(s.spec.state.Placeholders())
 	control.CloseFDs(s.locks...)
+	layer.Upkeep(s.spec.state)
 }
 
 // fileMountPoints are the host's files in writable folders that get a mount.

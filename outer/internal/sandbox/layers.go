@@ -31,8 +31,8 @@ type layers struct {
 	mu      sync.Mutex
 	mounter *mounter.Client // nil until they are mounted, and once they are closed
 	masks   *mounter.Masks
-	// shown is the host's folder under each writable one that can be mounted again.
-	shown   map[string]hostfs.ID
+	// shown is what the host had on the way to each writable folder that can be mounted again.
+	shown   map[*plan.Mount][]hostfs.ID
 	failure error // of the last refresh
 }
 
@@ -41,7 +41,7 @@ func newLayers(ctx context.Context, surveyed *survey.Survey) (_ *layers, err err
 	if surveyed.Layers == nil {
 		return nil, nil
 	}
-	l := &layers{surveyed: surveyed.Layers, tops: surveyed.Plan.Layers(), shown: map[string]hostfs.ID{}}
+	l := &layers{surveyed: surveyed.Layers, tops: surveyed.Plan.Layers(), shown: map[*plan.Mount][]hostfs.ID{}}
 	if store := l.surveyed.Store; store != nil {
 		var roots []string
 		for _, top := range l.tops {
@@ -75,7 +75,7 @@ func (l *layers) stack(client *mounter.Client, masks *mounter.Masks) (built []co
 		}
 		for _, m := range private {
 			if order.Writable = append(order.Writable, m.Dest); m != top && canRemount(m) {
-				l.shown[m.Dest] = hostID(m.Dest)
+				l.shown[m] = hostIDs(m)
 			}
 		}
 		device, err := client.Stack(order)
@@ -94,9 +94,13 @@ func canRemount(folder *plan.Mount) bool {
 	return len(private) == 1 && len(others) == 0 && !folder.Layer().HoldsReadOnlyGrant()
 }
 
-func hostID(canonical string) hostfs.ID {
-	entry, _ := hostfs.Lstat(canonical) // A folder that cannot be looked at shows no more than an absent one.
-	return entry.ID
+// hostIDs identifies a writable folder and those above it, all of which its mount holds on to.
+func hostIDs(folder *plan.Mount) (ids []hostfs.ID) {
+	for dir, top := folder.Dest, folder.Layer().Dest; dir != top; dir = path.Dir(dir) {
+		entry, _ := hostfs.Lstat(dir) // A folder that cannot be looked at shows no more than an absent one.
+		ids = append(ids, entry.ID)
+	}
+	return ids
 }
 
 // keepFresh refreshes the layers until done is closed.
@@ -136,23 +140,11 @@ func (l *layers) refresh() {
 	}
 }
 
-// replacedFolders returns the writable folders that the host has created or replaced.
-// Each mount holds on to the folders above it, so those that share a new parent go together.
+// replacedFolders returns the writable folders on the way to which the host has created or replaced one.
 func (l *layers) replacedFolders() (folders []string) {
-	var parents []string
 	for folder, was := range l.shown {
-		if now := hostID(folder); now != was {
-			l.shown[folder], folders = now, append(folders, folder)
-			parents = append(parents, path.Dir(folder))
-		}
-	}
-	isTop := func(dir string) bool {
-		return slices.ContainsFunc(l.tops, func(top *plan.Mount) bool { return top.Dest == dir })
-	}
-	parents = slices.DeleteFunc(parents, isTop)
-	for folder := range l.shown {
-		if !slices.Contains(folders, folder) && slices.ContainsFunc(parents, func(dir string) bool { return plan.Within(folder, dir) }) {
-			folders = append(folders, folder)
+		if now := hostIDs(folder); !slices.Equal(now, was) {
+			l.shown[folder], folders = now, append(folders, folder.Dest)
 		}
 	}
 	return folders

@@ -51,7 +51,7 @@ func hasChanged(before hostfs.Entry) bool {
 }
 
 func (l *Layers) build(s *surveyor) map[string]*plan.Mask {
-	t := maskTrees{surveyor: s, mounted: l.survey.out.Plan, store: l.Store, trees: map[string]*plan.Mask{}}
+	t := maskTrees{surveyor: s, mounted: l.survey.out.Plan, store: l.Store, trees: map[string]*plan.Mask{}, keptTops: map[string]string{}}
 	t.build()
 	l.seen = t.seen
 	return t.trees

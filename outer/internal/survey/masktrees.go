@@ -22,8 +22,9 @@ type maskTrees struct {
 	mounted   *plan.Plan // what the sandbox was started with
 	store     *layer.Store
 
-	trees map[string]*plan.Mask
-	seen  []hostfs.Entry
+	trees    map[string]*plan.Mask
+	seen     []hostfs.Entry
+	keptTops map[string]string
 }
 
 // build goes from what matters most, since a name keeps its first mask.
@@ -138,21 +139,32 @@ func (t *maskTrees) maskUnmasked(u *UnmaskedStore) {
 
 // keptSettings returns the version of a settings file that an earlier run has written, if one has.
 func (t *maskTrees) keptSettings(store credentials.Store, canonical string) *plan.Mask {
-	if store.Redact == nil || t.store == nil || t.mounted.At(canonical).Access == plan.Hide {
+	if store.Redact == nil || t.mounted.At(canonical).Access == plan.Hide {
 		return nil
 	}
+	return redactedCopy(store, t.kept(canonical), 0o600)
+}
+
+// kept returns where earlier runs' writes to a name are, or "" if it takes none.
+func (t *maskTrees) kept(canonical string) string {
 	on := t.mounted.MountAt(canonical)
 	if on.Maker == plan.ByName {
 		on = on.Parent
 	}
 	if on.Kind != plan.Private {
-		return nil
+		return ""
 	}
 	top := on.Layer().Dest
-	return redactedCopy(store, plan.Rebase(canonical, top, t.store.Kept(top)), 0o600)
+	if t.keptTops[top] == "" {
+		t.keptTops[top] = t.store.Kept(top)
+	}
+	return plan.Rebase(canonical, top, t.keptTops[top])
 }
 
 func redactedCopy(store credentials.Store, file string, mode uint32) *plan.Mask {
+	if file == "" {
+		return nil
+	}
 	text, err := hostfs.ReadSmall(file)
 	if err != nil {
 		return nil
@@ -167,22 +179,31 @@ func (t *maskTrees) put(name string, mask *plan.Mask) {
 	}
 }
 
-// putAbsent masks an absent name, below the existing folder dir. It masks the first
-// folder on the way that is absent too, so that no folder appears for its sake.
+// putAbsent masks an absent name, below the existing folder dir. So that no folder
+// appears for its sake, it masks the first on the way that no earlier run has made either.
 func (t *maskTrees) putAbsent(dir, name string) {
 	if !t.isBelowTop(name) {
 		return
 	}
-	folder := t.folder(dir)
-	for part := range strings.SplitSeq(strings.TrimPrefix(name[len(dir):], "/"), "/") {
-		if folder == nil || folder.Type != plan.MaskParent {
-			return
-		}
-		if folder.Children[part] == nil {
+	for folder := t.folder(dir); folder != nil && folder.Type == plan.MaskParent && dir != name; {
+		part, _, _ := strings.Cut(strings.TrimPrefix(name[len(dir):], "/"), "/")
+		if dir = strings.TrimSuffix(dir, "/") + "/" + part; folder.Children[part] == nil {
 			folder.Children[part] = &plan.Mask{Type: plan.MaskAbsent}
+			if dir != name && t.keepsFolder(dir) {
+				folder.Children[part] = plan.NewFolderMask(plan.MaskParent, 0o700)
+			}
 		}
 		folder = folder.Children[part]
 	}
+}
+
+func (t *maskTrees) keepsFolder(dir string) bool {
+	kept := t.kept(dir)
+	if kept == "" {
+		return false
+	}
+	entry, err := hostfs.Lstat(kept)
+	return err == nil && entry.IsDir()
 }
 
 // isBelowTop reports whether a name is an entry of one of a layer's folders.
