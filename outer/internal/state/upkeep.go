@@ -65,7 +65,10 @@ func withinBudget(work func(context.Context)) {
 
 // discard moves the expired folders in parent to the trash, so that none is ever used half removed.
 func (d Dir) discard(ctx context.Context, parent string, expired Expiry) {
-	entries, _ := hostfs.ReadDir(parent, -1)
+	entries, err := hostfs.ReadDir(parent, -1)
+	if err != nil {
+		return
+	}
 	for _, i := range mathrand.Perm(len(entries)) { // The budget may not cover them all.
 		if ctx.Err() != nil {
 			return

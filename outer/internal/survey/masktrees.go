@@ -248,7 +248,10 @@ func (t *maskTrees) parent(dir string) *plan.Mask {
 // note looks at a host path on which the masks depend.
 func (t *maskTrees) note(canonical string) hostfs.Entry {
 	if last := len(t.seen) - 1; last < 0 || t.seen[last].Path != canonical {
-		entry, _ := hostfs.Lstat(canonical) // After an error it counts as absent, and as changed.
+		entry, err := hostfs.Lstat(canonical)
+		if err != nil {
+			entry = hostfs.Entry{} // It counts as absent, and as changed.
+		}
 		entry.Path, entry.Changed = canonical, stableCtime(entry)
 		t.seen = append(t.seen, entry)
 	}
