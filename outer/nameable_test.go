@@ -16,7 +16,7 @@ import (
 // entryPoints is where the walk starts: each function, and the types that none of them mentions.
 var entryPoints = map[string]any{
 	"Attach": Attach, "Clean": Clean, "Command": Command, "Doctor": Doctor, "ExecBwrap": ExecBwrap, "FilesOf": FilesOf,
-	"List": List, "LoadPolicy": LoadPolicy, "Pin": Pin, "Start": Start, "UserPolicyFile": UserPolicyFile,
+	"Free": Free, "List": List, "LoadPolicy": LoadPolicy, "Pin": Pin, "Start": Start, "UserPolicyFile": UserPolicyFile,
 	"ExitError": ExitError{},
 }
 

@@ -23,7 +23,7 @@ const (
 	Legacy Mode = "legacy"
 	// Brokered adds --unix-sockets brokered.
 	Brokered Mode = "brokered"
-	// OldKernel takes away Landlock and the calls that are newer than Linux 5.10.
+	// OldKernel takes away Landlock and the calls that are newer than Linux 5.10, and so the mounter and layers.
 	OldKernel Mode = "old-kernel"
 )
 
@@ -35,6 +35,17 @@ func OnlyNative(t testing.TB) {
 	t.Helper()
 	if Current() != Native {
 		t.Skip("the native pass covers this")
+	}
+}
+
+// HasLayers reports whether sandboxes in this pass have the mounter, and so layers over the home.
+func HasLayers() bool { return Current() != OldKernel }
+
+// OnlyFallback skips a test of the masks and mirrors that stand in for layers, where there are layers.
+func OnlyFallback(t testing.TB) {
+	t.Helper()
+	if HasLayers() {
+		t.Skip("the old-kernel pass covers this")
 	}
 }
 

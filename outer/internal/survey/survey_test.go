@@ -19,8 +19,9 @@ import (
 
 // host is a folder with home/ and work/ in it.
 type host struct {
-	root string
-	c    caller.Caller
+	root     string
+	c        caller.Caller
+	noLayers string
 }
 
 // newHost builds a tree from words: "dir/", "file", "file=content" or "link->target".
@@ -44,7 +45,7 @@ func newHost(t *testing.T, tree string) host {
 			must(t, os.WriteFile(name, []byte(fill(content)), 0o644))
 		}
 	}
-	return host{root, caller.Caller{Env: []string{"HOME=" + root + "/home"}, Dir: root + "/work"}}
+	return host{root: root, c: caller.Caller{Env: []string{"HOME=" + root + "/home"}, Dir: root + "/work"}}
 }
 
 func (h host) survey(t *testing.T, flags string) (*Survey, error) {
@@ -60,7 +61,7 @@ func (h host) survey(t *testing.T, flags string) (*Survey, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, err := Take(t.Context(), scope, Options{State: state.Dir(h.root + "/home/.cache/airlock")})
+	s, err := Take(t.Context(), scope, Options{State: state.Dir(h.root + "/home/.cache/airlock"), NoLayers: h.noLayers})
 	if !reflect.DeepEqual(p, given) || !reflect.DeepEqual(scope.Policy(), given) {
 		t.Errorf("the policy was changed: %+v", p)
 	}
@@ -81,14 +82,14 @@ const (
 
 func TestAccess(t *testing.T) {
 	for name, c := range map[string]struct{ tree, flags, want string }{
-		"the default":             {"other/", "", "work/a=write other/a=read home/a=read"},
+		"the default":             {"other/", "", "work/a=write other/a=read home/a=layer home/.cache/a=private"},
 		"read-only":               {"", "profile=read-only", "work/a=read"},
 		"strict":                  {"other/", "profile=strict", "work/a=write other/a=fresh"},
 		"the most specific wins":  {"work/src/gen/", "read=src write=src/gen", "work/src/a=read work/src/gen/a=write"},
 		"a store":                 {"home/.ssh/key home/.aws/", "", "home/.ssh/key=hide home/.aws=hide"},
 		"a store, granted":        {"home/.ssh/key home/.aws/", "read=~/.ssh", "home/.ssh/key=read home/.aws=hide"},
 		"a store's parent":        {"home/.ssh/key", "write=~", "home/.ssh/key=hide home/a=write"},
-		"a token among settings":  {"home/.npmrc=token=x home/.yarnrc=a_b", "", "home/.npmrc=redact home/.yarnrc=read"},
+		"a token among settings":  {"home/.npmrc=token=x home/.yarnrc=a_b", "", "home/.npmrc=redact home/.yarnrc=layer"},
 		"a glob, less one":        {"work/.env work/.env.example", "hide=.env* hide-except=.env.example", "work/.env=hide work/.env.example=write"},
 		"settings":                {"work/.mcp.json work/.ripgreprc work/opencode.jsonc work/.devcontainer.json work/deep/.mcp.json", "", "work/.mcp.json=read work/.ripgreprc=read work/opencode.jsonc=read work/.devcontainer.json=read work/deep/.mcp.json=write"},
 		"absent settings":         {"work/a home/.claude/", "", "work/.claude=read work/.codex=write"},
@@ -106,10 +107,16 @@ func TestAccess(t *testing.T) {
 			h := newHost(t, c.tree)
 			s, err := h.survey(t, c.flags)
 			must(t, err)
+			h.noLayers = "there are none"
+			fallback, err := h.survey(t, c.flags)
+			must(t, err)
 			for word := range strings.FieldsSeq(c.want) {
 				name, want, _ := strings.Cut(word, "=")
 				if got := s.Plan.At(h.root + "/" + name).Label(); got != want {
 					t.Errorf("%s: got %s, want %s", name, got, want)
+				}
+				if got, want := fallback.Plan.At(h.root+"/"+name).Label(), strings.NewReplacer("layer", "read", "private", "read").Replace(want); got != want {
+					t.Errorf("%s without layers: got %s, want %s", name, got, want)
 				}
 			}
 		})

@@ -54,7 +54,9 @@ func TestEachPathIsListedOnce(t *testing.T) {
 			t.Errorf("%s is malformed", store.Path)
 		}
 		for j, other := range stores {
-			if i != j && other.Covers(store.Path) {
+			// A layer can mask only a whole name in advance, so a pattern's usual matches are listed beside it.
+			usualMatch := other.IsPattern() && !store.IsPattern() && filepath.Dir(store.Path) == filepath.Dir(other.Path) && store.Kind == other.Kind
+			if i != j && other.Covers(store.Path) && !usualMatch {
 				t.Errorf("%s lies in %s", store.Path, other.Path)
 			}
 		}
