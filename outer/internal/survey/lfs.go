@@ -17,13 +17,15 @@ import (
 // lfsConfigs holds a git config file for each repository, at the path of its git folder.
 const lfsConfigs = "/dev/.airlock-lfs"
 
-// lfsFilter runs Git LFS's filter with a temporary storage under %[2]s, because it
-// stores every file that git only compares. It finds the repository's objects
-// as those of an alternate. Where git can record a pointer, the content must
-// last, so there it runs unchanged.
+// lfsFilter runs Git LFS's filter with a temporary storage, because it stores
+// every file that git only compares. These are large, so it prefers a cache on
+// disk: the mirrors' folder %[2]s, or else the user's, on its layer. It finds the
+// repository's objects as those of an alternate. Where git can record a pointer,
+// the content must last, so there it runs unchanged.
 const lfsFilter = `[filter "lfs"]
 	process = "test -w \"$(git rev-parse --git-path objects)\" && exec git-lfs %[1]s; \
-		storage=$(mktemp -d %[2]s/lfs.XXXXXX) || exit; trap 'rm -rf \"$storage\"' EXIT; trap exit HUP INT TERM; \
+		for dir in %[2]s \"${XDG_CACHE_HOME:-$HOME/.cache}\" /tmp; do test -w \"$dir\" && break; done; \
+		storage=$(mktemp -d \"$dir/lfs.XXXXXX\") || exit; trap 'rm -rf \"$storage\"' EXIT; trap exit HUP INT TERM; \
 		GIT_ALTERNATE_OBJECT_DIRECTORIES=$(git rev-parse --git-common-dir)/objects \
 		git -c lfs.storage=\"$storage\" lfs %[1]s"
 `
@@ -38,12 +40,8 @@ func (s *surveyor) offerLFS(commonDir string) error {
 	if !standard || args != "filter-process" && args != "filter-process --skip" {
 		return nil
 	}
-	temp := CachePath // It is on disk, and these files are large.
-	if s.strict() {
-		temp = "/tmp"
-	}
 	s.add(plan.Rule{
-		Source: lfsConfigs + commonDir + "/config", Access: plan.Redact, Content: fmt.Sprintf(lfsFilter, args, temp),
+		Source: lfsConfigs + commonDir + "/config", Access: plan.Redact, Content: fmt.Sprintf(lfsFilter, args, CachePath),
 		Rank: plan.Exception, Origin: plan.Origin{Name: "Git LFS's filter"},
 	})
 	return nil
