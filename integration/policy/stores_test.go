@@ -105,6 +105,20 @@ func TestSubfolderOfARepositoryInAnAgentsFolder(t *testing.T) {
 	w.Sh("git log --format=%s; probe read ~/.copilot/config.json; touch file").OK().Quiet().Prints("first\nEACCES\n")
 }
 
+func TestSubfolderOfARepositoryInTheHome(t *testing.T) {
+	rig.Need(t, "git")
+	// The last two hold stores, which must stay hidden.
+	for _, top := range []string{"project", ".local/share/project", ".config", "."} {
+		t.Run(top, func(t *testing.T) {
+			w := world(t, "cd; mkdir -p .config/gh "+top+"/a/b; cd "+top+"; git init -q; git commit -q --allow-empty -m first")
+			w.Dir = w.Home + "/" + top + "/a/b"
+			for _, profile := range []string{"workspace", "read-only"} {
+				w.Sh("git log --format=%s; probe list ~/.config/gh; probe write ../new", "--profile", profile, "--workspace", w.Dir).OK().Prints("first\nEACCES\nEROFS\n")
+			}
+		})
+	}
+}
+
 func TestAgentThatMayWriteItsFolderKeepsItsSessions(t *testing.T) {
 	w := world(t, "")
 	fill(w, ".codex/sessions/a .codex/auth.json .bash_history")

@@ -89,7 +89,7 @@ func (r Rule) overrides(current Rule) bool {
 	case Guard:
 		return shown && r.Access > current.Access
 	case Imply:
-		return current.Kind == Tmpfs || shown && current.Access == Read && r.Access == Write
+		return current.Kind == Tmpfs || shown && current.Access == Read && (r.Access == Write || r.Direct && current.IsLayer())
 	case aliased:
 		return shown
 	default:

@@ -81,7 +81,7 @@ func (s *surveyor) environ() (env environ.List, dropped []string) {
 			env = env.With(name + "=/tmp")
 		}
 	}
-	return s.withLFS(env), dropped
+	return s.withLFS(s.withDiscovery(env)), dropped
 }
 
 // grantedSocket rewrites a value that names an allowed socket to its name inside.

@@ -77,8 +77,8 @@ func (s *surveyor) guardRepositories(root grant) error {
 	}
 	// Strict shows nothing above the workspace, and a /tmp/.git must not undo the private /tmp.
 	if own.Top == root.Path || !s.strict() && own.Top != "/tmp" && !own.Bare() {
-		if own.Top != root.Path && s.trusts(own) {
-			s.addImplied(own.Top, plan.Read)
+		if own.Top != root.Path && own.Dir != "" {
+			s.showEnclosing(own)
 		}
 		s.offerRepository(own)
 	}

@@ -93,6 +93,8 @@ type surveyor struct {
 	mounts []mountinfo.Mount // the host's
 	git    *git.Finder
 	out    *Survey
+	// enclosed says that the workspace's repository lies above it.
+	enclosed bool
 }
 
 // Take surveys the host. It leaves the scope as it is.
