@@ -11,6 +11,7 @@ import (
 )
 
 func TestLateSecretStopsTheSandbox(t *testing.T) {
+	rig.OnlyFallback(t)
 	w := world(t, "echo fund=false >~/.npmrc")
 	for store, login := range map[string]string{".config/gh": "mkdir -p ~/.config/gh", ".npmrc": "echo _authToken=hunter2 >>~/.npmrc"} {
 		running, _ := pause(w, "true")
@@ -20,6 +21,7 @@ func TestLateSecretStopsTheSandbox(t *testing.T) {
 }
 
 func TestOnlyExposedStoresAreWatched(t *testing.T) {
+	rig.OnlyFallback(t)
 	w := world(t, "mkdir ~/.config ~/.gem")
 	running, _ := pause(w, "true", flags("--write ~/.config --hide ~/.gem --read ~/.aws")...)
 	// The stores are checked in this order, so the message would name an earlier one.

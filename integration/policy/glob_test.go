@@ -31,7 +31,12 @@ func TestGlobHidesAFullFolderWhole(t *testing.T) {
 
 func TestMountLimit(t *testing.T) {
 	w := world(t, "mkdir keys; cd keys; touch free; seq -f %g.pem 2100 | xargs touch")
-	refusal(w, flags("--hide **/*.pem"), "limit-exceeded", "2000", w.Path("keys"))
+	refusal(w, flags("--read **/*.pem"), "limit-exceeded", "2000", w.Path("keys"))
+	if rig.HasLayers() { // The mounter makes the masks, and can make many more.
+		expect(w, "read keys/7.pem EACCES\nread keys/2100.pem EACCES\nread keys/free ok", "--hide", "**/*.pem")
+	} else {
+		refusal(w, flags("--hide **/*.pem"), "limit-exceeded", "2000", w.Path("keys"))
+	}
 	expect(w, "read keys/7.pem EACCES", "--hide", "keys")
 }
 

@@ -83,12 +83,16 @@ func TestSocketsAndFIFOsBeforeBubblewrap050(t *testing.T) {
 		write $OUTSIDE/run/new EROFS`, old("--unix-sockets any --hide ../outside/run/fifo")...)
 	expect(w, "unix "+runtime+" ok\nunix top.sock ok", old("--allow-socket "+runtime+" --allow-socket "+top)...)
 	expect(w, "write run/fifo EACCES\nwrite run/free ok\nrename run moved EBUSY\nwrite new ok", old("--hide run/fifo")...)
-	w.Sh("true", old("--hide run/fifo")...).OK().Says("nothing can be created or removed directly in " + w.Path("run"))
-	refusal(w, old("--hide fifo"), "bwrap-unusable", "before 0.5.0", "subfolder")
-
-	const types = `stat -f -c %T $OUTSIDE/run; grep -c " $OUTSIDE/run " /proc/self/mountinfo`
-	w.Sh(types, old("")...).OK().Prints("tmpfs\n1\n")
+	const mountsOnRun = `grep -c " $OUTSIDE/run " /proc/self/mountinfo`
+	if rig.HasLayers() { // The mounter makes the masks, so no folder is rebuilt.
+		expect(w, "write fifo EACCES\nwrite run/fifo EACCES\nwrite run/new ok", old("--hide fifo --hide run/fifo")...)
+		w.Sh(mountsOnRun, old("")...).Exits(1).Prints("0\n")
+	} else {
+		w.Sh("true", old("--hide run/fifo")...).OK().Says("nothing can be created or removed directly in " + w.Path("run"))
+		refusal(w, old("--hide fifo"), "bwrap-unusable", "before 0.5.0", "subfolder")
+		w.Sh("stat -f -c %T $OUTSIDE/run; "+mountsOnRun, old("")...).OK().Prints("tmpfs\n1\n")
+	}
 	// From 0.5.0 to 0.9.0 there are no binds by descriptor, but such mounts work.
 	middle := w.Write(w.Outside+"/bwrap", "#!/bin/sh\n[ $1 != --help ] || { bwrap --help | grep -v bind-fd; exit; }\nPATH=/usr/bin exec bwrap \"$@\"\n")
-	w.Sh(`probe write fifo; grep -c " $OUTSIDE/run " /proc/self/mountinfo`, "--bwrap", middle, "--hide", "fifo").Exits(1).Prints("EACCES\n0\n")
+	w.Sh("probe write fifo; "+mountsOnRun, "--bwrap", middle, "--hide", "fifo").Exits(1).Prints("EACCES\n0\n")
 }

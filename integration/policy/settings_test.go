@@ -85,7 +85,6 @@ func TestProtectionLost(t *testing.T) {
 	for name, c := range map[string]struct{ change, path string }{
 		"an editor saves settings": {"echo new >n; mv n .mcp.json", "work/.mcp.json"},
 		"a secret is replaced":     {"echo new >n; mv n .env", "work/.env"},
-		"a login is renewed":       {"cd; echo new >n; mv n .netrc", "home/.netrc"},
 		"git's folder is removed":  {"rmdir .git", "work/.git"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -19,10 +19,11 @@ func TestDryRunAndPinChangeNothing(t *testing.T) {
 
 func TestClean(t *testing.T) {
 	w := world(t, hasClaude+" .env $OUTSIDE/kept")
-	w.Sh(`mkdir -p $GOCACHE/a/b && cd $GOCACHE && touch a/b/f && ln -s $OUTSIDE a/link && chmod 0 a/b && chmod 500 a`).OK()
+	const cache = `"${GOCACHE:-$HOME/.cache/go-build}"` // Only a mirror needs the variable.
+	w.Sh("mkdir -p " + cache + "/a/b && cd " + cache + ` && touch a/b/f && ln -s $OUTSIDE a/link && chmod 0 a/b && chmod 500 a`).OK()
 	killed, _ := pause(w, "true")
 	w.Dir = w.Outside
-	_, resume := pause(w, "probe read ../work/.env; mkdir -p $GOCACHE", "--hide", w.Path(".env"))
+	_, resume := pause(w, "probe read ../work/.env; mkdir -p "+cache, "--hide", w.Path(".env"))
 	rig.Must(t, killed.Process.Kill())
 	killed.Wait()
 

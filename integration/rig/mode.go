@@ -41,6 +41,14 @@ func OnlyNative(t testing.TB) {
 // HasLayers reports whether sandboxes in this pass have the mounter, and so layers over the home.
 func HasLayers() bool { return Current() != OldKernel }
 
+// OnlyLayers skips a test of layers where there are none.
+func OnlyLayers(t testing.TB) {
+	t.Helper()
+	if !HasLayers() {
+		t.Skip("the native pass covers this")
+	}
+}
+
 // OnlyFallback skips a test of the masks and mirrors that stand in for layers, where there are layers.
 func OnlyFallback(t testing.TB) {
 	t.Helper()
