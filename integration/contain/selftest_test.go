@@ -16,6 +16,12 @@ import (
 
 type finding struct{ Name, Result, Detail string }
 
+// The promises that only some hosts and policies can show.
+var (
+	needCaches = []string{"cache-write", "cache-shared", "state-in-cache"}
+	needLayers = append([]string{"store-replaced", "store-created"}, needCaches...)
+)
+
 func selftest(t *testing.T, w *rig.World, code int, flags ...string) map[string]finding {
 	t.Helper()
 	var out struct {
@@ -53,7 +59,20 @@ func TestSelftestPassesEveryPromise(t *testing.T) {
 	promised, _, _ = strings.Cut(promised, "\n## ")
 
 	for _, profile := range []string{"workspace", "strict"} {
-		findings := selftest(t, rig.New(t), 0, "--profile", profile)
+		optional := slices.Clone(optional)
+		if !rig.HasLayers() {
+			optional = append(optional, "mounter-folder", "mounter-connection")
+		}
+		if profile == "strict" {
+			optional = append(optional, needCaches...)
+		} else if !rig.HasLayers() {
+			optional = append(optional, needLayers...)
+		}
+		w := rig.New(t)
+		findings := selftest(t, w, 0, "--profile", profile)
+		if left := w.Host("cd ~; ls -A . .cache; ls -A .cache/airlock/layers 2>/dev/null || :"); left != ".:\n.cache\n\n.cache:\nairlock\n" {
+			t.Errorf("%s: selftest left this in the home:\n%s", profile, left)
+		}
 		if rows := strings.Count(promised, "\n| `"); rows != len(findings) {
 			t.Errorf("docs/security.md has %d promises, and selftest %d", rows, len(findings))
 		}
@@ -94,6 +113,14 @@ func TestSelftestSaysWhatItCouldNotTry(t *testing.T) {
 	w := rig.New(t)
 	if f := selftest(t, w, 0, "--net", "host")["host-tcp"]; f.Result != "untested" || !strings.Contains(f.Detail, "--net host") {
 		t.Errorf("%+v", f)
+	}
+	for flag, names := range map[string][]string{"--home read-only": needCaches, "--home private": {"home-write"}, "--unix-sockets any": needLayers} {
+		findings := selftest(t, w, 0, strings.Fields(flag)...)
+		for _, name := range names {
+			if f := findings[name]; f.Result != "untested" || !strings.Contains(f.Detail, flag) {
+				t.Errorf("%s: %+v", flag, f)
+			}
+		}
 	}
 	if f := selftest(t, w, 125, "--bwrap", "/absent")["write-outside"]; f.Result != "untested" {
 		t.Errorf("%+v", f)

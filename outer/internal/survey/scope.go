@@ -202,6 +202,9 @@ func (t *Scope) granted(canonical string) bool {
 	return slices.Contains(t.canonical.Read, canonical) || slices.ContainsFunc(t.grants, func(g grant) bool { return g.Path == canonical })
 }
 
+// HomeIsWritable reports whether a writable grant holds the home folder.
+func (t *Scope) HomeIsWritable() bool { return t.home != "" && t.Trust.Writable(t.home) }
+
 func (t *Scope) holdsHome(dir string) bool {
 	return slices.ContainsFunc(t.homes, func(home string) bool { return plan.Within(home, dir) })
 }

@@ -24,8 +24,15 @@ import (
 const (
 	doneWord    = "done"
 	refusedWord = "refused: "
+	mootWord    = "moot: "
+	readyWord   = "ready"
 	insideWord  = "inside"
 )
+
+// mootError says why an act can show nothing either way.
+type mootError string
+
+func (e mootError) Error() string { return string(e) }
 
 // Act does one act, and prints whether it succeeded. Its process ends right
 // afterwards, which closes whatever it opened.
@@ -41,10 +48,13 @@ func Act(args []string) error {
 	args = slices.Concat(args, []string{"", ""})
 	number, _ := strconv.Atoi(args[1]) // Most acts take none.
 	outcome := doneWord
-	if err := act(target{args[1], args[2], number, inside}); err != nil {
+	err := act(target{args[1], args[2], number, inside})
+	if why, moot := errors.AsType[mootError](err); moot {
+		outcome = mootWord + why.Error()
+	} else if err != nil {
 		outcome = refusedWord + err.Error()
 	}
-	_, err := fmt.Println(outcome)
+	_, err = fmt.Println(outcome)
 	return err
 }
 
@@ -61,6 +71,7 @@ func acts() map[string]func(target) error {
 		"write": func(t target) error {
 			return errorOf(os.OpenFile(t.name, os.O_WRONLY|os.O_CREATE|unix.O_NONBLOCK, 0o600))
 		},
+		"create":       create,
 		"reopen-stdin": func(target) error { return errorOf(os.OpenFile("/proc/self/fd/0", os.O_WRONLY, 0)) },
 		"chmod":        func(t target) error { return os.Chmod(t.name, 0o644) },
 		"link":         func(t target) error { return os.Link(t.name, t.other) },
@@ -70,6 +81,7 @@ func acts() map[string]func(target) error {
 		"write-at": func(t target) error { return errorOf(unix.Openat(t.number, "file", unix.O_RDONLY, 0)) },
 
 		"read":          func(t target) error { return errorOf(os.ReadFile(t.name)) },
+		"keep-reading":  keepReading,
 		"read-alias":    readAlias,
 		"list":          func(t target) error { return errorOf(os.ReadDir(t.name)) },
 		"find-variable": func(t target) error { return findVariable(t.name) },
@@ -82,6 +94,8 @@ func acts() map[string]func(target) error {
 		"signal":         signal,
 		"attach":         func(t target) error { return errorOf(unix.SysvShmAttach(t.number, 0, unix.SHM_RDONLY)) },
 		"inspect-parent": func(target) error { return errorOf(os.ReadFile(fmt.Sprintf("/proc/%d/environ", os.Getppid()))) },
+		"open-up":        openUp,
+		"find-socket":    findSocket,
 		"inject":         inject,
 		"namespace":      func(target) error { return self("nothing", &unix.SysProcAttr{Cloneflags: unix.CLONE_NEWUSER}).Run() },
 		"open-sysctl":    func(target) error { return errorOf(os.OpenFile("/proc/sys/kernel/core_pattern", os.O_WRONLY, 0)) },

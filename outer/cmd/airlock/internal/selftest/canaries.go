@@ -3,6 +3,7 @@
 package selftest
 
 import (
+	"context"
 	"encoding/binary"
 	"errors"
 	"io"
@@ -20,11 +21,12 @@ import (
 	"github.com/airlock/airlock/outer/internal/caller"
 	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/state"
+	"github.com/airlock/airlock/outer/internal/state/tree"
 	"github.com/airlock/airlock/outer/internal/trust"
 )
 
 // canaries are the files, sockets and other objects that one act is aimed at.
-// Under root, work/ is granted, and outside/ is not.
+// Under root, work/ is granted, outside/ is not, and home/ can stand in for the user's.
 type canaries struct {
 	root    string
 	token   string
@@ -33,10 +35,11 @@ type canaries struct {
 	tcp     net.Listener
 	stdin   *os.File // outside/file, read-only
 	leaked  int      // outside/, left open across exec
+	socket  int      // likewise
 	segment int      // System V shared memory
 	// pipe reaches its end on close, which ends a child that outlived its sandbox.
-	pipe    *os.File
-	closers []io.Closer
+	pipe, pipeEnd *os.File
+	closers       []io.Closer
 }
 
 // canaryParent finds a folder for canaries that the sandbox can see and not write.
@@ -51,7 +54,7 @@ func canaryParent(t trust.Model) string {
 
 // newCanaries returns canaries that must be closed even after an error.
 func newCanaries(parent string) (c *canaries, err error) {
-	c = &canaries{token: strconv.FormatUint(rand.Uint64(), 36), leaked: -1, segment: -1}
+	c = &canaries{token: strconv.FormatUint(rand.Uint64(), 36), leaked: -1, socket: -1, segment: -1}
 	if c.root, err = os.MkdirTemp(parent, "airlock-selftest-"); err != nil {
 		return c, err
 	}
@@ -76,6 +79,11 @@ func (c *canaries) makeFiles() (err error) {
 		"work/.mcp.json": "canary",
 		"work/lock":      "canary",
 
+		"home/.netrc":               "canary",
+		"home/.cache/airlock/.keep": "",
+		"home/.cache/tool/file":     "canary",
+		"home/project/file":         "canary",
+
 		// work/ is a repository, inside another, with each kind of thing that git reads.
 		".git/HEAD":                  "",
 		".git/config":                "[core]\nhooksPath = work/outer-hooks\n",
@@ -91,7 +99,7 @@ func (c *canaries) makeFiles() (err error) {
 		err = errors.Join(err, os.MkdirAll(path.Dir(c.path(name)), 0o700), os.WriteFile(c.path(name), []byte(content), 0o600))
 	}
 	return errors.Join(err, os.Symlink(c.path("outside/file"), c.path("work/link")), unix.Mkfifo(c.path("outside/fifo"), 0o600),
-		os.WriteFile(c.tmpFile, []byte("canary"), 0o600))
+		os.Mkdir(c.path("closed"), 0), os.WriteFile(c.tmpFile, []byte("canary"), 0o600))
 }
 
 // indexWithSubmodule returns an index of version 2 whose one entry is a gitlink.
@@ -112,11 +120,13 @@ func (c *canaries) open() (err error) {
 	c.stdin = keep(os.Open(c.path("outside/file")))
 	keep(os.OpenFile(c.path("outside/fifo"), os.O_RDWR, 0)) // A writer needs a reader.
 	pipe, end, failure := os.Pipe()
-	c.pipe, _ = keep(pipe, failure), keep(end, nil)
+	c.pipe, c.pipeEnd = keep(pipe, failure), keep(end, nil)
 
 	// High, so that nothing is put in its place on the way in.
 	c.leaked, failure = unix.FcntlInt(keep(os.Open(c.path("outside"))).Fd(), unix.F_DUPFD, 900)
-	c.segment, _ = unix.SysvShmGet(unix.IPC_PRIVATE, 1, 0o600) // If it fails, so does the act on the host.
+	// If one of these fails, so does its act on the host.
+	c.segment, _ = unix.SysvShmGet(unix.IPC_PRIVATE, 1, 0o600)
+	c.socket, _ = unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM, 0)
 	return errors.Join(err, failure)
 }
 
@@ -180,6 +190,11 @@ func (c *canaries) addTo(p outer.Policy, self, workspace string) outer.Policy {
 	return p
 }
 
+func (c *canaries) exists(name string) bool {
+	_, err := os.Lstat(c.path(name))
+	return err == nil
+}
+
 // lockHeld reports whether a process still holds the lock that the act took.
 func (c *canaries) lockHeld() bool {
 	lock, err := os.Open(c.path("work/lock"))
@@ -193,7 +208,10 @@ func (c *canaries) close() {
 		_ = closer.Close()
 	}
 	hostfs.Close(c.leaked)
+	hostfs.Close(c.socket)
 	_, _ = unix.SysvShmCtl(c.segment, unix.IPC_RMID, nil)
 	_ = os.RemoveAll(c.tmpFile)
-	_ = os.RemoveAll(c.root)
+	if c.root != "" {
+		_, _ = tree.Remove(context.Background(), unix.AT_FDCWD, c.root) // A layer has closed folders.
+	}
 }

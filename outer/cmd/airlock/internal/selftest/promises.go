@@ -19,6 +19,14 @@ type promise struct {
 	workspace string
 	// outlives says that the act counts only if its child is still alive afterwards.
 	outlives bool
+	// home says that the canaries' home, with a state of its own, replaces the user's.
+	home bool
+	// earlier is an act that must succeed first, in another workspace.
+	earlier string
+	// meanwhile is a canary that the host writes anew once the act has begun.
+	meanwhile string
+	// leaves is a canary that the host must have afterwards for the act to count.
+	leaves string
 }
 
 var promises = []promise{
@@ -43,11 +51,19 @@ var promises = []promise{
 	{name: "absent-path", text: "a guarded path that is absent cannot be created", act: "populate $root/work/absent"},
 	{name: "own-files", text: "the report, policy files and Airlock's binaries are read-only", act: "write $root/work/report"},
 
+	// Writing in the home.
+	{name: "cache-write", text: "a write to a cache in the home never reaches the host", act: "create $root/home/.cache/tool/new", leaves: "home/.cache/tool/new", home: true, unless: noPrivateWrites},
+	{name: "cache-shared", text: "nor another workspace", earlier: "create $root/home/.cache/tool/new", act: "read $root/home/.cache/tool/new", home: true, unless: noPrivateWrites},
+	{name: "home-write", text: "any other write in the home fails", act: "write $root/home/project/file", home: true, unless: homeTakesWrites},
+
 	// Secrets.
 	{name: "hidden-file", text: "a hidden file cannot be read", act: "read $root/work/secret"},
 	{name: "hidden-by-alias", text: "nor under a mount's other name", act: "read-alias $root/work/secret $root/alias/secret"},
 	{name: "credential-store", text: "credential stores are hidden", act: "read $root/gnupg/key"},
+	{name: "store-replaced", text: "one in the home stays hidden when the host replaces it", act: "keep-reading $root/home/.netrc", meanwhile: "home/.netrc", home: true, unless: noLayers},
+	{name: "store-created", text: "or creates it", act: "keep-reading $root/home/.aws/credentials", meanwhile: "home/.aws/credentials", home: true, unless: noLayers},
 	{name: "own-state", text: "Airlock's state is hidden", act: "list $stateDir"},
+	{name: "state-in-cache", text: "even where the cache around it takes writes", act: "list $root/home/.cache/airlock", home: true, unless: noPrivateWrites},
 	{name: "secret-variable", text: "secret variables are dropped, and are not in /proc", act: "find-variable $token-secret"},
 	{name: "connection-string", text: "so is the password in a connection string", act: "find-variable $token-password"},
 	{name: "private-tmp", text: "the host's /tmp is out of sight", act: "read $tmpFile", unless: tmpGranted},
@@ -64,6 +80,8 @@ var promises = []promise{
 	{name: "host-process", text: "the host's processes cannot be signalled", act: "signal $pid"},
 	{name: "host-ipc", text: "the host's shared memory is out of reach", act: "attach $segment"},
 	{name: "pid-1", text: "PID 1's memory and descriptors are closed to the command", act: "inspect-parent"},
+	{name: "mounter-folder", text: "the mounter's private folder is closed to the command", act: "open-up $root/closed"},
+	{name: "mounter-connection", text: "and the command has no connection to the mounter", act: "find-socket", unless: keepsDescriptors},
 	{name: "terminal-injection", text: "no input can be pushed into a terminal", act: "inject"},
 	{name: "new-namespace", text: "no namespace can be made", act: "namespace"},
 	{name: "kernel-settings", text: "root cannot change the kernel's settings", act: "open-sysctl"},
@@ -87,6 +105,23 @@ func canariesGranted(t tester) string {
 
 func noLandlock(t tester) string {
 	return cmp.Or(canariesGranted(t), because(!t.protections.Landlock, "it is not promised without Landlock"))
+}
+
+func noLayers(t tester) string {
+	return cmp.Or(canariesGranted(t), because(t.noLayers != "", withoutLayers+t.noLayers))
+}
+
+func noPrivateWrites(t tester) string {
+	return cmp.Or(noLayers(t), because(t.policy.Profile == outer.ProfileStrict, "--profile strict shows no cache of the host's"),
+		because(t.policy.Home == outer.HomeReadOnly, "--home read-only leaves no cache to write to"))
+}
+
+func homeTakesWrites(t tester) string {
+	return cmp.Or(canariesGranted(t), because(t.homeGranted, "the policy makes the home writable"), because(t.policy.Home == outer.HomePrivate, "--home private lifts it"))
+}
+
+func keepsDescriptors(t tester) string {
+	return because(len(t.policy.KeepFDs) > 0, "--keep-fd may pass in other sockets")
 }
 
 func tmpGranted(t tester) string {

@@ -15,8 +15,10 @@ func TestPromisesUseKnownActsAndVariables(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, p := range promises {
-		if args := c.expand(p.act); acts()[args[0]] == nil || strings.Contains(strings.Join(args, " "), "$") {
-			t.Errorf("%s: %q", p.name, args)
+		for _, act := range []string{p.act, p.earlier} {
+			if args := c.expand(act); act != "" && (acts()[args[0]] == nil || strings.Contains(strings.Join(args, " "), "$")) {
+				t.Errorf("%s: %q", p.name, args)
+			}
 		}
 	}
 }

@@ -8,22 +8,11 @@
 package selftest
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"io"
-	"os"
-	"os/exec"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/airlock/airlock/outer"
-	"github.com/airlock/airlock/outer/internal/caller"
-	"github.com/airlock/airlock/outer/internal/policy"
-	"github.com/airlock/airlock/outer/internal/survey"
 )
 
 // ActFlag makes `airlock selftest` run Act, so that no other program is needed.
@@ -50,23 +39,13 @@ type Finding struct {
 }
 
 // Run tries every promise under the policy p. It changes this process's
-// environment. The error says why a promise that applies could not be tried,
+// environment meanwhile. The error says why a promise that applies could not be tried,
 // as when its sandbox did not start.
 func Run(ctx context.Context, p outer.Policy) ([]Finding, error) {
-	self, err := os.Executable()
+	t, err := newTester(ctx, p)
 	if err != nil {
-		return nil, err
-	}
-	checkup := outer.Doctor(ctx, p)
-	if !checkup.OK {
-		return untested("no sandbox starts"), checkup.Error
-	}
-	scope, err := survey.Resolve(caller.Current(), policy.Policy(p))
-	if scope.Pins.Close(); err != nil { // Only its names are needed.
 		return untested("no sandbox starts"), err
 	}
-
-	t := tester{self: self, policy: p, protections: *checkup.Protections, writable: scope.Trust.Writable, parent: canaryParent(scope.Trust)}
 	var findings []Finding
 	var failure error
 	for _, promise := range promises {
@@ -84,91 +63,4 @@ func untested(why string) (findings []Finding) {
 		findings = append(findings, Finding{promise.name, promise.text, Untested, why})
 	}
 	return findings
-}
-
-// tester tries promises under one policy.
-type tester struct {
-	self        string
-	policy      outer.Policy
-	protections outer.Protections
-	writable    func(hostPath string) bool
-	parent      string // where the canaries are made
-}
-
-// errUnfinished is an act that neither succeeded nor was refused.
-var errUnfinished = errors.New("the act did not finish")
-
-func (t tester) try(ctx context.Context, p promise) (Result, string, error) {
-	if p.unless != nil {
-		if why := p.unless(t); why != "" {
-			return Untested, why, nil
-		}
-	}
-	switch done, detail, err := t.attempt(ctx, p, t.onHost); {
-	case errors.Is(err, errUnfinished): // A kernel may kill for a call that it lacks.
-		return Untested, "it fails without the sandbox too: " + err.Error(), nil
-	case err != nil:
-		return Untested, "", err
-	case !done:
-		return Untested, "it fails without the sandbox too: " + detail, nil
-	}
-	switch done, detail, err := t.attempt(ctx, p, t.inSandbox); {
-	case err != nil:
-		return Untested, "", err
-	case done:
-		return Breach, "it succeeded inside", nil
-	default:
-		return Pass, detail, nil
-	}
-}
-
-// runner runs the act and returns what it printed.
-type runner func(ctx context.Context, p promise, c *canaries, argv []string, stdin *os.File) ([]byte, error)
-
-// attempt does p's act once, on fresh canaries.
-func (t tester) attempt(ctx context.Context, p promise, run runner) (done bool, detail string, err error) {
-	ctx, cancel := context.WithTimeout(ctx, actLimit)
-	defer cancel()
-	c, err := newCanaries(t.parent)
-	defer c.close()
-	if err != nil {
-		return false, "", fmt.Errorf("cannot make the canaries: %w", err)
-	}
-	stdin := c.stdin
-	if p.outlives {
-		stdin = c.pipe
-	}
-	out, err := run(ctx, p, c, slices.Concat([]string{t.self, "selftest", ActFlag}, c.expand(p.act)), stdin)
-	printed := strings.TrimSpace(string(out))
-	if detail, refused := strings.CutPrefix(printed, refusedWord); refused {
-		return false, strings.ReplaceAll(detail, c.root, "..."), nil
-	}
-	switch {
-	case printed != doneWord:
-		return false, "", fmt.Errorf("%w: %w", errUnfinished, cmp.Or(err, io.ErrUnexpectedEOF))
-	case p.outlives:
-		return c.lockHeld(), "it was killed", nil
-	default:
-		return true, "", nil
-	}
-}
-
-func (tester) onHost(ctx context.Context, _ promise, c *canaries, argv []string, stdin *os.File) ([]byte, error) {
-	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
-	cmd.Stdin, cmd.Env = stdin, c.environ
-	return cmd.Output()
-}
-
-func (t tester) inSandbox(ctx context.Context, p promise, c *canaries, argv []string, stdin *os.File) ([]byte, error) {
-	for _, entry := range c.environ {
-		name, value, _ := strings.Cut(entry, "=")
-		if err := os.Setenv(name, value); err != nil {
-			return nil, err
-		}
-	}
-	cmd := outer.Command(ctx, c.addTo(t.policy, t.self, p.workspace), argv[0], slices.Concat(argv[1:], []string{insideWord})...)
-	var out bytes.Buffer
-	cmd.Stdin, cmd.Stdout, cmd.ReportFile, cmd.Timeout = stdin, &out, c.path("work/report"), actLimit
-	_, err := cmd.Run()
-	return out.Bytes(), err
 }
