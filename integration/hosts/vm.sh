@@ -101,19 +101,28 @@ cd "$work"
 chmod -R a+rX,go-w payload
 as_root mke2fs -q -t ext4 -d payload disk "$(($(du -sm payload | cut -f 1) + 256))M" >/dev/null
 
-mkfifo out
-cat out &
-timeout --foreground "$limit" "${qemu[@]}" -accel tcg -m "${VM_MEMORY:-2G}" -smp "${VM_CPUS:-2}" -nodefaults -nic none -display none -no-reboot \
-	-kernel "$image/kernel" -initrd "$image/initrd" -append "console=$console quiet panic=-1 mitigations=off no_timer_check $kernel_args" \
-	-drive "file=${image//,/,,}/root,format=raw,if=virtio,snapshot=on" -drive file=disk,format=raw,if=virtio,cache=unsafe \
-	-serial file:console -device virtio-serial-pci -chardev file,id=out,path=out -device virtserialport,chardev=out </dev/null &
-vm=$! code=0
-wait "$vm" || code=$?
-vm=''
-: 3<>out # Ends the reader if QEMU never started.
-wait
+boot() {
+	cat out &
+	timeout --foreground "$limit" "${qemu[@]}" -accel tcg -m "${VM_MEMORY:-2G}" -smp "${VM_CPUS:-2}" -nodefaults -nic none -display none -no-reboot \
+		-kernel "$image/kernel" -initrd "$image/initrd" -append "console=$console quiet panic=-1 mitigations=off no_timer_check $kernel_args" \
+		-drive "file=${image//,/,,}/root,format=raw,if=virtio,snapshot=on" -drive file=disk,format=raw,if=virtio,cache=unsafe \
+		-serial file:console -device virtio-serial-pci -chardev file,id=out,path=out -device virtserialport,chardev=out </dev/null &
+	vm=$! code=0
+	wait "$vm" || code=$?
+	vm=''
+	: 3<>out # Ends the reader if QEMU never started.
+	wait
+	touch console
+}
 
-touch console
+mkfifo out
+boot
+# With a thread for each processor, QEMU can run a breakpoint that the kernel has removed as it patches itself.
+if grep -q 'int3: 0000' console; then
+	echo "vm.sh: the emulator crashed the guest's kernel; booting again" >&2
+	boot
+fi
+
 status=$(sed -n 's/.*vm-status=\([0-9]*\).*/\1/p' console)
 [ -z "$status" ] || exit "$status"
 tail -n 40 console >&2
