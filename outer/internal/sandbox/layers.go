@@ -97,8 +97,10 @@ func canRemount(folder *plan.Mount) bool {
 // hostIDs identifies a writable folder and those above it, all of which its mount holds on to.
 func hostIDs(folder *plan.Mount) (ids []hostfs.ID) {
 	for dir, top := folder.Dest, folder.Layer().Dest; dir != top; dir = path.Dir(dir) {
-		entry, _ := hostfs.Lstat(dir) // A folder that cannot be looked at shows no more than an absent one.
-		ids = append(ids, entry.ID)
+		// A folder that cannot be looked at shows no more than an absent one.
+		if entry, err := hostfs.Lstat(dir); err == nil && entry.Exists {
+			ids = append(ids, entry.ID)
+		}
 	}
 	return ids
 }
