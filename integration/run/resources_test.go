@@ -44,7 +44,11 @@ func TestFullDisk(t *testing.T) {
 	t.Parallel()
 	w := rig.New(t)
 	const used = `airlock -- true`
-	onFullDisk(w, used, "-c", `rm big; ls; echo "${GOCACHE-none}"`).OK().Prints("none\n").Says("no private tool caches", w.Outside+"/home/.cache/airlock/caches/")
+	kept := "/home/.cache/airlock/caches/"
+	if rig.HasLayers() {
+		kept = "/home/.cache/airlock/layers/"
+	}
+	onFullDisk(w, used, "-c", `rm big; ls; echo "${GOCACHE-none}"`).OK().Prints("none\n").Says("no private tool caches", w.Outside+kept)
 	onFullDisk(w, used, "rm", "big").OK()
 	onFullDisk(w, "cd ../new; "+used, "--", "rm", "big").OK().Quiet()
 	onFullDisk(w, used, "--hide", "big", "--", "true").Refused(w.Outside+"/home/.cache/airlock/masks/", "no space left", "free some space")

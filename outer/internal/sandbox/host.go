@@ -11,6 +11,7 @@ import (
 
 	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/plan"
+	"github.com/airlock/airlock/outer/internal/policy"
 	"github.com/airlock/airlock/outer/internal/sandbox/guard"
 	"github.com/airlock/airlock/outer/internal/sandbox/placeholder"
 	"github.com/airlock/airlock/outer/internal/state/layer"
@@ -31,8 +32,12 @@ func (s *Sandbox) prepareHost(ctx context.Context) error {
 }
 
 func (s *Sandbox) prepareLayers(ctx context.Context) (err error) {
-	if s.layers, err = newLayers(ctx, s.survey); fault.IsDiskFull(err) { // The command may be the one that makes room.
-		return layersFailed{err}
+	s.layers, err = newLayers(ctx, s.survey)
+	// The command may be the one that makes room, and a read-only layer needs none.
+	if fault.IsDiskFull(err) && s.survey.Policy.Home != policy.HomePrivate {
+		if err = s.dropCaches(ctx, err); err == nil {
+			s.layers, err = newLayers(ctx, s.survey)
+		}
 	}
 	return err
 }

@@ -28,7 +28,7 @@ var unfitForWrites = []string{"overlay", "nfs", "nfs4", "cifs", "smb3", "9p", "e
 // addHome shows the home through a layer, or else adds the tool caches that stand
 // in for one. It comes last, since it builds on what the plan shows of the host.
 func (s *surveyor) addHome() error {
-	if s.strict() || s.options.NoCaches {
+	if s.strict() {
 		return nil
 	}
 	rules, err := s.layerRules()
@@ -48,7 +48,12 @@ func (s *surveyor) addHome() error {
 	return s.buildPlan()
 }
 
-func (s *surveyor) homeMode() policy.HomeMode { return cmp.Or(s.policy.Home, policy.HomeCaches) }
+func (s *surveyor) homeMode() policy.HomeMode {
+	if s.options.NoCaches {
+		return policy.HomeReadOnly
+	}
+	return cmp.Or(s.policy.Home, policy.HomeCaches)
+}
 
 // workspaceKey names what is private to the workspace. Neither a later folder
 // of the same name nor a read-only run shares it.

@@ -69,7 +69,7 @@ type Options struct {
 	Inner    string   // the inner binary
 	ReadOnly []string // more files to guard, such as the report
 	StayUp   bool
-	NoCaches bool // neither layers nor what stands in for them
+	NoCaches bool // no private writes in the home, nor mirrors in their place
 	// Delegate says that the mounter takes orders, and NoLayers why it can make no layer, if so.
 	Delegate bool
 	NoLayers string
