@@ -4,6 +4,7 @@ package sandbox
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path"
 
@@ -38,6 +39,9 @@ func (s *Sandbox) prepareLayers(ctx context.Context) (err error) {
 		if err = s.dropCaches(ctx, err); err == nil {
 			s.layers, err = newLayers(ctx, s.survey)
 		}
+	}
+	if errors.Is(err, fault.FeatureUnavailable) {
+		return layersFailed{err}
 	}
 	return err
 }

@@ -5,7 +5,6 @@ package layer
 import (
 	"cmp"
 	"context"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/airlock/airlock/outer/internal/hostfs"
+	"github.com/airlock/airlock/shared/fault"
 )
 
 const bootIDFile = "/proc/sys/kernel/random/boot_id"
@@ -25,7 +25,7 @@ func bootID() (string, error) {
 		_, err = unix.Read(fd, id[:])
 	}
 	if err != nil {
-		return "", &os.PathError{Op: "cannot read", Path: bootIDFile, Err: err}
+		return "", fault.New(fault.FeatureUnavailable, "%s cannot be read: %v", bootIDFile, err)
 	}
 	return string(id[:]), nil
 }
