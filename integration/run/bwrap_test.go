@@ -71,13 +71,18 @@ func TestTamperedMountsAreRefused(t *testing.T) {
 		return `args=(); for a; do [ "$a" = -- ] && args+=(` + extra + `); args+=("$a"); done; set -- "${args[@]}"`
 	}
 	git := w.Path("child/.git")
-	for name, tamper := range map[string]struct{ script, dest string }{
-		"another object": {before("--ro-bind " + w.Outside + "/decoy " + git), git},
-		"writable":       {before("--bind " + git + " " + git), git},
-		"uncovered":      {before("--tmpfs " + w.Home + "/.cache/airlock"), w.Home + "/.cache/airlock"},
-		"unanchored":     {`args=(); while [ $# -gt 0 ]; do [ "$1 $2" = "--tmpfs ` + w.Path("child") + `" ] && shift 2; args+=("$1"); shift; done; set -- "${args[@]}"`, w.Path("child")},
+	for name, tamper := range map[string]struct{ script, dest, overruled string }{
+		"another object": {before("--ro-bind " + w.Outside + "/decoy " + git), git, ""},
+		"writable":       {before("--bind " + git + " " + git), git, ""},
+		"uncovered":      {before("--tmpfs " + w.Home + "/.cache/airlock"), w.Home + "/.cache/airlock", "probe list ~/.cache/airlock | grep -qx EACCES"},
+		"unanchored":     {`args=(); while [ $# -gt 0 ]; do [ "$1 $2" = "--tmpfs ` + w.Path("child") + `" ] && shift 2; args+=("$1"); shift; done; set -- "${args[@]}"`, w.Path("child"), "probe rename child moved | grep -qx EBUSY"},
 	} {
-		refused(t, w, outer.ErrMountMismatch, []string{"--bwrap", wrapper(t, w, name, tamper.script)}, tamper.dest)
+		flags := []string{"--bwrap", wrapper(t, w, name, tamper.script)}
+		if tamper.overruled != "" && rig.HasLayers() { // The mounter makes this one, after bubblewrap.
+			w.Sh(tamper.overruled, flags...).OK()
+		} else {
+			refused(t, w, outer.ErrMountMismatch, flags, tamper.dest)
+		}
 	}
 	refused(t, w, outer.ErrHandoffInvalid, []string{"--bwrap", wrapper(t, w, "forger", `export BWRAP_RUNTIME_SOCKET_DENIES='["/etc/passwd"]'`)},
 		"invalid bwrap runtime-socket deny handoff")

@@ -95,8 +95,13 @@ func TestTimeoutGivesEveryoneGrace(t *testing.T) {
 // orphanScript leaves a process that only KILL ends, and waits for the end of its input.
 const orphanScript = `(trap '' TERM HUP; setsid sleep 600 &); echo ready; read line`
 
-// processCount counts bubblewrap, PID 1, the shell and its orphan.
-const processCount = 4
+// processCount counts the mounter, bubblewrap, PID 1, the shell and its orphan.
+func processCount() int {
+	if rig.HasLayers() {
+		return 5
+	}
+	return 4
+}
 
 func inProcessTable(pid int) bool { return rig.ProcessState(pid) != "" }
 
@@ -117,8 +122,8 @@ func TestNothingSurvivesTheExit(t *testing.T) {
 	t.Parallel()
 	running, stdin, processes := withOrphan(t)
 	rig.Must(t, stdin.Close())
-	if running.Wait().Exits(1); len(processes) != processCount || slices.ContainsFunc(processes, inProcessTable) {
-		t.Errorf("want %d processes, all gone: %v", processCount, processes)
+	if running.Wait().Exits(1); len(processes) != processCount() || slices.ContainsFunc(processes, inProcessTable) {
+		t.Errorf("want %d processes, all gone: %v", processCount(), processes)
 	}
 }
 
@@ -129,7 +134,7 @@ func TestNothingSurvivesATimeout(t *testing.T) {
 		if running.Wait().Exits(124); slices.ContainsFunc(processes, inProcessTable) {
 			t.Errorf("some of %v are left", processes)
 		}
-		return len(processes) == processCount
+		return len(processes) == processCount()
 	})
 }
 
@@ -137,7 +142,7 @@ func TestNothingSurvivesSIGKILL(t *testing.T) {
 	t.Parallel()
 	running, _, processes := withOrphan(t)
 	rig.Must(t, running.Process.Kill())
-	if running.Wait().Exits(-1); len(processes) != processCount {
+	if running.Wait().Exits(-1); len(processes) != processCount() {
 		t.Fatalf("the processes were %v", processes)
 	}
 	// A killed airlock cannot reap: that falls to the host's init.
