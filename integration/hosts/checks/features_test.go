@@ -35,6 +35,33 @@ func TestFeatures(t *testing.T) {
 				airlock --hide sub/fifo -c 'probe write sub/fifo; probe write sub/new' 2>&1 | sed 's/ directly in .*//'`,
 			works: "ENXIO\nEACCES\nok\n", fallback: "ENXIO\nairlock: nothing can be created or removed\nEACCES\nEROFS\n",
 		},
+		"layers over the home": {
+			can: guest.Overlays, script: `airlock --report "$OUTSIDE/report" -- true; grep -o '"home[a-z_]*": *"[^"]*' "$OUTSIDE/report" | sed 's/.*"//'`,
+			works: "layers\n", fallback: "mounts\nthis kernel lacks mount_setattr, which came with Linux 5.12\n",
+		},
+		"a private write to a cache lasts": {
+			can: guest.Overlays,
+			script: `mkdir -p ~/.cache/tool; : >~/.cache/tool/old; airlock -c 'probe write ~/.cache/tool/new; probe remove ~/.cache/tool/old'
+				airlock -c 'ls ~/.cache/tool'; ls ~/.cache/tool`,
+			works: "ok\nok\nnew\nold\n", fallback: "EROFS\nEROFS\nold\nold\n",
+		},
+		"the host replaces a secret": {
+			can: guest.Overlays,
+			script: `echo old >~/.pgpass; airlock start secret; airlock exec secret -c 'probe read ~/.pgpass'; echo new >~/next; mv ~/next ~/.pgpass
+				airlock exec secret -c 'probe read ~/.pgpass' 2>/dev/null || echo $?; airlock stop secret 2>/dev/null || :; rm ~/.pgpass`,
+			works: "EACCES\nEACCES\n", fallback: "EACCES\n125\n",
+		},
+		"each command sees the home afresh": {
+			can: true,
+			script: `echo old >~/note; airlock start fresh; airlock exec fresh -c 'cat ~/note; probe read ~/.npm/file'
+				echo new >~/next; mv ~/next ~/note; mkdir ~/.npm; : >~/.npm/file
+				airlock exec fresh -c 'cat ~/note; probe read ~/.npm/file'; airlock stop fresh; rm -r ~/note ~/.npm`,
+			works: "old\nENOENT\nnew\nok\n",
+		},
+		"a private home": {
+			can: guest.Overlays, script: `airlock --home private -c 'probe write ~/private'; airlock --home private -c 'probe read ~/private'; probe read ~/private`,
+			works: "ok\nok\nENOENT\n", refusal: "--home private needs a layer over the home, and this kernel lacks mount_setattr",
+		},
 		"standard input is read-only": {
 			can: guest.LandlockABI > 0, script: `: >"$OUTSIDE/in"; airlock -- probe write /proc/self/fd/0 <"$OUTSIDE/in"`,
 			works: "EACCES\n", fallback: "ok\n",
