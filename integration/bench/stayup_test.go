@@ -39,7 +39,7 @@ func BenchmarkExec(b *testing.B) {
 	var listings []outer.Listing
 	rig.Must(b, json.Unmarshal([]byte(w.Run("list", "--json").OK().Stdout), &listings))
 	server := listings[0].PID
-	pid1 := rig.Descendants(server)[1]
+	pid1 := rig.Descendants(server)[2] // After the mounter and bubblewrap.
 	fmt.Println("\nCommands, 64 at a time")
 	for batch := range 5 {
 		var workers sync.WaitGroup
