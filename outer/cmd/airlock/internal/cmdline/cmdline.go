@@ -45,7 +45,7 @@ var Commands = []Command{
 	{"doctor", "", "prove that this host can sandbox, or say how to fix it", policy.Doctor, "policy no-config json"},
 	{"selftest", "", "try each protection against canaries of its own", policy.Run, "policy no-config json"},
 	{"bwrap", "[--bwrap PATH] ARGS...", "launch a hand-written bubblewrap command line", 0, ""},
-	{"clean", "", "free the caches and state that Airlock keeps", 0, ""},
+	{"clean", "", "free the layers, caches and state that Airlock keeps", 0, ""},
 	{"help", "[COMMAND]", "describe a command and its flags", 0, ""},
 }
 
