@@ -36,6 +36,8 @@ func TestMountBelowTheHome(t *testing.T) {
 	w := newWorld(t)
 	const mount = "mkdir -p ~/drive; mount -t tmpfs drive ~/drive; echo mounted > ~/drive/file"
 	w.Finish(w.OnOtherHost(mount, "run", "-c", "cat ~/drive/file; "+ordinaryWork)).OK().Prints("mounted\nSomeone\n")
+	w.Finish(w.OnOtherHost(mount, "run", "-c", "cat ~/.cache/tool/entry; echo mine > ~/.cache/tool/entry; ! cat ~/.cargo/credentials.toml")).OK().Prints("host\n")
+	w.Finish(w.OnOtherHost(mount, "run", "-c", "cat ~/.cache/tool/entry")).OK().Prints("mine\n")
 	w.Finish(w.OnOtherHost(mount, "doctor")).OK().Shows("home:         mounts: " + w.Home + "/drive is a mount point")
 	w.Finish(w.OnOtherHost(mount, "run", "--home", "private", "--", "true")).Refused("--home private", "/drive is a mount point")
 }
@@ -81,4 +83,12 @@ func TestDamagedLayerHarmsNothing(t *testing.T) {
 	if after := w.hostHome(); after != before {
 		t.Errorf("the host's home was:\n%s\nand is:\n%s", before, after)
 	}
+}
+
+func TestCacheThatCanHaveNoLayer(t *testing.T) {
+	w := newWorld(t)
+	w.Env = append(w.Env, "GOCACHE="+w.Outside)
+	const mount = `mkdir -p "$GOCACHE/below"; mount -t tmpfs below "$GOCACHE/below"`
+	w.Finish(w.OnOtherHost(mount, "run", "-c", `mkdir -p "$GOCACHE" && touch "$GOCACHE/x" ~/.cache/x`)).OK()
+	w.Finish(w.OnOtherHost(mount, "doctor")).OK().Shows("home:         layers", w.Outside+" is read-only, since")
 }

@@ -42,7 +42,7 @@ func (s *Sandbox) outcome(record *session, attempts []control.Attempt) *job.Outc
 			Network: network.Name(status.Policy), UnixSockets: string(s.ready.UnixSockets),
 			Seccomp: true, Landlock: s.ready.LandlockABI > 0, // The inner stage is never ready without its filter.
 		}
-		if r.Protections.Home = report.HomeLayers; s.survey.Layers == nil {
+		if r.Protections.Home = report.HomeLayers; s.survey.Layers == nil || s.survey.NoLayers != "" {
 			r.Protections.Home, r.Protections.HomeFallback = report.HomeMounts, s.survey.NoLayers
 		}
 		s.addDenials(out, &record.denials, attempts, status)

@@ -25,25 +25,38 @@ const CachePath = "/dev/.airlock-cache"
 // unfitForWrites are the filesystems that cannot hold an overlay's upper folder.
 var unfitForWrites = []string{"overlay", "nfs", "nfs4", "cifs", "smb3", "9p", "ecryptfs"}
 
-// addHome shows the home through a layer, or else adds the tool caches that stand
-// in for one. It comes last, since it builds on what the plan shows of the host.
+// addHome shows the home and the tools' folders through layers, and adds the tool
+// caches that stand in where it cannot. It builds on what the plan shows, and so comes last.
 func (s *surveyor) addHome() error {
-	if s.strict() {
+	if s.strict() || s.options.NoCaches {
 		return nil
 	}
-	rules, err := s.layerRules()
-	switch {
-	case err == nil:
-		s.rules = append(s.rules, rules...)
-		s.out.Layers = &Layers{survey: s, Store: s.layerStore()}
-	case s.homeMode() == policy.HomePrivate:
-		return fault.New(fault.FeatureUnavailable, "--home private needs a layer over the home, and %v", err).
+	mode, known := s.homeMode(), len(s.rules)
+	noLayers := s.checkLayers()
+	noHome := noLayers
+	if noLayers == nil {
+		noHome = s.addHomeLayer()
+	}
+	if noHome != nil && mode == policy.HomePrivate {
+		return fault.New(fault.FeatureUnavailable, "--home private needs a layer over the home, and %v", noHome).
 			WithHint("grant the folders that the command writes to with --write")
-	case s.homeMode() == policy.HomeCaches:
+	} else if noHome != nil {
+		s.out.NoLayers = noHome.Error()
+	}
+	complete := noHome == nil
+	if noLayers == nil && mode != policy.HomeReadOnly {
+		for _, folder := range s.privateFolders() {
+			if err := s.addPrivateFolder(folder, s.rules[known:]); err != nil && noHome == nil {
+				s.warn("%s is read-only, since %v", folder.Dest, err)
+				complete = false
+			}
+		}
+	}
+	if len(s.rules) > known {
+		s.out.Layers = &Layers{survey: s, Store: s.layerStore()}
+	}
+	if !complete && mode != policy.HomeReadOnly {
 		s.addCaches()
-		fallthrough
-	default:
-		s.out.NoLayers = err.Error()
 	}
 	return s.buildPlan()
 }
@@ -82,50 +95,60 @@ func (s *surveyor) addCaches() {
 	s.add(plan.Rule{Source: s.out.Cache.Dir, Dest: CachePath, IsDir: true, Rank: plan.Exception})
 }
 
-// layerRules returns the rules for the layers, or why there can be none.
-func (s *surveyor) layerRules() ([]plan.Rule, error) {
-	home, mode := s.scope.home, s.homeMode()
+// checkLayers says why there can be no layer at all.
+func (s *surveyor) checkLayers() error {
 	switch stateType := mountAt(s.mounts, string(s.options.State)).Type; {
 	case s.options.NoLayers != "":
-		return nil, errors.New(s.options.NoLayers)
+		return errors.New(s.options.NoLayers)
 	case s.policy.UnixSockets == policy.SocketsAny:
-		return nil, errors.New("--unix-sockets any asks for the host's sockets, which cannot be reached through a layer")
-	case home == "" || !s.look.Lstat(home).IsDir():
-		return nil, errors.New("there is no home folder")
-	case s.scope.Trust.Writable(home):
-		return nil, errors.New("the home folder itself is writable")
-	case mode != policy.HomeReadOnly && (slices.Contains(unfitForWrites, stateType) || strings.HasPrefix(stateType, "fuse")):
-		return nil, fmt.Errorf("%s is on %s, which cannot keep a layer's writes; XDG_CACHE_HOME moves it", s.options.State, stateType)
+		return errors.New("--unix-sockets any asks for the host's sockets, which cannot be reached through a layer")
+	case s.scope.home == "" || !s.look.Lstat(s.scope.home).IsDir():
+		return errors.New("there is no home folder")
+	case s.scope.Trust.Writable(s.scope.home):
+		return errors.New("the home folder itself is writable")
+	case s.homeMode() != policy.HomeReadOnly && (slices.Contains(unfitForWrites, stateType) || strings.HasPrefix(stateType, "fuse")):
+		return fmt.Errorf("%s is on %s, which cannot keep a layer's writes; XDG_CACHE_HOME moves it", s.options.State, stateType)
+	default:
+		return nil
 	}
-	kind := plan.Layer
-	if mode == policy.HomePrivate && !s.scope.granted(home) {
+}
+
+func (s *surveyor) addHomeLayer() error {
+	home, kind := s.scope.home, plan.Layer
+	if err := s.checkTop(home); err != nil {
+		return err
+	}
+	if s.homeMode() == policy.HomePrivate && !s.scope.granted(home) {
 		kind = plan.Private
 	}
-	rules := []plan.Rule{s.layerRule(kind, home)}
-	if err := s.checkLayer(home); err != nil || mode == policy.HomeReadOnly {
-		return rules, err
+	s.add(s.layerRule(kind, home))
+	return nil
+}
+
+// addPrivateFolder adds a folder's rule, and a layer for it unless it lies on one of those so far.
+func (s *surveyor) addPrivateFolder(folder plan.Rule, layers []plan.Rule) error {
+	above := func(r plan.Rule) bool { return plan.Within(folder.Dest, r.Dest) }
+	if !folder.Empty && slices.ContainsFunc(layers, func(r plan.Rule) bool { return r.Kind == plan.Private && above(r) }) {
+		return nil
 	}
-	for _, folder := range s.privateFolders() {
-		above := func(r plan.Rule) bool { return plan.Within(folder.Dest, r.Dest) }
-		if !folder.Empty && slices.ContainsFunc(rules, func(r plan.Rule) bool { return r.Kind == plan.Private && above(r) }) {
-			continue
-		}
-		if !slices.ContainsFunc(rules, above) { // It needs a layer of its own.
-			top := folder.Dest
-			if folder.Empty || !s.look.Lstat(top).Exists {
-				top = nearestParent(top).Path
-				rules = append(rules, s.layerRule(plan.Layer, top))
-			}
-			if err := s.checkLayer(top); err != nil {
-				return nil, err
-			}
-		}
-		if entry := s.look.Lstat(folder.Dest); entry.Exists && int(entry.Group) != os.Getegid() {
-			return nil, fmt.Errorf("%s belongs to a group other than your primary one, and an overlay cannot copy its files", folder.Dest)
-		}
-		rules = append(rules, folder)
+	entry := s.look.Lstat(folder.Dest)
+	if entry.Exists && int(entry.Group) != os.Getegid() {
+		return errors.New("its group is not your primary one, and an overlay cannot copy such files")
 	}
-	return rules, nil
+	if !slices.ContainsFunc(layers, above) {
+		top := folder.Dest
+		if folder.Empty || !entry.Exists { // Only a mask can make its mount point.
+			top = nearestParent(top).Path
+		}
+		if err := s.checkTop(top); err != nil {
+			return err
+		}
+		if top != folder.Dest {
+			s.add(s.layerRule(plan.Layer, top))
+		}
+	}
+	s.add(folder)
+	return nil
 }
 
 func (s *surveyor) layerRule(kind plan.Kind, dir string) plan.Rule {
@@ -136,8 +159,8 @@ func (s *surveyor) layerRule(kind plan.Kind, dir string) plan.Rule {
 	return plan.Rule{Kind: kind, Source: dir, Dest: dir, Access: plan.Read, IsDir: true, Rank: plan.Exception, Origin: why}
 }
 
-// checkLayer says why a folder cannot be the top of a layer.
-func (s *surveyor) checkLayer(dir string) error {
+// checkTop says why a folder cannot be the top of a layer.
+func (s *surveyor) checkTop(dir string) error {
 	if shown := s.out.Plan.At(dir); !shown.Shows(dir) || shown.Access != plan.Read {
 		return fmt.Errorf("the sandbox does not show the host's %s (%s)", dir, shown.Origin.Name)
 	}

@@ -40,7 +40,8 @@ type Survey struct {
 	Placeholders []placeholder.Spec
 	// DeniedSockets and AllowedSockets are canonical host paths.
 	DeniedSockets, AllowedSockets []string
-	// Layers is nil if the plan has none. Then NoLayers says why, and Cache, unless it is nil too, stands in.
+	// Layers is nil if the plan has none, and NoLayers says why the home is on none.
+	// Cache, unless it is nil, stands in for what they lack.
 	Layers   *Layers
 	NoLayers string
 	Cache    *toolcache.Cache
