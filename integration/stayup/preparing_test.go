@@ -18,7 +18,7 @@ import (
 
 func TestAnExecThatWaitsForCachesCanBeEnded(t *testing.T) {
 	t.Parallel()
-	rig.OnlyNative(t)
+	rig.OnlyFallback(t)
 	b := started(t)
 	b.Write(b.Home+"/.cache/pip/http/entry", "")
 	name := strings.TrimSpace(b.Host(`cd ~/.cache/airlock/caches/*; mkdir -p .seed; cd .seed; pwd`))
