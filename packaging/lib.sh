@@ -27,8 +27,8 @@ check_version() {
 	esac
 }
 
-# conda_prefix prints where the tests' programs from conda-forge go. Root's must be readable by the ordinary user.
-conda_prefix() {
+# tools_prefix prints where the tests' programs from conda-forge and npm go. Root's must be readable by the ordinary user.
+tools_prefix() {
 	if [ "$(id -u)" = 0 ] || [ -d /opt/airlock-test-tools/bin ]; then
 		echo /opt/airlock-test-tools
 	else
@@ -39,7 +39,7 @@ conda_prefix() {
 # test_tools prints the folders that the tests search before the system's.
 test_tools() {
 	folders=${AIRLOCK_TEST_TOOLS-}
-	for folder in "$(conda_prefix)/bin" /usr/lib/postgresql/*/bin; do
+	for folder in "$(tools_prefix)/bin" /usr/lib/postgresql/*/bin; do
 		[ ! -d "$folder" ] || folders=${folders:+$folders:}$folder
 	done
 	echo "$folders"

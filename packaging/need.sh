@@ -43,18 +43,41 @@ install_packages() {
 	[ -z "$disable" ] || as_root $disable
 }
 
-# from_conda NAME PACKAGE PROGRAM provides, as NAME, a program that Debian lacks.
-from_conda() {
-	! present "$1" || return 0
-	prefix=$(conda_prefix)
-	if command -v micromamba >/dev/null; then
-		echo "installing: $2, into $prefix"
-		(umask 022 && mkdir -p "$prefix/bin" &&
-			micromamba create --quiet --yes --prefix "$prefix/$1" --override-channels --channel conda-forge "$2" &&
-			ln -sf "../$1/bin/$3" "$prefix/bin/$1") && return
-	fi
-	echo "$1 is missing, so its tests are skipped (with CI set they fail): install micromamba, or name its folder in AIRLOCK_TEST_TOOLS" >&2
+# rows_from SOURCE prints the program, package and file of each row that the source provides.
+rows_from() {
+	awk -v source="$1:" 'index($3, source) == 1 { print $2, substr($3, length(source) + 1), $4 }' packaging/tools.txt
 }
+
+# fetch SOURCE FOLDER PACKAGE...
+fetch() {
+	origin=$1 folder=$2
+	shift 2
+	case $origin in
+	conda) micromamba create --quiet --yes --prefix "$folder" --override-channels --channel conda-forge "$@" ;;
+	conda-nodeps) fetch conda "$folder" --no-deps "$@" ;;
+	npm) npm install --prefix "$folder" --loglevel error --no-audit --no-fund --ignore-scripts --no-bin-links "$@" ;;
+	esac </dev/null
+}
+
+# provide SOURCE installs all of a source's rows in one call, if any is missing.
+provide() (
+	prefix=$(tools_prefix) rows=$(rows_from "$1") missing=
+	for program in $(echo "$rows" | cut -d ' ' -f 1); do
+		present "$program" || missing="$missing $program"
+	done
+	[ -n "$missing" ] || exit 0
+	echo "installing:$missing, into $prefix"
+	umask 022
+	# shellcheck disable=SC2046 # A list of words.
+	if mkdir -p "$prefix/bin" && fetch "$1" "$prefix/$1" $(echo "$rows" | cut -d ' ' -f 2); then
+		cd "$prefix/bin"
+		echo "$rows" | while read -r program _ pattern; do
+			for file in ../"$1"/$pattern; do ln -sf "$file" "$program"; done
+		done
+	else
+		echo "missing:$missing. Their tests are skipped (with CI set they fail): install micromamba and npm, or name their folder in AIRLOCK_TEST_TOOLS" >&2
+	fi
+)
 
 wanted() {
 	case $purposes in *" $1 "*) ;; *) false ;; esac
@@ -63,6 +86,7 @@ wanted() {
 ! wanted test || purposes="${purposes}run "
 packages='' services=''
 while read -r purpose program package service; do
+	case $package in *:*) continue ;; esac
 	if wanted "$purpose" && ! present "$program"; then
 		packages="$packages $package" services=$services${service:+ $service}
 	fi
@@ -71,6 +95,8 @@ disable=${services:+systemctl disable --now$services}
 
 [ -z "$packages" ] || install_packages
 if wanted test; then
-	from_conda uv uv uv
-	from_conda node24 nodejs=24 node # Its fetch can use a proxy. The other tests keep Debian's node.
+	provide npm &
+	provide conda
+	provide conda-nodeps
+	wait
 fi
