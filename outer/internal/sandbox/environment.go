@@ -46,7 +46,13 @@ func (s *Sandbox) commandEnv(dir string) environ.List {
 		cache.Offline = status.Offline
 		settings = append(settings, cache.Environ()...)
 	} else if surveyed.Layers != nil {
-		settings = append(settings, toolcache.Cache{Home: surveyed.Caller.Home(), Host: surveyed.Caller.Env, Offline: status.Offline}.OfflineEnviron()...)
+		cache := toolcache.Cache{Home: surveyed.Caller.Home(), Host: surveyed.Caller.Env, Offline: status.Offline}
+		settings = append(settings, cache.OfflineEnviron()...)
+		if store := cache.PnpmStore(dir); store != "" {
+			if entry, err := hostfs.Lookup(store); err == nil && surveyed.Plan.At(entry.Path).TakesWrites() {
+				settings = append(settings, toolcache.PnpmStoreVariable+"="+store)
+			}
+		}
 	}
 	env := surveyed.Env.With(settings...)
 	// A shell's own name for the folder is kept, where it is true inside.

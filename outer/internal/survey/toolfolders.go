@@ -20,18 +20,23 @@ type toolFolder struct {
 	empty bool
 }
 
+// toolFolders must name nothing that could hold a project, such as ~/go/src,
+// ~/.julia/dev or a clone in ~/micromamba: a write there would seem to succeed.
 var toolFolders = [...]toolFolder{
 	{paths: ".cache .local/share .local/state", movedBy: "XDG_CACHE_HOME XDG_DATA_HOME XDG_STATE_HOME"},
-	{paths: ".npm .yarn .bun .deno .config/yarn .config/configstore", movedBy: "npm_config_cache NPM_CONFIG_CACHE PNPM_HOME YARN_CACHE_FOLDER YARN_GLOBAL_FOLDER COREPACK_HOME BUN_INSTALL BUN_INSTALL_CACHE_DIR DENO_DIR PLAYWRIGHT_BROWSERS_PATH"},
+	{movedBy: "PNPM_HOME pnpm_config_store_dir PNPM_CONFIG_STORE_DIR npm_config_store_dir npm_config_devdir"},
+	{paths: ".npm .yarn .bun .deno .config/yarn .config/configstore", movedBy: "npm_config_cache NPM_CONFIG_CACHE YARN_CACHE_FOLDER YARN_GLOBAL_FOLDER COREPACK_HOME BUN_INSTALL BUN_INSTALL_CACHE_DIR DENO_DIR PLAYWRIGHT_BROWSERS_PATH"},
 	{paths: ".pnpm-store .node-gyp .electron-gyp .volta .nvm/.cache", ifPresent: true},
 	{paths: "go/pkg go/bin .config/go/telemetry", movedBy: "GOPATH/pkg GOPATH/bin GOMODCACHE GOCACHE GOLANGCI_LINT_CACHE"},
 	{paths: ".cargo .rustup", movedBy: "CARGO_HOME RUSTUP_HOME SCCACHE_DIR"},
 	{paths: ".gradle .m2 .ivy2 .sbt .java .konan .android", movedBy: "GRADLE_USER_HOME COURSIER_CACHE"},
 	{paths: ".conda .mamba", movedBy: "MAMBA_ROOT_PREFIX CONDA_PKGS_DIRS PIP_CACHE_DIR UV_CACHE_DIR UV_TOOL_DIR UV_PYTHON_INSTALL_DIR PRE_COMMIT_HOME"},
-	{paths: "micromamba miniforge3/pkgs miniconda3/pkgs anaconda3/pkgs .pixi .ipython", ifPresent: true},
+	{paths: "micromamba/pkgs micromamba/envs miniforge3/pkgs miniconda3/pkgs anaconda3/pkgs .pixi .ipython", ifPresent: true},
 	{paths: ".nuget .dotnet .bundle .pub-cache .dart-tool .conan2", movedBy: "NUGET_PACKAGES PUB_CACHE CCACHE_DIR"},
-	{paths: ".ccache .gem .composer .cabal .stack .hex .mix .opam .julia .pki", ifPresent: true},
+	{paths: ".ccache .gem .composer .cabal .stack .hex .mix .opam .pki", ifPresent: true},
+	{paths: ".julia/packages .julia/artifacts .julia/compiled .julia/registries .julia/logs .julia/scratchspaces", ifPresent: true},
 	{paths: ".config/chromium .config/google-chrome .config/google-chrome-for-testing", empty: true},
+	{paths: ".config/chromium-headless .config/google-chrome-headless .config/google-chrome-for-testing-headless", empty: true},
 }
 
 // namedFolder is a tool's folder on this host.

@@ -13,7 +13,7 @@ import (
 // OfflineEnviron is Environ for a home with layers, where nothing is redirected.
 // It lets each tool succeed from its ordinary cache, or fail fast. Dir and Inside are not used.
 func (c Cache) OfflineEnviron() []string {
-	return slices.Concat(c.goOffline(), c.npmOffline(), c.uvOffline(), c.cargoOffline())
+	return slices.Concat(c.goOffline(), c.npmOffline(), c.pnpmOffline(), c.uvOffline(), c.cargoOffline())
 }
 
 // Configured returns the cache folders that the user's settings files name,
@@ -33,6 +33,8 @@ func Configured(home string, env environ.List) []string {
 	add(filepath.Join(gopath, "pkg"))
 	add(c.configuredFolder(npmrc, "cache"))
 	add(c.configuredFolder(npmrc, "store-dir"))
+	add(c.configuredFolder(c.pnpmFile("rc"), "store-dir"))
+	add(c.configuredFolder(c.pnpmSettings(), "storeDir"))
 	add(c.configuredFolder(c.pipSettings(), "cache-dir"))
 	add(c.configuredFolder(c.uvSettings(), "cache-dir"))
 	slices.Sort(folders)
