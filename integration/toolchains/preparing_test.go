@@ -19,7 +19,7 @@ import (
 func stallCaches(w *rig.World, folder string) {
 	w.T.Helper()
 	w.Write(w.Home+"/.cache/pip/http/entry", "")
-	w.Sh("true", withoutLayers).OK()
+	w.Sh("true").OK()
 	name := strings.TrimSpace(w.Host(`cd ~/.cache/airlock/caches/*; mkdir -p .seed; pwd`))
 	lock, err := os.Open(name + "/" + folder)
 	rig.Must(w.T, err)
@@ -29,18 +29,20 @@ func stallCaches(w *rig.World, folder string) {
 
 func TestPreparingCachesShowsProgressAndCanBeEnded(t *testing.T) {
 	t.Parallel()
-	rig.OnlyNative(t)
+	if !mirrored() {
+		t.Skip("layers need no preparing")
+	}
 	for name, folder := range map[string]string{"behind clean": ".", "behind another run": ".seed"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			w := rig.New(t)
 			stallCaches(w, folder)
-			w.Sh("touch started # pip", withoutLayers, "--timeout", "50ms").Exits(124)
+			w.Sh("touch started # pip", "--timeout", "50ms").Exits(124)
 
 			master, tty, err := pty.Open()
 			rig.Must(t, err)
 			defer master.Close()
-			cmd := w.Cmd(withoutLayers, "-c", "touch started # pip")
+			cmd := w.Cmd("-c", "touch started # pip")
 			cmd.Stderr = tty
 			rig.Must(t, cmd.Start())
 			rig.Must(t, tty.Close())

@@ -10,26 +10,24 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
-	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/airlock/airlock/integration/rig"
+	"github.com/airlock/airlock/integration/rig/registry"
 )
 
 // The home folder has no cache yet, and the tool is told of nothing but the registry and its certificate.
 func TestInstallThroughTheProxy(t *testing.T) {
 	t.Parallel()
 	withEachTool(t, func(t *testing.T, w *rig.World, tl tool) {
-		r := new(registry)
-		server := httptest.NewUnstartedServer(r)
-		address := server.Listener.Addr().String()
+		server := registry.New(t)
+		address := server.Address
 		host := strings.Replace(address, "127.0.0.1", "registry.example.com", 1)
-		r.publish(t, "https://"+host)
+		server.Publish("https://" + host)
 		server.TLS = certify(t, "registry.example.com")
 		server.StartTLS()
-		t.Cleanup(server.Close)
 
 		tl.configure(w, "https://"+host)
 		authority := w.Write(w.Outside+"/ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
@@ -37,9 +35,13 @@ func TestInstallThroughTheProxy(t *testing.T) {
 			w.Env = append(w.Env, name+"="+authority)
 		}
 		setup := "mount --bind " + w.Write(w.Outside+"/hosts", "127.0.0.1 registry.example.com\n") + " /etc/hosts"
+		before := homeState(w)
 		result := w.Finish(w.OnOtherHost(setup, "run", "--allow-host", host, "--allow-host", address, "-c", tl.script("alpha")))
 		if result.OK().Prints("genuine alpha\n"); strings.Contains(result.Stderr, "airlock:") {
 			t.Errorf("something was refused:\n%v", result)
+		}
+		if after := homeState(w); after != before {
+			t.Errorf("the host's home changed from\n%s\nto\n%s", before, after)
 		}
 	})
 }
