@@ -20,6 +20,29 @@ func BenchmarkBuild(b *testing.B) {
 	compare("A cold go build", 5, program(w, "host", "sh", "-ec", build), airlock(w, "airlock", "-c", build), airlock(w, "--explain", "--explain", "-c", build))
 }
 
+// BenchmarkWarmBuild gives each run inside a new workspace, whose layer is empty.
+func BenchmarkWarmBuild(b *testing.B) {
+	w := rig.New(b)
+	w.Write("go.mod", "module hello\n")
+	w.Write("hello.go", "package main\nimport \"fmt\"\nfunc main() { fmt.Println(\"hello\") }\n")
+	w.Write(w.Home+"/.config/go/telemetry/mode", "off")
+	const build = "go build -trimpath" // Else the workspace's path is part of the cache's keys.
+	w.Host(build + "; rm hello")
+	inNewWorkspace := func(name, prepare string, argv ...string) contender {
+		return contender{name, func() time.Duration {
+			w.Dir = strings.TrimSpace(w.Host(prepare + `; dir=$(mktemp -d "$OUTSIDE/XXXXXX"); cp ` + w.Workspace + `/*.* "$dir"; echo "$dir"`))
+			return program(w, name, argv...).run()
+		}}
+	}
+	for _, cache := range []struct{ title, prepare string }{
+		{"A go build that the host has just made", "true"},
+		// Go touches each entry that it uses and that is over an hour old, which copies it into the layer.
+		{"A go build that the host made two hours ago", "find ~/.cache/go-build -type f -exec touch -d '2 hours ago' {} +"},
+	} {
+		compare(cache.title, 15, inNewWorkspace("host", cache.prepare, "sh", "-c", build), inNewWorkspace("airlock", cache.prepare, rig.Bin("airlock"), "-c", build))
+	}
+}
+
 func BenchmarkSystemCalls(b *testing.B) {
 	rig.Need(b, "gcc")
 	w := gitWorld(b)
