@@ -82,6 +82,9 @@ func TestPlantedModesDodgeNoGuard(t *testing.T) {
 }
 
 func TestProtectionLost(t *testing.T) {
+	if rig.Current() != rig.OldKernel {
+		t.Skip("the mounter puts these protections back")
+	}
 	for name, c := range map[string]struct{ change, path string }{
 		"an editor saves settings": {"echo new >n; mv n .mcp.json", "work/.mcp.json"},
 		"a secret is replaced":     {"echo new >n; mv n .env", "work/.env"},

@@ -150,7 +150,7 @@ func TestAPIWaitSaysWhyItEnded(t *testing.T) {
 	p.Read = []string{w.Write("guarded", "")}
 	s, err := outer.Start(t.Context(), "", p)
 	rig.Must(t, err)
-	w.Host("touch new; mv new guarded")
+	w.Host("ln -sf other guarded")
 	wantError(t, s.Wait(), outer.ErrProtectionLost)
 	rig.Must(t, s.Stop())
 }

@@ -130,7 +130,7 @@ func TestExecIsRefusedOnceAPathHasChanged(t *testing.T) {
 	for code, change := range map[outer.Code]string{
 		outer.ErrPathVanished:   "rmdir $OUTSIDE/granted",
 		outer.ErrPathReplaced:   "rmdir $OUTSIDE/granted; mkdir $OUTSIDE/granted",
-		outer.ErrProtectionLost: "touch new; mv new guarded",
+		outer.ErrProtectionLost: "ln -sf other guarded",
 	} {
 		t.Run(string(code), func(t *testing.T) {
 			t.Parallel()

@@ -34,8 +34,8 @@ func TestACommandThatExitsKeepsItsModes(t *testing.T) {
 func TestACommandCannotSuspendTheWatch(t *testing.T) {
 	t.Parallel()
 	for cause, change := range map[string]string{
-		"ended its protection": "touch new; mv new guarded",
-		"had nothing to hide":  "echo password >~/.netrc",
+		"the sandbox was stopped": "ln -sf other guarded",
+		"had nothing to hide":     "echo password >~/.netrc",
 	} {
 		t.Run(cause, func(t *testing.T) {
 			t.Parallel()

@@ -39,7 +39,7 @@ type Protect struct {
 	Covers  []Cover
 }
 
-// Anchors are folders of the writable mount Root that must be impossible to rename, deepest first.
+// Anchors are folders, at or below the writable folder Root, that must be impossible to rename, deepest first.
 type Anchors struct {
 	Root    string
 	Folders []string

@@ -150,6 +150,7 @@ type Guard struct {
 	Dest       string
 	Hidden     bool // the host may remove the path, which leaves nothing to hide
 	InWritable bool // once the mount is gone, a command can rename what is there
+	Restorable bool // the mounter covers a new object at the path
 }
 
 // Checked says that the outer stage is running, and so checking the guards.
@@ -160,6 +161,8 @@ type Guard struct {
 type Checked struct {
 	// Stores, unless empty, replaces the list of credential stores that no mount covers.
 	Stores []Store
+	// Gone, unless nil, replaces the indexes of the Guards whose paths are absent, which is harmless.
+	Gone *[]int
 }
 
 // Store is the state in which a credential store held no secret.

@@ -20,6 +20,8 @@ type server struct {
 	scratch int // a tmpfs in its own namespace
 	layers  []*layer
 	private int // control.MounterFolder
+
+	views, viewCount int // its viewEntry, and the folders in that
 }
 
 // serveOrders returns when the outer stage hangs up.

@@ -5,6 +5,7 @@ package mounter
 import (
 	"cmp"
 	"os"
+	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -15,7 +16,7 @@ import (
 // The entries of control.MounterFolder.
 const (
 	masksEntry = "masks" // the outer stage's folder of masks
-	viewEntry  = "view"  // second views of writable mounts, one on top of the other
+	viewEntry  = "view"  // a tmpfs, with a folder for each second view of a writable mount
 	emptyEntry = "empty" // what an anchor is a bind of
 )
 
@@ -38,6 +39,12 @@ func (s *server) enter(pidfd int, maskFolder string) error {
 		return err
 	}
 	if err := cmp.Or(restrict(masks), attach(masks, private, masksEntry)); err != nil {
+		return err
+	}
+	if s.views, err = newMount("tmpfs", "mode=0"); err != nil {
+		return err
+	}
+	if err := attach(s.views, private, viewEntry); err != nil {
 		return err
 	}
 	for _, l := range s.layers {
@@ -88,7 +95,10 @@ func (s *server) anchor(order control.Anchors) error {
 		return err
 	}
 	defer control.CloseFDs(view)
-	if err := attach(view, s.private, viewEntry); err != nil {
+	// Not on an earlier view: it would go with that when the host removes a folder.
+	s.viewCount++
+	point := strconv.Itoa(s.viewCount)
+	if err := cmp.Or(os.NewSyscallError("mkdir", unix.Mkdirat(s.views, point, 0)), attach(view, s.views, point)); err != nil {
 		return err
 	}
 	for _, folder := range order.Folders {

@@ -46,7 +46,7 @@ func (s *Sandbox) outcome(record *session, attempts []control.Attempt) *job.Outc
 			r.Protections.Home, r.Protections.HomeFallback = report.HomeMounts, s.survey.NoLayers
 		}
 		s.addDenials(out, &record.denials, attempts, status)
-		changes = slices.Concat(changes, s.survey.Unguarded.Changes(), s.monitor.Warnings(), s.layers.warnings())
+		changes = slices.Concat(changes, s.survey.Unguarded.Changes(), s.monitor.Warnings(record.reported), s.layers.warnings())
 	}
 	for _, warning := range changes {
 		r.Warnings, out.Notices = append(r.Warnings, warning), append(out.Notices, "warning: "+warning)

@@ -86,6 +86,10 @@ func (s *Sandbox) Allow(p policy.Policy) error {
 	return err
 }
 
+func (s *Sandbox) restorer() guard.Restorer {
+	return guard.Restorer{Mounter: s.mounter, Source: s.spec.source, Placeholders: s.placeholders}
+}
+
 // stopForLoss is the reaction to a lost protection.
 func (s *Sandbox) stopForLoss(loss guard.Loss) {
 	if s.Failure() != nil {
@@ -98,6 +102,9 @@ func (s *Sandbox) stopForLoss(loss guard.Loss) {
 
 func (s *Sandbox) explainLoss(loss guard.Loss) error {
 	switch {
+	case loss.Reason != "":
+		return fault.New(fault.ProtectionLost, "the host replaced or removed %s, and %s; the sandbox was stopped", loss.Path, loss.Reason).
+			WithHint("a command may have done that, so check the path; then run again")
 	case loss.Path != "":
 		lost := fault.New(fault.ProtectionLost, "the host replaced or removed %s, which ended its protection; the sandbox was stopped", loss.Path).
 			WithHint("run again, which protects the new one; or grant the path, if it changes often and needs no protection")

@@ -11,6 +11,7 @@ import (
 	"github.com/airlock/airlock/outer/internal/network/proxy"
 	"github.com/airlock/airlock/outer/internal/report"
 	"github.com/airlock/airlock/outer/internal/report/explain"
+	"github.com/airlock/airlock/outer/internal/sandbox/guard"
 	"github.com/airlock/airlock/outer/internal/state/toolcache"
 	"github.com/airlock/airlock/outer/internal/survey/git"
 	"github.com/airlock/airlock/shared/control"
@@ -21,6 +22,7 @@ import (
 type session struct {
 	audits   []*git.Audit
 	warnings []string
+	reported guard.Mark // what earlier commands were told of the guards
 
 	// The sandbox's mu protects these.
 	denials     explain.Tally
@@ -31,7 +33,7 @@ type session struct {
 // NewSession connects one more command to PID 1, unless the sandbox can no
 // longer be trusted. ctx bounds the preparation of its caches.
 func (s *Sandbox) NewSession(ctx context.Context, request job.Request) (*job.Session, error) {
-	record := &session{deniedHosts: map[string]bool{}}
+	record := &session{reported: s.monitor.Reported(), deniedHosts: map[string]bool{}}
 	if err := s.addSession(record); err != nil {
 		return nil, err
 	}

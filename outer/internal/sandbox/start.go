@@ -216,7 +216,7 @@ func (s *Sandbox) AwaitReady() error {
 		return markMounterFailure(s.diagnose(err, late))
 	}
 	go s.layers.keepFresh(s.process.Done())
-	s.monitor.Start(s.guards, s.conn, s.process, s.stopForLoss)
+	s.monitor.Start(s.guards, s.restorer(), s.conn, s.process, s.stopForLoss)
 	if !s.options.StayUp {
 		_ = s.conn.Send(&control.Go{}) // If it has died since, the command's connection says so.
 	}

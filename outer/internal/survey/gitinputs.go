@@ -172,9 +172,10 @@ func (s *surveyor) guardGitProgram(input git.Input, rule plan.Rule) error {
 	}
 	rule.Placeholder = plan.CommentFile
 	entry = s.guardTarget(input.Path, rule)
-	if len(entry.Links) == 0 && (entry.Exists || input.Kind == git.Program && s.look.Lstat(path.Dir(entry.Path)).IsDir()) {
+	if len(entry.Links) == 0 && input.Kind == git.Program && s.look.Lstat(path.Dir(entry.Path)).IsDir() {
 		return s.reserve(entry, rule)
+	} else if len(entry.Links) > 0 || !entry.Exists {
+		s.out.Unguarded.addName(input.Path, entry, "which git runs for its "+input.Setting)
 	}
-	s.out.Unguarded.addName(input.Path, entry, "which git runs for its "+input.Setting)
 	return nil
 }

@@ -93,9 +93,12 @@ func (s *surveyor) guardEvenIfAbsent(name string, rule plan.Rule) error {
 	return nil
 }
 
-// reserve keeps the sandbox from creating a path that is absent.
+// reserve keeps the sandbox from creating a path that is absent, or that the host removes later.
 func (s *surveyor) reserve(entry hostfs.Entry, rule plan.Rule) error {
-	if entry.Exists || entry.Path == "" || !s.scope.Trust.Writable(entry.Path) {
+	if entry.Path == "" || !s.scope.Trust.Writable(entry.Path) {
+		return nil
+	}
+	if s.out.Reserved[entry.Path] = rule.Placeholder; entry.Exists {
 		return nil
 	}
 	parent, standIn := nearestParent(entry.Path), rule

@@ -38,6 +38,8 @@ type Survey struct {
 	MountPoints *MountPoints
 	// Placeholders must exist on the host before the mounts can be made.
 	Placeholders []placeholder.Spec
+	// Reserved are the host paths that get one whenever they are absent.
+	Reserved map[string]plan.Placeholder
 	// DeniedSockets and AllowedSockets are canonical host paths.
 	DeniedSockets, AllowedSockets []string
 	// Layers is nil if the plan has none, and NoLayers says why the home is on none.
@@ -129,7 +131,7 @@ func Take(ctx context.Context, scope *Scope, options Options) (*Survey, error) {
 
 func newSurveyor(ctx context.Context, scope *Scope, options Options) *surveyor {
 	scope = scope.clone()
-	out := &Survey{Stores: new(Stores), Unguarded: new(Unguarded)}
+	out := &Survey{Reserved: map[string]plan.Placeholder{}, Stores: new(Stores), Unguarded: new(Unguarded)}
 	return &surveyor{ctx: ctx, scope: scope, policy: &scope.policy, look: &scope.look, options: options, out: out}
 }
 

@@ -31,6 +31,7 @@ type guardMonitor struct {
 type guard struct {
 	control.Guard
 	shown unix.Stat_t
+	gone  bool // the outer stage has seen it absent, and found that harmless
 }
 
 func newGuardMonitor(guards []control.Guard) *guardMonitor {
@@ -55,13 +56,23 @@ func (w *guardMonitor) run() {
 			if w.inotify = append(w.inotify, packet.FDs...); len(checked.Stores) > 0 {
 				w.stores = checked.Stores
 			}
+			if checked.Gone != nil {
+				w.setGone(*checked.Gone)
+			}
 			overdue.Reset(silenceLimit)
 		case <-overdue.C:
+			start := time.Now()
 			if slices.ContainsFunc(w.guards, w.guardChanged) || slices.ContainsFunc(w.stores, storeChanged) {
 				os.Exit(control.ExitUnchecked)
 			}
-			overdue.Reset(control.CheckInterval)
+			overdue.Reset(max(control.CheckInterval, 10*time.Since(start))) // There may be thousands.
 		}
+	}
+}
+
+func (w *guardMonitor) setGone(sorted []int) {
+	for i := range w.guards {
+		_, w.guards[i].gone = slices.BinarySearch(sorted, i)
 	}
 }
 
@@ -69,9 +80,14 @@ func (w *guardMonitor) guardChanged(g guard) bool {
 	var now unix.Stat_t
 	switch err := unix.Lstat(g.Dest, &now); err {
 	case nil:
-		return now.Dev != g.shown.Dev || now.Ino != g.shown.Ino || mountinfo.IsWritable(g.Dest)
+		// A restored mask is the same object as before. What is read-only is the host's new one.
+		other := now.Dev != g.shown.Dev || now.Ino != g.shown.Ino
+		return other && (g.Hidden || !g.Restorable) || mountinfo.IsWritable(g.Dest)
 	case unix.ENOENT, unix.ENOTDIR:
-		return !g.Hidden || g.InWritable && w.mayHaveNewEntries()
+		if g.Hidden {
+			return !g.gone && g.InWritable && w.mayHaveNewEntries()
+		}
+		return !g.gone && !g.Restorable
 	case unix.EACCES: // Then no command can reach it, unless a command changed a parent's mode.
 		return g.InWritable || g.shown.Ino != 0
 	default:

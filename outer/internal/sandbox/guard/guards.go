@@ -1,18 +1,20 @@
 //go:build linux
 
-// Package guard notices when the host takes a protection away from a sandbox.
+// Package guard notices when the host takes a protection away from a sandbox,
+// and puts it back where it can.
 //
 // A guard is a mount that takes access away from a path. When the host replaces
 // the object under it, the kernel drops that mount in every sandbox. And a
 // credential store that was empty at the start has no guard at all.
 //
-// A Set looks for such losses, and a Monitor decides when to look.
-// What to do about one is up to the caller.
+// A Set looks for such changes, and a Monitor decides when to look.
+// What to do about a protection that stays lost is up to the caller.
 package guard
 
 import (
-	"os"
+	"path"
 	"slices"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -23,10 +25,24 @@ import (
 	"github.com/airlock/airlock/shared/fault"
 )
 
-// guard is a mount that takes access away, and the host object that it covers.
+// guard is a mount that takes access away, and what is known of its host path.
 type guard struct {
-	hostfs.Entry
 	control.Guard
+	index int    // in the Set, and in PID 1's list
+	path  string // on the host
+	mount *plan.Mount
+	root  *plan.Mount // the nearest mount above it that cannot be made again
+	// takesPlaceholder says that no command may create the path either.
+	takesPlaceholder bool
+
+	covered    hostfs.Entry
+	pin        int       // of a read-only object that was covered during the run, or -1
+	restoredAt time.Time // zero once the new object is above suspicion
+	absentAt   time.Time // zero while the path exists
+	gone       bool      // it is absent, and that is harmless
+	failures   int       // of the mounter, in a row
+	failedAt   time.Time // the first of those
+	events
 }
 
 // Set is the guards of one sandbox, and the credential stores that have none.
@@ -35,19 +51,39 @@ type Set struct {
 	pins   hostfs.Pins
 	stores storeList
 
-	guards      []guard
-	mountPoints []hostfs.Entry // of the guards, and of the masks whose loss is harmless
-	creations   creations
+	guards      []*guard        // parents first
+	paths       map[string]bool // theirs
+	reserved    []*guard        // those with takesPlaceholder
+	mountPoints []hostfs.Entry  // of the guards, and of the masks whose loss is harmless
+
+	restorer   Restorer
+	anchored   map[string]hostfs.ID // by host path
+	ended      bool                 // no command is left, so nothing needs a mount
+	watcher    watcher
+	watchesAll bool
+	strays     strays
+	log        changeLog
+
+	// The next check looks at these: the changed ones at once, the others after a while.
+	changed, waiting map[*guard]bool
+	nextPolled       int
 }
 
 // NewSet records what each guard is about to be mounted on. The Set must be closed.
 func NewSet(surveyed *survey.Survey, pins hostfs.Pins) (*Set, error) {
-	s := &Set{survey: surveyed, pins: pins, stores: storeList{plan: surveyed.Plan, surveyed: surveyed.Stores}}
-	for _, m := range s.survey.Plan.Mounts {
+	s := &Set{
+		survey: surveyed, pins: pins, stores: storeList{plan: surveyed.Plan, surveyed: surveyed.Stores},
+		paths: map[string]bool{}, anchored: map[string]hostfs.ID{}, changed: map[*guard]bool{}, waiting: map[*guard]bool{},
+	}
+	if surveyed.Plan.Delegated {
+		s.watcher.mask = unix.IN_MOVED_FROM
+	}
+	restorable := findRestorable(surveyed.Plan)
+	for _, m := range surveyed.Plan.Mounts {
 		if !m.Protects() {
 			continue
 		}
-		if err := s.add(m); err != nil {
+		if err := s.add(m, restorable); err != nil {
 			s.Close()
 			return nil, err
 		}
@@ -55,7 +91,17 @@ func NewSet(surveyed *survey.Survey, pins hostfs.Pins) (*Set, error) {
 	return s, nil
 }
 
-func (s *Set) add(m *plan.Mount) error {
+// findRestorable returns the guards that the mounter can make again, with all that is mounted in them.
+func findRestorable(p *plan.Plan) map[*plan.Mount]bool {
+	found := map[*plan.Mount]bool{}
+	for _, m := range slices.Backward(p.Mounts) {
+		found[m] = p.Delegated && m.Protects() && m.Kind == plan.Bind && !m.IsLink &&
+			!slices.ContainsFunc(m.Children, func(child *plan.Mount) bool { return !found[child] })
+	}
+	return found
+}
+
+func (s *Set) add(m *plan.Mount, restorable map[*plan.Mount]bool) error {
 	point, _ := m.HostMountPoint()
 	entry, err := hostfs.Lstat(point)
 	if err != nil {
@@ -69,19 +115,54 @@ func (s *Set) add(m *plan.Mount) error {
 	if entry.IsSocket() || m.Access == plan.Hide && s.survey.Stores.IsVolatile(point) {
 		return nil
 	}
-	g := guard{entry, control.Guard{Dest: m.Dest, Hidden: m.Access != plan.Read, InWritable: m.Parent.Access == plan.Write}}
-	if g.Hidden && g.InWritable {
-		s.creations.watch(point, m.Parent.Source)
+	g := &guard{
+		Guard: control.Guard{Dest: m.Dest, Hidden: m.Access != plan.Read, InWritable: m.Parent.Access == plan.Write, Restorable: restorable[m]},
+		index: len(s.guards), path: point, mount: m, root: m.Parent, covered: entry, pin: -1,
 	}
-	s.guards = append(s.guards, g)
+	for restorable[g.root] {
+		g.root = g.root.Parent
+	}
+	s.guards, s.paths[point] = append(s.guards, g), true
+	if g.needsEvents() {
+		s.watcher.add(g)
+	}
+	if g.Restorable {
+		s.recordAnchors(g)
+		if kind, ok := s.survey.Reserved[point]; ok && m.IsDir == (kind != plan.CommentFile) {
+			s.reserved, g.takesPlaceholder = append(s.reserved, g), true
+		}
+	}
 	return nil
 }
 
-// Close releases the inotify descriptor, if there is one.
-func (s *Set) Close() {
-	if s != nil {
-		s.creations.close()
+// needsEvents reports whether a look at the path is not enough: a command can
+// rename a new secret away, and make its replacement look like a removal.
+func (g *guard) needsEvents() bool { return g.Hidden && g.InWritable }
+
+// folders lists the host folders that lead from g's root to g, the deepest first.
+func (g *guard) folders() (folders []string) {
+	for dir := path.Dir(g.path); len(dir) > len(g.root.Source); dir = path.Dir(dir) {
+		folders = append(folders, dir)
 	}
+	return folders
+}
+
+// Close releases the Set's descriptors.
+func (s *Set) Close() {
+	if s == nil {
+		return
+	}
+	s.watcher.close()
+	for _, g := range s.guards {
+		g.setPin(-1)
+	}
+}
+
+func (g *guard) setPin(fd int) {
+	if g.pin >= 0 {
+		hostfs.Close(g.pin)
+	}
+	g.pin = fd
 }
 
 // Inside lists the guards as PID 1 sees them.
@@ -95,8 +176,8 @@ func (s *Set) Inside() (guards []control.Guard) {
 // InWritable lists the guarded host paths that lie in writable grants.
 func (s *Set) InWritable() (paths []string) {
 	for _, g := range s.guards {
-		if g.InWritable || s.survey.Trust.Writable(g.Path) {
-			paths = append(paths, g.Path)
+		if g.InWritable || s.survey.Trust.Writable(g.path) {
+			paths = append(paths, g.path)
 		}
 	}
 	return paths
@@ -104,53 +185,12 @@ func (s *Set) InWritable() (paths []string) {
 
 // Covers reports whether a host path lies under a guard.
 func (s *Set) Covers(hostPath string) bool {
-	return slices.ContainsFunc(s.guards, func(g guard) bool { return plan.Within(hostPath, g.Path) })
-}
-
-// Loss is a protection that no longer holds. If neither field is set,
-// PID 1 found it while this process was suspended.
-type Loss struct {
-	Path  string                // of a guard that the kernel has dropped
-	Store *survey.UnmaskedStore // that now holds a secret
-}
-
-// findLoss returns the first loss, or nil. It only looks.
-func (s *Set) findLoss() *Loss {
-	for _, g := range s.guards {
-		if !s.intact(g) {
-			return &Loss{Path: g.Path}
+	for !s.paths[hostPath] {
+		parent := path.Dir(hostPath)
+		if parent == hostPath {
+			return false
 		}
+		hostPath = parent
 	}
-	if filled := s.stores.findFilled(); filled != nil {
-		return &Loss{Store: filled}
-	}
-	return nil
-}
-
-// intact reports whether g's mount is still in place, or is no longer needed.
-func (s *Set) intact(g guard) bool {
-	now, err := hostfs.Lstat(g.Path)
-	same, absent := err == nil && now.ID == g.ID, err == nil && !now.Exists
-	switch {
-	case g.Hidden && g.InWritable:
-		// A command can rename a replacement away, and make it look like a removal.
-		// The events are read last, so that they cover all that led to this state.
-		s.creations.read()
-		return !s.creations.created[g.Path] && (same || !now.Exists && !s.creations.missed)
-	case g.Hidden: // Once a secret is gone there is nothing to hide, until another takes its name.
-		return same || absent
-	case same && g.IsDir():
-		return true
-	case same, err == unix.EACCES:
-		// The descriptor shows through a folder that a command has closed. It also tells
-		// a file that was removed and linked back: the mount went with the old entry.
-		fd, pinned := s.pins[g.Path]
-		if !pinned {
-			return same
-		}
-		name, err := os.Readlink(hostfs.OfFD(fd))
-		return err == nil && (name == g.Path || same && name != g.Path+" (deleted)") // Its case may differ.
-	default:
-		return false
-	}
+	return true
 }

@@ -11,8 +11,17 @@ import (
 	"github.com/airlock/airlock/shared/control"
 )
 
-// Monitor checks a Set for as long as commands may run. It polls, which a short
-// run does not pay for, and which works on any filesystem.
+const (
+	// watchDelay spares the shortest runs the cost of inotify.
+	watchDelay = 20 * time.Millisecond
+	// eventPause bounds the wake-ups that a command causes by creating files.
+	eventPause = time.Millisecond
+	// settlePause is the time between two looks at a change that is under way.
+	settlePause = 10 * time.Millisecond
+)
+
+// Monitor checks a Set for as long as commands may run: on inotify's events,
+// and by a poll, which works on any filesystem.
 // Its methods do nothing before Start, and only Warnings does after Finish.
 type Monitor struct {
 	conn    *control.Conn
@@ -24,19 +33,24 @@ type Monitor struct {
 	active bool
 	warned []string
 
-	sending sync.Mutex
-	sent    []control.Store // what PID 1 knows of the stores
+	finishing sync.Mutex
+
+	sending    sync.Mutex
+	sentStores []control.Store // what PID 1 knows
+	sentGone   []int
 }
 
-// Start begins the checks. Each that finds a loss calls onLoss, and holds up
-// the others until that returns.
-func (m *Monitor) Start(set *Set, conn *control.Conn, process *bwrap.Process, onLoss func(Loss)) {
+// Start begins the checks. The first that finds a loss calls onLoss, and is the last.
+func (m *Monitor) Start(set *Set, restorer Restorer, conn *control.Conn, process *bwrap.Process, onLoss func(Loss)) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	set.restorer = restorer
 	m.set, m.conn, m.process, m.onLoss, m.active = set, conn, process, onLoss, true
-	_ = conn.Send(&control.Checked{}, set.creations.inotify...) // It fails only if the sandbox has ended.
-	go m.repeat(m.Check)
-	go m.repeat(m.Heartbeat) // Apart, since a PID 1 that does not read must not hold up the checks.
+	_ = conn.Send(&control.Checked{}, set.watcher.descriptors()...) // It fails only if the sandbox has ended.
+	time.AfterFunc(watchDelay, m.watchAll)
+	m.followEvents()
+	go m.repeat(func() { m.check((*Set).toPoll, true) })
+	go m.repeat(m.sendState) // Apart, since a PID 1 that does not read must not hold up the checks.
 }
 
 func (m *Monitor) repeat(step func()) {
@@ -52,47 +66,120 @@ func (m *Monitor) repeat(step func()) {
 	}
 }
 
-// Check looks for a loss now.
-func (m *Monitor) Check() { m.check(false) }
+// watchAll has every guard watched, and then looks for what has happened before.
+func (m *Monitor) watchAll() {
+	m.check(func(s *Set) []*guard {
+		if watched := s.watcher.file != nil; !s.watchAll() {
+			return nil
+		} else if !watched {
+			m.followEvents()
+		}
+		return s.guards
+	}, false)
+}
 
-// Finish makes the last check. It must follow the end of every process inside,
-// since one may have used a lost protection and exited between two checks.
-func (m *Monitor) Finish() { m.check(true) }
+// followEvents checks on each event from now on, if anything is watched. The caller holds mu.
+func (m *Monitor) followEvents() {
+	if file := m.set.watcher.file; file != nil {
+		go func() {
+			for awaitEvents(file) && m.check(noGuards, false) != inactive {
+				time.Sleep(eventPause)
+			}
+		}()
+	}
+}
 
-func (m *Monitor) check(last bool) {
+func allGuards(s *Set) []*guard { return s.guards }
+func noGuards(*Set) []*guard    { return nil }
+
+// status is what a check leaves behind.
+type status int
+
+const (
+	inactive  status = iota
+	settled          // nothing is under way
+	unsettled        // time will tell
+	changed          // the host has acted again during the check
+)
+
+// check looks at some guards, and again for as long as the host keeps changing them.
+// The poll takes over from one that cannot keep up.
+func (m *Monitor) check(pick func(*Set) []*guard, withStores bool) status {
+	result := m.checkOnce(pick, withStores)
+	for start := time.Now(); result == changed && time.Since(start) < control.CheckInterval; {
+		result = m.checkOnce(noGuards, false)
+	}
+	return result
+}
+
+func (m *Monitor) checkOnce(pick func(*Set) []*guard, withStores bool) status {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if !m.active {
-		return
+		return inactive
 	}
-	m.active = !last
-	if loss := m.set.findLoss(); loss != nil {
-		m.onLoss(*loss)
-	} else if last && m.process.ExitStatus() == control.ExitUnchecked {
-		m.onLoss(Loss{})
+	select {
+	case <-m.process.Done():
+		m.set.ended = true
+	default:
 	}
-}
-
-// Heartbeat shows PID 1 that this process is running, and gives it what it
-// needs to watch the stores while this process is suspended.
-func (m *Monitor) Heartbeat() {
-	m.sending.Lock()
-	defer m.sending.Unlock()
-	m.mu.Lock()
-	active, message := m.active, new(control.Checked)
-	if active {
-		if states := m.set.stores.states(); !slices.Equal(states, m.sent) {
-			message.Stores, m.sent = states, states
+	loss := m.set.check(pick(m.set), m.newPulse())
+	if loss == nil && withStores {
+		if filled := m.set.stores.findFilled(); filled != nil {
+			loss = &Loss{Store: filled}
 		}
 	}
-	m.mu.Unlock()
-	if active {
-		_ = m.conn.Send(message) // It fails only if the sandbox has ended.
+	switch {
+	case loss != nil:
+		m.active = false
+		m.onLoss(*loss)
+		return inactive
+	case len(m.set.changed) > 0:
+		return changed
+	case m.set.unsettled():
+		return unsettled
+	default:
+		return settled
 	}
 }
 
-// Warnings names the volatile stores that the host has uncovered, each only once.
-func (m *Monitor) Warnings() []string {
+// Check looks at everything now, and waits for the outcome of a change that is under way.
+func (m *Monitor) Check() {
+	result := m.check(allGuards, true)
+	for start, late := time.Now(), false; result >= unsettled && !late; {
+		time.Sleep(settlePause)
+		late = time.Since(start) > patience
+		result = m.check(noGuards, false)
+	}
+}
+
+// Finish makes the last check. It must follow the end of every process inside,
+// since one may have used a lost protection and exited between two checks.
+func (m *Monitor) Finish() {
+	m.finishing.Lock()
+	defer m.finishing.Unlock()
+	m.Check()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.active && m.process.ExitStatus() == control.ExitUnchecked {
+		m.onLoss(Loss{})
+	}
+	m.active = false
+}
+
+// Reported marks the changes that some command has been warned of.
+func (m *Monitor) Reported() Mark {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.set == nil {
+		return 0
+	}
+	return m.set.log.reported
+}
+
+// Warnings names the guards that the host has replaced after since, and
+// the volatile stores that it has uncovered, each of those only once.
+func (m *Monitor) Warnings(since Mark) []string {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.set == nil {
@@ -100,5 +187,5 @@ func (m *Monitor) Warnings() []string {
 	}
 	fresh := slices.DeleteFunc(m.set.survey.Stores.VolatileWarnings(), func(warning string) bool { return slices.Contains(m.warned, warning) })
 	m.warned = append(m.warned, fresh...)
-	return fresh
+	return append(m.set.log.warnings(since), fresh...)
 }

@@ -21,7 +21,7 @@ type journal struct {
 	fd   int
 }
 
-func writeJournal(dir string, paths []string) (*journal, error) {
+func newJournal(dir string) (*journal, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
@@ -36,11 +36,15 @@ func writeJournal(dir string, paths []string) (*journal, error) {
 			hostfs.Close(fd)
 			continue
 		}
-		if _, err = unix.Write(fd, []byte(strings.Join(paths, "\x00"))); err != nil {
-			return j, &os.PathError{Op: "write", Path: name, Err: err}
-		}
 		return j, nil
 	}
+}
+
+func (j *journal) add(paths []string) error {
+	if _, err := unix.Write(j.fd, []byte(strings.Join(paths, "\x00")+"\x00")); err != nil {
+		return &os.PathError{Op: "write", Path: j.path, Err: err}
+	}
+	return nil
 }
 
 func (j *journal) lock() bool {

@@ -33,9 +33,10 @@ func (s Spec) String() string { return s.Path }
 
 // Set is the placeholders that one run holds.
 type Set struct {
-	journal *journal
-	held    []held
-	links   []int // the locks on symlinks
+	journals string
+	journal  *journal
+	held     []held
+	links    []int // the locks on symlinks
 }
 
 type held struct {
@@ -48,7 +49,7 @@ type held struct {
 // or folder that has appeared meanwhile is left as it is. The Set must be
 // released even after an error.
 func Hold(journals string, specs []Spec) (*Set, error) {
-	s := &Set{}
+	s := &Set{journals: journals}
 	if len(specs) == 0 {
 		return s, nil
 	}
@@ -58,10 +59,8 @@ func Hold(journals string, specs []Spec) (*Set, error) {
 			paths = append(paths, spec.Path)
 		}
 	}
-	// On a full disk the run goes on without a journal. A placeholder that a
-	// SIGKILL then leaves is still removed by the next run that needs it.
-	var err error
-	if s.journal, err = writeJournal(journals, paths); err != nil && !errors.Is(err, unix.ENOSPC) && !errors.Is(err, unix.EDQUOT) {
+	err := s.record(paths...)
+	if err != nil {
 		return s, err
 	}
 	for _, spec := range specs {
@@ -75,6 +74,36 @@ func Hold(journals string, specs []Spec) (*Set, error) {
 		}
 	}
 	return s, nil
+}
+
+// Add makes or shares one more file or folder, while the sandbox runs.
+func (s *Set) Add(spec Spec) error {
+	if i := slices.IndexFunc(s.held, func(h held) bool { return h.path == spec.Path }); i < 0 {
+		if err := s.record(spec.Path); err != nil {
+			return err
+		}
+	} else if hostfs.StillNames(spec.Path, s.held[i].fd) {
+		return nil
+	} else {
+		hostfs.Close(s.held[i].fd)
+		s.held = slices.Delete(s.held, i, i+1)
+	}
+	return s.hold(spec)
+}
+
+// record adds to the journal. On a full disk the run goes on without: a placeholder
+// that a SIGKILL then leaves is still removed by the next run that needs it.
+func (s *Set) record(paths ...string) (err error) {
+	if s.journal == nil {
+		s.journal, err = newJournal(s.journals)
+	}
+	if err == nil {
+		err = s.journal.add(paths)
+	}
+	if errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT) {
+		return nil
+	}
+	return err
 }
 
 func (s *Set) hold(spec Spec) error {
@@ -115,7 +144,7 @@ func (s *Set) Release() {
 		hostfs.Close(fd)
 	}
 	if s.journal != nil {
-		Reclaim(path.Dir(s.journal.path)) // A dead run's placeholder may lie inside one of these.
+		Reclaim(s.journals) // A dead run's placeholder may lie inside one of these.
 		defer s.journal.discard()
 	}
 	for _, h := range slices.Backward(s.held) {
