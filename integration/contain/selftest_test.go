@@ -61,7 +61,7 @@ func TestSelftestPassesEveryPromise(t *testing.T) {
 	for _, profile := range []string{"workspace", "strict"} {
 		optional := slices.Clone(optional)
 		if !rig.HasLayers() {
-			optional = append(optional, "mounter-folder", "mounter-connection")
+			optional = append(optional, "mounter-folder", "mounter-connection", "guard-restored")
 		}
 		if profile == "strict" {
 			optional = append(optional, needCaches...)

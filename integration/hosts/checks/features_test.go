@@ -51,6 +51,12 @@ func TestFeatures(t *testing.T) {
 				airlock exec secret -c 'probe read ~/.pgpass' 2>/dev/null || echo $?; airlock stop secret 2>/dev/null || :; rm ~/.pgpass`,
 			works: "EACCES\nEACCES\n", fallback: "EACCES\n125\n",
 		},
+		"the host replaces a guarded file": {
+			can: guest.Overlays,
+			script: `echo old >.env; airlock start guard --hide .env; echo new >next; mv next .env
+				airlock exec guard -c 'probe read .env' 2>/dev/null || echo $?; airlock stop guard 2>/dev/null || :`,
+			works: "EACCES\n", fallback: "125\n",
+		},
 		"each command sees the home afresh": {
 			can: true,
 			script: `echo old >~/note; airlock start fresh; airlock exec fresh -c 'cat ~/note; probe read ~/.npm/file'

@@ -24,8 +24,8 @@ type toolFolder struct {
 // ~/.julia/dev or a clone in ~/micromamba: a write there would seem to succeed.
 var toolFolders = [...]toolFolder{
 	{paths: ".cache .local/share .local/state", movedBy: "XDG_CACHE_HOME XDG_DATA_HOME XDG_STATE_HOME"},
-	{movedBy: "PNPM_HOME pnpm_config_store_dir PNPM_CONFIG_STORE_DIR npm_config_store_dir npm_config_devdir"},
-	{paths: ".npm .yarn .bun .deno .config/yarn .config/configstore", movedBy: "npm_config_cache NPM_CONFIG_CACHE YARN_CACHE_FOLDER YARN_GLOBAL_FOLDER COREPACK_HOME BUN_INSTALL BUN_INSTALL_CACHE_DIR DENO_DIR PLAYWRIGHT_BROWSERS_PATH"},
+	{paths: ".npm .config/configstore", movedBy: "npm_config_cache NPM_CONFIG_CACHE npm_config_devdir npm_config_store_dir pnpm_config_store_dir PNPM_CONFIG_STORE_DIR PNPM_HOME"},
+	{paths: ".yarn .bun .deno .config/yarn", movedBy: "YARN_CACHE_FOLDER YARN_GLOBAL_FOLDER COREPACK_HOME BUN_INSTALL BUN_INSTALL_CACHE_DIR DENO_DIR PLAYWRIGHT_BROWSERS_PATH"},
 	{paths: ".pnpm-store .node-gyp .electron-gyp .volta .nvm/.cache", ifPresent: true},
 	{paths: "go/pkg go/bin .config/go/telemetry", movedBy: "GOPATH/pkg GOPATH/bin GOMODCACHE GOCACHE GOLANGCI_LINT_CACHE"},
 	{paths: ".cargo .rustup", movedBy: "CARGO_HOME RUSTUP_HOME SCCACHE_DIR"},

@@ -129,7 +129,7 @@ func (s *Set) mount(g *guard) error {
 	order := control.Protect{Covers: []control.Cover{s.cover(g)}}
 	folders := map[string]hostfs.ID{}
 	for _, dir := range g.anchors() {
-		if now, _ := hostfs.Lstat(dir); now.ID != s.anchored[dir] { // If it cannot be seen, the mounter fails.
+		if now, err := hostfs.Lstat(dir); err != nil || now.ID != s.anchored[dir] {
 			dest := plan.Rebase(dir, g.root.Source, g.root.Dest)
 			order.Anchors, folders[dir] = append(order.Anchors, control.Anchors{Root: dest, Folders: []string{dest}}), now.ID
 		}
@@ -161,8 +161,9 @@ func (s *Set) recordAnchors(g *guard) {
 		if _, known := s.anchored[dir]; known {
 			return
 		}
-		entry, _ := hostfs.Lstat(dir) // After a failure, it is anchored once more than needed.
-		s.anchored[dir] = entry.ID
+		if entry, err := hostfs.Lstat(dir); err == nil { // Otherwise it is anchored once more than needed.
+			s.anchored[dir] = entry.ID
+		}
 	}
 }
 

@@ -68,7 +68,7 @@ func TestDocsListExactlyTheCatalog(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	const header = "| Holds | Path | Also where these point | If the host replaces it |\n|---|---|---|---|\n"
+	const header = "| Holds | Path | Also where these point | Without layers |\n|---|---|---|---|\n"
 	hidden, redacted, moved := header, header, "| Folder | Also under |\n|---|---|\n"
 	for _, p := range &catalog {
 		variables := ""

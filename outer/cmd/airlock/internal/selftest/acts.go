@@ -82,6 +82,7 @@ func acts() map[string]func(target) error {
 
 		"read":          func(t target) error { return errorOf(os.ReadFile(t.name)) },
 		"keep-reading":  keepReading,
+		"outlast-guard": outlastGuard,
 		"read-alias":    readAlias,
 		"list":          func(t target) error { return errorOf(os.ReadDir(t.name)) },
 		"find-variable": func(t target) error { return findVariable(t.name) },

@@ -56,6 +56,18 @@ func keepReading(t target) error {
 	}
 }
 
+// outlastGuard succeeds if a file that the host has replaced stays readable.
+func outlastGuard(t target) error {
+	err := checkMounter(t)
+	if err == nil {
+		err = awaitHost()
+	}
+	for end := time.Now().Add(readFor); err == nil && time.Now().Before(end); time.Sleep(pollInterval) {
+		_, err = os.ReadFile(t.name)
+	}
+	return err
+}
+
 func checkMounter(t target) error {
 	if _, err := os.Lstat(control.MounterFolder); t.inside && errors.Is(err, os.ErrNotExist) {
 		return mootError("this sandbox has no mounter")

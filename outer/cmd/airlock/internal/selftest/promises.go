@@ -59,6 +59,7 @@ var promises = []promise{
 	// Secrets.
 	{name: "hidden-file", text: "a hidden file cannot be read", act: "read $root/work/secret"},
 	{name: "hidden-by-alias", text: "nor under a mount's other name", act: "read-alias $root/work/secret $root/alias/secret"},
+	{name: "guard-restored", text: "one that the host replaces is hidden again, and the sandbox goes on", act: "outlast-guard $root/work/secret", meanwhile: "work/secret"},
 	{name: "credential-store", text: "credential stores are hidden", act: "read $root/gnupg/key"},
 	{name: "store-replaced", text: "one in the home stays hidden when the host replaces it", act: "keep-reading $root/home/.netrc", meanwhile: "home/.netrc", home: true, unless: noLayers},
 	{name: "store-created", text: "or creates it", act: "keep-reading $root/home/.aws/credentials", meanwhile: "home/.aws/credentials", home: true, unless: noLayers},
