@@ -5,6 +5,8 @@ package home_test
 import (
 	"fmt"
 	"testing"
+
+	"github.com/airlock/airlock/integration/rig"
 )
 
 // changes are what the host does in the home, a script that shows it, and its output afterwards.
@@ -50,4 +52,18 @@ func TestRunningCommandSeesTheHostsChanges(t *testing.T) {
 			resume().OK().Quiet().Prints(change[2])
 		})
 	}
+}
+
+func TestHostsFirstUseOfAToolLeavesACommandInItsFolderAlone(t *testing.T) {
+	w := newWorld(t)
+	w.start()
+	cmd := w.Cmd("exec", "box", "-c", "cd ~/.npm; echo ready; read -r _; touch x; env pwd")
+	input, err := cmd.StdinPipe()
+	rig.Must(t, err)
+	running := w.Start(cmd)
+	w.Host("mkdir ~/.npm; echo new > ~/.npm/entry")
+	w.exec("touch ~/.npm/y").OK()
+	rig.Must(t, input.Close())
+	running.Wait().OK().Quiet().Prints(w.Home + "/.npm\n")
+	w.exec("cat ~/.npm/entry; ls ~/.npm").OK().Prints("new\nentry\nx\ny\n")
 }

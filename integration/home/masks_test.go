@@ -136,3 +136,76 @@ func TestManyScatteredFilesCanBeHidden(t *testing.T) {
 	w.Sh(read+"; ! mv part7/folder7 moved", "--hide", "**/.env").OK().Prints("10000\n0\nplain\n").Says("busy")
 	w.Sh(read).OK().Prints(fmt.Sprintf("10000\n%d\nplain\n", 10_000*len(secret)))
 }
+
+func TestNoMaskOpensTheHiddenFolderAroundIt(t *testing.T) {
+	for name, test := range map[string]struct {
+		before string
+		flags  []string
+	}{
+		"an absent name in a store":   {"true", []string{"--hide", "~/.ssh/id_rsa"}},
+		"a symlink in a store":        {`mkdir -p .kube; echo "$CANARY" > .kube/prod; ln -s prod .kube/config`, nil},
+		"a linked store in a folder":  {`echo "$CANARY" > .config/mine; mv .config/gh dotfiles; ln -s ../dotfiles/gh .config/gh`, []string{"--hide", "~/.config"}},
+		"a settings file in a folder": {`mkdir .gradle; echo "# $CANARY" > .gradle/gradle.properties`, []string{"--hide", "~/.gradle"}},
+		"settings linked to a key":    {`ln -s ~/.ssh/id_ed25519 src/project/rc; ln -sf src/project/rc .gitconfig`, nil},
+		"settings linked to others":   {`ln -s ~/.npmrc src/project/rc; ln -sf src/project/rc .gitconfig`, nil},
+		"settings linked to --hide":   {`mkdir mine; echo "$CANARY" > mine/x; ln -s ~/mine/x src/project/rc; ln -sf src/project/rc .gitconfig`, []string{"--hide", "~/mine"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t)
+			w.Host("cd; " + test.before)
+			byName := "cat ~/.ssh/id_ed25519 ~/.kube/prod ~/.config/mine ~/.gradle/gradle.properties ~/mine/x ~/.gitconfig; "
+			if seen := w.Sh(byName+readAll, test.flags...).OK().Shows("notes").Stdout; strings.Contains(seen, secret) {
+				t.Errorf("a command read the secret:\n%.2000s", seen)
+			}
+		})
+	}
+}
+
+func TestGlobHidesWhatAWiderRunCopied(t *testing.T) {
+	w := newWorld(t)
+	w.Host(`cd ~/.cache/tool; echo "$CANARY" > a.key; echo public > b.key`)
+	w.Sh("touch ~/.cache/tool/*.key").OK()
+	w.Host(`rm -r ~/.cache/tool`)
+	for _, pattern := range []string{"~/.cache/**/*.key", w.Root + "/*/.cache/tool/*.key"} {
+		w.Sh("cat ~/.cache/tool/*.key", "--hide", pattern, "--hide-except", "~/.cache/tool/b.key").OK().Prints("public\n")
+	}
+	w.Sh("cat ~/.cache/tool/*.key").OK().Shows(secret)
+
+	w.Sh("echo written > ~/.other_history", "--home", "private").OK()
+	w.Sh("cat ~/.other_history", "--home", "private").Exits(1).Prints("")
+}
+
+func TestHidingAnAbsentNameMakesNoFolder(t *testing.T) {
+	w := newWorld(t)
+	w.start("--hide", "~/later/secret", "--hide", "~/notes/x")
+	w.exec("test ! -e ~/later; cat ~/notes").OK().Prints("notes\n")
+	w.Host(`mkdir ~/later; echo "$CANARY" > ~/later/secret; echo plain > ~/later/plain`)
+	w.exec("cat ~/later/*").OK().Prints("plain\n")
+}
+
+func TestNewMatchOfAPatternIsMasked(t *testing.T) {
+	w := newWorld(t)
+	w.Host("mkdir -p ~/.config/nushell; sleep 2") // Until then, any folder counts as changed.
+	w.start()
+	w.Host(`echo "$CANARY" > ~/.config/nushell/history.sqlite3; echo plain > ~/.config/nushell/env.nu`)
+	w.exec("cat ~/.config/nushell/*").Exits(1).Prints("plain\n")
+}
+
+func TestStoreWhoseFolderReplacesAFileIsMasked(t *testing.T) {
+	w := newWorld(t)
+	w.Host("touch ~/.docker")
+	_, resume := w.pause("", "cat ~/.docker/config.json")
+	w.Host(`rm ~/.docker; mkdir ~/.docker; echo "$CANARY" > ~/.docker/config.json`)
+	resume().Exits(1).Prints("")
+}
+
+func TestStoreThatIsLinkedOffTheLayersIsReported(t *testing.T) {
+	w := newWorld(t)
+	w.start()
+	w.Host(`mkdir $OUTSIDE/kube; echo "$CANARY" > $OUTSIDE/kube/config; ln -s $OUTSIDE/kube ~/.kube`)
+	result, report := w.Report("exec", "box", "-c", "cat ~/.kube/config")
+	if result.Exits(1).Prints(""); !strings.Contains(strings.Join(report.Warnings, "\n"), "linked "+w.Home+"/.kube") {
+		t.Errorf("warnings: %q", report.Warnings)
+	}
+}

@@ -134,3 +134,16 @@ func TestCleanSaysWhatItFreed(t *testing.T) {
 	}
 	w.Sh("cat ~/.cache/tool/entry").OK().Prints("host\n")
 }
+
+func TestWorkspaceInAToolsFolderCannotSeemToWriteToAnother(t *testing.T) {
+	w := newWorld(t)
+	w.Host("mkdir -p ~/.local/share/agent/worktrees/one ~/.local/share/agent/worktrees/two")
+	w.in(w.Home + "/.local/share/agent/worktrees/one").Sh("probe write x; probe write ../two/x; probe write ~/.local/share/x").OK().Prints("ok\nEROFS\nok\n")
+}
+
+func TestRemovedSettingsStayRemoved(t *testing.T) {
+	w := newWorld(t)
+	w.Host("mkdir ~/.gradle; echo a=b > ~/.gradle/gradle.properties")
+	w.Sh("rm ~/.gradle/gradle.properties").OK()
+	w.Sh("ls -A ~/.gradle").OK().Prints("")
+}

@@ -61,7 +61,8 @@ type Refresh struct {
 
 // Mounted says that an order has been carried out.
 type Mounted struct {
-	Device uint64 // after Stack, the layer's st_dev
+	Device uint64   // after Stack, the layer's st_dev
+	Busy   []string // after Refresh, the folders that are in use, and so were not mounted again
 }
 
 func (*Stack) Kind() Kind   { return KindStack }

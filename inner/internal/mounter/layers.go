@@ -109,33 +109,37 @@ func (l *layer) install() error {
 	return nil
 }
 
-func mountWritable(folders []string) error {
+func mountWritable(folders []string) (failure error) {
 	for _, folder := range folders {
-		if err := bindOnItself(folder, permitWrites); err != nil {
-			return err
-		}
+		failure = cmp.Or(failure, bindOnItself(folder, permitWrites))
 	}
-	return nil
+	return failure
 }
 
 // refresh drops the overlays' unused dentries, with which they would go on
 // showing a file that the host has replaced, and missing one that it has made.
-func (s *server) refresh(remount []string) error {
+func (s *server) refresh(remount []string, busy *[]string) (failure error) {
+	var unmounted []string
 	for _, folder := range remount {
+		var err error = unix.EINVAL
 		// Anything else might be the host's own, and must not become writable.
-		if !slices.ContainsFunc(s.layers, func(l *layer) bool { return slices.Contains(l.Writable, folder) }) {
-			return &os.PathError{Op: "remount", Path: folder, Err: unix.EINVAL}
+		if slices.ContainsFunc(s.layers, func(l *layer) bool { return slices.Contains(l.Writable, folder) }) {
+			err = unix.Unmount(folder, unix.UMOUNT_NOFOLLOW)
 		}
-		if err := unix.Unmount(folder, unix.MNT_DETACH|unix.UMOUNT_NOFOLLOW); err != nil {
-			return &os.PathError{Op: "unmount", Path: folder, Err: err}
+		switch err {
+		case nil:
+			unmounted = append(unmounted, folder)
+		case unix.EBUSY:
+			*busy = append(*busy, folder)
+		default:
+			failure = &os.PathError{Op: "unmount", Path: folder, Err: err}
 		}
 	}
-	var failure error
 	for _, l := range s.layers {
 		// Twice, since a lookup between the two overlays' turns holds on to the lower one's entry.
 		for _, overlay := range slices.Concat(l.overlays, l.overlays) {
 			failure = cmp.Or(failure, reconfigure(overlay, l.Upper == ""))
 		}
 	}
-	return cmp.Or(mountWritable(remount), failure)
+	return cmp.Or(mountWritable(unmounted), failure)
 }

@@ -69,7 +69,7 @@ func (s *server) obey(order control.Packet, answer *control.Mounted) error {
 	case entered && order.Decode(&protect) == nil:
 		return s.protect(protect)
 	case entered && order.Decode(&refresh) == nil:
-		return s.refresh(refresh.Remount)
+		return s.refresh(refresh.Remount, &answer.Busy)
 	default:
 		return errors.New("the mounter was given an order out of turn")
 	}

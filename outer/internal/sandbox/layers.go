@@ -3,6 +3,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -32,8 +33,10 @@ type layers struct {
 	mounter *mounter.Client // nil until they are mounted, and once they are closed
 	masks   *mounter.Masks
 	// shown is what the host had on the way to each writable folder that can be mounted again.
-	shown   map[*plan.Mount][]hostfs.ID
-	failure error // of the last refresh
+	shown    map[*plan.Mount][]hostfs.ID
+	outdated []*plan.Mount // those of them that have yet to be
+	said     map[string]bool
+	unsaid   []string // warnings
 }
 
 // newLayers claims the folders that this run's writes go to.
@@ -41,7 +44,7 @@ func newLayers(ctx context.Context, surveyed *survey.Survey) (_ *layers, err err
 	if surveyed.Layers == nil {
 		return nil, nil
 	}
-	l := &layers{surveyed: surveyed.Layers, tops: surveyed.Plan.Layers(), shown: map[*plan.Mount][]hostfs.ID{}}
+	l := &layers{surveyed: surveyed.Layers, tops: surveyed.Plan.Layers(), shown: map[*plan.Mount][]hostfs.ID{}, said: map[string]bool{}}
 	if store := l.surveyed.Store; store != nil {
 		var roots []string
 		for _, top := range l.tops {
@@ -53,13 +56,16 @@ func newLayers(ctx context.Context, surveyed *survey.Survey) (_ *layers, err err
 }
 
 // stack has the mounter build the layers, and returns what the inner stage is to find.
-func (l *layers) stack(client *mounter.Client, masks *mounter.Masks) (built []control.Layer, err error) {
+func (l *layers) stack(ctx context.Context, client *mounter.Client, masks *mounter.Masks) (built []control.Layer, err error) {
 	if l == nil {
 		masks.Close()
 		return nil, nil
 	}
 	l.mounter, l.masks = client, masks
-	trees := l.surveyed.Masks()
+	trees, err := l.surveyed.Masks(ctx)
+	if err != nil {
+		return nil, err
+	}
 	for _, top := range l.tops {
 		order := control.Stack{Root: top.Dest}
 		if order.Masks, err = masks.Add(top.Dest, trees[top.Dest]); err != nil {
@@ -110,60 +116,77 @@ func (l *layers) keepFresh(done <-chan struct{}) {
 	for l != nil {
 		select {
 		case <-time.After(refreshInterval):
-			l.refresh()
+			l.update(false)
 		case <-done:
 			return
 		}
 	}
 }
 
-// refresh lets commands see the host as it is now. If it fails they see less, never more.
+// refresh lets a new command see the host as it is now.
 func (l *layers) refresh() {
-	if l == nil {
-		return
+	if l != nil {
+		l.update(true)
 	}
+}
+
+// update brings the layers up to date. If it fails commands see less, never more.
+func (l *layers) update(forNewCommand bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.mounter == nil {
 		return
 	}
-	trees := l.surveyed.NewMasks()
+	trees, uncovered, failure := l.surveyed.NewMasks()
 	for top, masks := range trees {
-		if err := l.masks.Update(top, masks); err != nil {
-			l.failure = err
-		}
+		failure = cmp.Or(failure, l.masks.Update(top, masks))
+	}
+	if trees != nil { // The masks depend on each of these folders too.
+		l.findOutdated()
 	}
 	var remount []string
-	if trees != nil { // The masks depend on each of these folders too.
-		remount = l.replacedFolders()
-	}
-	if err := l.mounter.Refresh(remount); mounter.Refused(err) {
-		l.failure = err
-	}
-}
-
-// replacedFolders returns the writable folders on the way to which the host has created or replaced one.
-func (l *layers) replacedFolders() (folders []string) {
-	for folder, was := range l.shown {
-		if now := hostIDs(folder); !slices.Equal(now, was) {
-			l.shown[folder], folders = now, append(folders, folder.Dest)
+	for _, folder := range l.outdated {
+		// It is read-only for a moment, which must not fail a command that is writing there.
+		if forNewCommand || !l.writes.HasWritten(folder.Layer().Dest, folder.Dest) {
+			remount = append(remount, folder.Dest)
 		}
 	}
-	return folders
+	busy, err := l.mounter.Refresh(remount)
+	l.outdated = slices.DeleteFunc(l.outdated, func(m *plan.Mount) bool { return slices.Contains(remount, m.Dest) && !slices.Contains(busy, m.Dest) })
+	if mounter.Refused(err) {
+		failure = err
+	}
+	if l.warn(uncovered...); failure != nil {
+		l.warn(fmt.Sprintf("commands may not have seen the host's latest changes in the home: %v", failure))
+	}
 }
 
-// warnings says, once, that a refresh has failed.
-func (l *layers) warnings() []string {
+// findOutdated notes the writable folders on the way to which the host has created or replaced one.
+func (l *layers) findOutdated() {
+	for folder, was := range l.shown {
+		if l.shown[folder] = hostIDs(folder); !slices.Equal(l.shown[folder], was) && !slices.Contains(l.outdated, folder) {
+			l.outdated = append(l.outdated, folder)
+		}
+	}
+}
+
+func (l *layers) warn(warnings ...string) {
+	for _, warning := range warnings {
+		if !l.said[warning] {
+			l.said[warning], l.unsaid = true, append(l.unsaid, warning)
+		}
+	}
+}
+
+// warnings returns those that are new.
+func (l *layers) warnings() (unsaid []string) {
 	if l == nil {
 		return nil
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	failure := l.failure
-	if l.failure = nil; failure == nil {
-		return nil
-	}
-	return []string{fmt.Sprintf("commands may not have seen the host's latest changes in the home: %v", failure)}
+	unsaid, l.unsaid = l.unsaid, nil
+	return unsaid
 }
 
 // close keeps this run's writes. Every process inside must be dead.

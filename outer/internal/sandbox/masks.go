@@ -46,5 +46,7 @@ func (s *Sandbox) makeMasks(ctx context.Context) error {
 			return err
 		}
 	}
+	// For a later run, which may need it on a full disk.
+	_ = s.spec.state.MakeMask(state.Mask{IsDir: true})
 	return nil
 }

@@ -162,7 +162,7 @@ func (s *Sandbox) sendSetup(ctx context.Context) error {
 		return ctx.Err()
 	}
 	_ = s.conn.Send(&control.Hello{Version: control.Version}) // If it has died, AwaitReady finds out why.
-	layers, err := s.runMounter()
+	layers, err := s.runMounter(ctx)
 	if err != nil {
 		return s.diagnose(err, s.stopStartTimer())
 	}
@@ -173,7 +173,7 @@ func (s *Sandbox) sendSetup(ctx context.Context) error {
 }
 
 // runMounter has the layers built while bubblewrap works, and then the mounter's share mounted.
-func (s *Sandbox) runMounter() ([]control.Layer, error) {
+func (s *Sandbox) runMounter(ctx context.Context) ([]control.Layer, error) {
 	if s.mounter == nil {
 		return nil, nil
 	}
@@ -181,7 +181,7 @@ func (s *Sandbox) runMounter() ([]control.Layer, error) {
 	masks, err := s.mounter.Greet()
 	var layers []control.Layer
 	if err == nil {
-		if layers, err = s.layers.stack(s.mounter, masks); mounter.Refused(err) {
+		if layers, err = s.layers.stack(ctx, s.mounter, masks); mounter.Refused(err) {
 			err = layersFailed{err}
 		}
 	}

@@ -102,6 +102,7 @@ func (s *surveyor) addReadsAndHides() error {
 	if err != nil {
 		return err
 	}
+	s.hideGlobs = slices.DeleteFunc(patterns, func(p glob.Pattern) bool { return !p.Collapse })
 	return s.addMatches(matches, given)
 }
 

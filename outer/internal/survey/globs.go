@@ -51,14 +51,14 @@ func (s *surveyor) addMatches(matches []glob.Match, given []pathRule) error {
 			}
 		}
 	}
-	exempt, err := s.exemptions()
-	if err != nil {
+	var err error
+	if s.exempt, err = s.exemptions(); err != nil {
 		return err
 	}
 	var hidden []string
 	for _, match := range matches {
 		w := given[match.Pattern]
-		if w.access == plan.Hide && !match.Whole && exempt(match.Path) {
+		if w.access == plan.Hide && !match.Whole && s.exempt(match.Path) {
 			continue
 		}
 		if match.Whole {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path"
 	"slices"
 	"strings"
 
@@ -51,6 +52,9 @@ func (s *surveyor) addHome() error {
 				complete = false
 			}
 		}
+	}
+	if mode == policy.HomeCaches {
+		s.protectNeighbours(s.rules[known:])
 	}
 	if len(s.rules) > known {
 		s.out.Layers = &Layers{survey: s, Store: s.layerStore()}
@@ -149,6 +153,16 @@ func (s *surveyor) addPrivateFolder(folder plan.Rule, layers []plan.Rule) error 
 	}
 	s.add(folder)
 	return nil
+}
+
+// protectNeighbours keeps the folder above the workspace read-only where that is within
+// a tool's, as an agent's worktrees are. A write to another must not seem to succeed.
+func (s *surveyor) protectNeighbours(layers []plan.Rule) {
+	dir := path.Dir(s.scope.workspace)
+	holds := func(r plan.Rule) bool { return r.Kind == plan.Private && plan.Within(dir, r.Dest) }
+	if slices.ContainsFunc(layers, holds) && !slices.ContainsFunc(layers, func(r plan.Rule) bool { return r.Dest == dir }) && s.leftToProfile(dir, false) {
+		s.add(plan.Rule{Source: dir, Access: plan.Read, IsDir: true, Rank: plan.Exception, Origin: s.profile()})
+	}
 }
 
 func (s *surveyor) layerRule(kind plan.Kind, dir string) plan.Rule {

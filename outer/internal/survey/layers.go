@@ -3,12 +3,16 @@
 package survey
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"path"
 	"slices"
 
 	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/outer/internal/state/layer"
+	"github.com/airlock/airlock/outer/internal/survey/glob"
 )
 
 // Layers knows what the plan's layers must mask, at the start and as the host changes.
@@ -17,17 +21,47 @@ type Layers struct {
 	Store *layer.Store
 
 	survey *surveyor
-	seen   []hostfs.Entry // what the last masks were made from
+	absent []string                // what the caller hides, and the host lacked at the start
+	seen   map[string]hostfs.Entry // what the last masks were made from
 }
 
-// Masks returns the masks of each layer, by its top.
-func (l *Layers) Masks() map[string]*plan.Mask { return l.build(l.survey) }
+// Masks are the masks of each layer, by its top.
+type Masks map[string]*plan.Mask
 
-// NewMasks returns them for the host as it is now, or nil if they are the same.
-// A failure to look leaves them as they are too, which hides no less.
-func (l *Layers) NewMasks() map[string]*plan.Mask {
-	if !slices.ContainsFunc(l.seen, hasChanged) {
-		return nil
+// Masks returns those to start with. The writes of earlier runs must be in the Store by now.
+func (l *Layers) Masks(ctx context.Context) (_ Masks, err error) {
+	if l.absent, err = l.absentHides(ctx); err != nil {
+		return nil, err
+	}
+	t, err := l.build(l.survey)
+	return t.trees, err
+}
+
+// absentHides returns what --hide names or matches, and has no mount: an earlier run may have copied it into a layer.
+func (l *Layers) absentHides(ctx context.Context) (names []string, err error) {
+	s := l.survey
+	names = slices.DeleteFunc(slices.Clone(s.scope.canonical.Hide), func(name string) bool { return glob.HasMeta(name) || !path.IsAbs(name) })
+	if l.Store != nil && len(s.hideGlobs) > 0 {
+		for _, top := range s.out.Plan.Layers() {
+			matches, err := glob.FindInCopy(ctx, s.hideGlobs, top.Dest, l.Store.Kept(top.Dest))
+			if err != nil {
+				return nil, err
+			}
+			for _, match := range matches {
+				if match.Whole || !s.exempt(match.Path) {
+					names = append(names, match.Path)
+				}
+			}
+		}
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return !s.out.Plan.OnLayer(name) || s.out.Plan.At(name).Access == plan.Hide }), nil
+}
+
+// NewMasks returns them for the host as it is now, or nil if they are the same, and
+// warnings about what no mask can cover. After an error they hide no less than before.
+func (l *Layers) NewMasks() (_ Masks, warnings []string, _ error) {
+	if !l.hostHasChanged() {
+		return nil, nil, nil
 	}
 	first := l.survey
 	again := newSurveyor(context.Background(), first.scope, first.options)
@@ -38,21 +72,34 @@ func (l *Layers) NewMasks() map[string]*plan.Mask {
 			again.rules = append(again.rules, r)
 		}
 	}
-	if again.guardCredentials() != nil || again.addSSHSettings() != nil || again.look.Err() != nil {
-		return nil
+	if err := cmp.Or(again.guardCredentials(), again.addSSHSettings(), again.look.Err()); err != nil {
+		return nil, nil, err
 	}
 	again.out.Plan = plan.Build(again.rules)
-	return l.build(again)
+	t, err := l.build(again)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, store := range t.uncovered {
+		warnings = append(warnings, fmt.Sprintf("the host linked %s to a place outside the layers during the run, so commands could read %s there; the next run protects it", store.Path, store.Exposes))
+	}
+	return t.trees, warnings, nil
 }
 
-func hasChanged(before hostfs.Entry) bool {
-	now, err := hostfs.Lstat(before.Path)
-	return err != nil || now.ID != before.ID || now.Changed != before.Changed
+func (l *Layers) hostHasChanged() bool {
+	for name, before := range l.seen {
+		if now, err := hostfs.Lstat(name); err != nil || now.ID != before.ID || now.Changed != before.Changed {
+			return true
+		}
+	}
+	return false
 }
 
-func (l *Layers) build(s *surveyor) map[string]*plan.Mask {
-	t := maskTrees{surveyor: s, mounted: l.survey.out.Plan, store: l.Store, trees: map[string]*plan.Mask{}, keptTops: map[string]string{}}
-	t.build()
-	l.seen = t.seen
-	return t.trees
+func (l *Layers) build(s *surveyor) (*masker, error) {
+	t := &masker{surveyor: s, maskTrees: newMaskTrees(l.survey.out.Plan, l.Store), running: s != l.survey}
+	err := t.addMasks(l.absent)
+	if err == nil {
+		l.seen = t.seen
+	}
+	return t, err
 }

@@ -3,174 +3,35 @@
 package survey
 
 import (
-	"os"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/outer/internal/state/layer"
-	"github.com/airlock/airlock/outer/internal/survey/credentials"
-	"github.com/airlock/airlock/outer/internal/survey/glob"
 )
 
-// maskTrees builds the masks of each layer. Every name at which a credential
-// store is or may appear gets one, so that nothing the host does can uncover it.
+// maskTrees holds the masks of each layer while they are put together. A name keeps its first mask.
 type maskTrees struct {
-	*surveyor            // which has just looked at the stores
-	mounted   *plan.Plan // what the sandbox was started with
-	store     *layer.Store
+	mounted *plan.Plan // what the sandbox was started with
+	store   *layer.Store
 
-	trees    map[string]*plan.Mask
-	seen     []hostfs.Entry
+	trees    map[string]*plan.Mask   // by the layer's top
+	seen     map[string]hostfs.Entry // the host's paths on which they depend
 	keptTops map[string]string
 }
 
-// build goes from what matters most, since a name keeps its first mask.
-func (t *maskTrees) build() {
-	for _, top := range t.mounted.Layers() {
+func newMaskTrees(mounted *plan.Plan, store *layer.Store) *maskTrees {
+	t := &maskTrees{mounted: mounted, store: store, trees: map[string]*plan.Mask{}, seen: map[string]hostfs.Entry{}, keptTops: map[string]string{}}
+	for _, top := range mounted.Layers() {
 		t.trees[top.Dest] = plan.NewFolderMask(plan.MaskParent, 0o700)
 		t.note(top.Dest)
 	}
-	for _, name := range t.scope.canonical.Hide {
-		if entry, err := hostfs.Lstat(name); err == nil && !entry.Exists && !glob.HasMeta(name) && path.IsAbs(name) {
-			t.put(name, &plan.Mask{Type: plan.MaskAbsent}) // An earlier run may have copied it into the layer.
-		}
-	}
-	for _, store := range t.out.Stores.found {
-		t.maskWay(store)
-	}
-	for _, m := range t.out.Plan.Mounts {
-		if m.IsMask() && m.Layer() != nil {
-			t.maskRule(m)
-		}
-	}
-	for _, top := range t.mounted.Layers() {
-		private, others := top.Parts()
-		for _, m := range slices.Concat(private, others) {
-			t.addMountPoint(m)
-		}
-	}
-	for _, folder := range t.out.Stores.listed {
-		t.copyLinks(folder.links)
-	}
-	for i := range t.out.Stores.Unmasked {
-		t.maskUnmasked(&t.out.Stores.Unmasked[i])
-	}
-}
-
-// maskWay sees to what leads to a store that is there.
-func (t *maskTrees) maskWay(store credentials.Store) {
-	entry, err := hostfs.Lookup(store.Path)
-	if t.scope.granted(entry.Path) {
-		return
-	}
-	t.copyLinks(entry.Links)
-	if err != nil { // Where a layer takes writes, a command can open up a closed folder.
-		t.put(nearestParent(entry.Path).Path, plan.NewFolderMask(plan.MaskFolder, 0))
-	} else if kept := t.keptSettings(store, entry.Path); kept != nil {
-		t.put(entry.Path, kept)
-	}
-}
-
-// copyLinks keeps symlinks as they are, lest the host put a store in the place of one.
-func (t *maskTrees) copyLinks(links []string) {
-	for _, link := range links {
-		if target, err := os.Readlink(link); err == nil {
-			t.put(link, &plan.Mask{Type: plan.MaskSymlink, Content: target})
-		}
-	}
-}
-
-func (t *maskTrees) maskRule(m *plan.Mount) {
-	switch {
-	case m.Access == plan.Redact:
-		t.note(m.Source)
-		t.put(m.Dest, &plan.Mask{Type: plan.MaskFile, Mode: 0o600, Content: m.Content})
-	case !m.IsDir:
-		t.put(m.Dest, &plan.Mask{Type: plan.MaskFile})
-	case len(m.Children) == 0:
-		t.put(m.Dest, plan.NewFolderMask(plan.MaskFolder, 0))
-	default:
-		t.note(m.Source)
-		t.put(m.Dest, plan.NewFolderMask(plan.MaskFolder, passable))
-		for _, name := range DeniedNames(m) {
-			t.put(m.Dest+"/"+name, &plan.Mask{Type: plan.MaskFile})
-		}
-	}
+	return t
 }
 
 // passable is the mode of a hidden folder with something shown in it.
 const passable = 0o100
-
-// addMountPoint makes sure of one, whatever the host and earlier runs have there.
-func (t *maskTrees) addMountPoint(m *plan.Mount) {
-	switch {
-	case m.Empty:
-		t.put(m.Dest, plan.NewFolderMask(plan.MaskFolder, 0o700))
-	case m.Kind == plan.Private:
-		t.put(m.Dest, t.parent(m.Dest))
-	case m.IsDir:
-		t.put(m.Dest, plan.NewFolderMask(plan.MaskFolder, 0))
-	default:
-		t.put(m.Dest, &plan.Mask{Type: plan.MaskFile})
-	}
-}
-
-// maskUnmasked masks a store that has no rule, since there is nothing in it to hide yet.
-func (t *maskTrees) maskUnmasked(u *UnmaskedStore) {
-	name := u.Canonical()
-	if u.IsPattern() || u.wasMasked() || t.scope.granted(name) {
-		return
-	}
-	mask := t.keptSettings(u.Store, name)
-	if mask == nil && u.Redact != nil && u.folder == nil && t.mounted.OnLayer(name) {
-		mask = redactedCopy(u.Store, name, t.note(name).Mode)
-	}
-	if mask != nil {
-		t.put(name, mask)
-	} else if u.folder != nil {
-		t.putAbsent(u.folder.canonical, name)
-	} else {
-		t.putAbsent(nearestParent(name).Path, name)
-	}
-}
-
-// keptSettings returns the version of a settings file that an earlier run has written, if one has.
-func (t *maskTrees) keptSettings(store credentials.Store, canonical string) *plan.Mask {
-	if store.Redact == nil || t.mounted.At(canonical).Access == plan.Hide {
-		return nil
-	}
-	return redactedCopy(store, t.kept(canonical), 0o600)
-}
-
-// kept returns where earlier runs' writes to a name are, or "" if it takes none.
-func (t *maskTrees) kept(canonical string) string {
-	on := t.mounted.MountAt(canonical)
-	if on.Maker == plan.ByName {
-		on = on.Parent
-	}
-	if on.Kind != plan.Private {
-		return ""
-	}
-	top := on.Layer().Dest
-	if t.keptTops[top] == "" {
-		t.keptTops[top] = t.store.Kept(top)
-	}
-	return plan.Rebase(canonical, top, t.keptTops[top])
-}
-
-func redactedCopy(store credentials.Store, file string, mode uint32) *plan.Mask {
-	if file == "" {
-		return nil
-	}
-	text, err := hostfs.ReadSmall(file)
-	if err != nil {
-		return nil
-	}
-	return &plan.Mask{Type: plan.MaskFile, Mode: mode & 0o777, Content: string(store.Redact(text))}
-}
 
 // put gives a name its mask, unless it has one or is on no layer.
 func (t *maskTrees) put(name string, mask *plan.Mask) {
@@ -189,7 +50,7 @@ func (t *maskTrees) putAbsent(dir, name string) {
 		part, _, _ := strings.Cut(strings.TrimPrefix(name[len(dir):], "/"), "/")
 		if dir = strings.TrimSuffix(dir, "/") + "/" + part; folder.Children[part] == nil {
 			folder.Children[part] = &plan.Mask{Type: plan.MaskAbsent}
-			if dir != name && t.keepsFolder(dir) {
+			if dir != name && t.keptEntry(dir).IsDir() {
 				folder.Children[part] = plan.NewFolderMask(plan.MaskParent, 0o700)
 			}
 		}
@@ -197,13 +58,30 @@ func (t *maskTrees) putAbsent(dir, name string) {
 	}
 }
 
-func (t *maskTrees) keepsFolder(dir string) bool {
-	kept := t.kept(dir)
-	if kept == "" {
-		return false
+// keptEntry describes what earlier runs have left at a name.
+func (t *maskTrees) keptEntry(canonical string) hostfs.Entry {
+	if kept := t.kept(canonical); kept != "" {
+		if entry, err := hostfs.Lstat(kept); err == nil {
+			return entry
+		}
 	}
-	entry, err := hostfs.Lstat(kept)
-	return err == nil && entry.IsDir()
+	return hostfs.Entry{}
+}
+
+// kept returns where earlier runs' writes to a name are, or "" if it takes none.
+func (t *maskTrees) kept(canonical string) string {
+	on := t.mounted.MountAt(canonical)
+	if on.Maker == plan.ByName {
+		on = on.Parent
+	}
+	if on.Kind != plan.Private {
+		return ""
+	}
+	top := on.Layer().Dest
+	if t.keptTops[top] == "" {
+		t.keptTops[top] = t.store.Kept(top)
+	}
+	return plan.Rebase(canonical, top, t.keptTops[top])
 }
 
 // isBelowTop reports whether a name is an entry of one of a layer's folders.
@@ -221,8 +99,8 @@ func (t *maskTrees) folder(dir string) *plan.Mask {
 	case above.Children[name] != nil:
 	case above.Type == plan.MaskFolder:
 		above.Children[name] = plan.NewFolderMask(plan.MaskFolder, passable)
-	case t.note(dir).IsRegular():
-		return nil
+	case t.note(dir).IsRegular(): // The host may put a folder in its place.
+		above.Children[name] = &plan.Mask{Type: plan.MaskFile}
 	default:
 		above.Children[name] = t.parent(dir)
 	}
@@ -245,35 +123,27 @@ func (t *maskTrees) parent(dir string) *plan.Mask {
 	}
 }
 
-// note looks at a host path on which the masks depend.
-func (t *maskTrees) note(canonical string) hostfs.Entry {
-	if last := len(t.seen) - 1; last < 0 || t.seen[last].Path != canonical {
-		entry, err := hostfs.Lstat(canonical)
-		if err != nil {
-			entry = hostfs.Entry{} // It counts as absent, and as changed.
+// covers reports whether a name shows nothing of the host's.
+func (t *maskTrees) covers(top, name string) bool {
+	mask := t.trees[top]
+	for part := range strings.SplitSeq(name[len(top)+1:], "/") {
+		if mask = mask.Children[part]; mask == nil || mask.Type != plan.MaskParent {
+			break
 		}
-		entry.Path, entry.Changed = canonical, stableCtime(entry)
-		t.seen = append(t.seen, entry)
 	}
-	return t.seen[len(t.seen)-1]
+	return mask != nil && mask.Type != plan.MaskParent
 }
 
-// DeniedNames returns the other files of a hidden folder in which Airlock shows
-// something unasked, so that opening them still fails with EACCES, not ENOENT.
-func DeniedNames(m *plan.Mount) (names []string) {
-	if len(m.Children) == 0 || slices.ContainsFunc(m.Children, func(child *plan.Mount) bool { return !child.Unwatched }) {
-		return nil
-	}
-	entries, err := hostfs.ReadDir(m.Source, 100)
-	if err != nil {
-		return nil // They are hidden all the same.
-	}
-	for _, entry := range entries {
-		shown := func(child *plan.Mount) bool { return child.Dest == m.Dest+"/"+entry.Name() }
-		if entry.Type().IsRegular() && !slices.ContainsFunc(m.Children, shown) {
-			names = append(names, entry.Name())
+// note looks at a host path on which the masks depend.
+func (t *maskTrees) note(canonical string) hostfs.Entry {
+	entry, known := t.seen[canonical]
+	if !known {
+		var err error
+		if entry, err = hostfs.Lstat(canonical); err != nil {
+			entry = hostfs.Entry{Path: canonical} // It counts as absent, and as changed.
 		}
+		entry.Changed = stableCtime(entry)
+		t.seen[canonical] = entry
 	}
-	slices.Sort(names)
-	return names
+	return entry
 }

@@ -3,7 +3,6 @@
 package survey
 
 import (
-	"fmt"
 	"path"
 	"slices"
 
@@ -94,9 +93,9 @@ func (s *Stores) VolatileWarnings() (warnings []string) {
 		}
 		for _, store := range stores {
 			if s.nowReadable(UnmaskedStore{Store: store, masked: u.masked}) {
-				warnings = append(warnings, fmt.Sprintf("the host wrote %s during the run, so commands could read %s there; the next run protects it", store.Path, store.Exposes))
+				warnings = addLine(warnings, "the host wrote %s during the run, so commands could read %s there; the next run protects it", store.Path, store.Exposes)
 			} else if u.IsPattern() && s.appearedOnLayer(store) {
-				warnings = append(warnings, fmt.Sprintf("the host made %s during the run, so commands could read %s there for up to a second", store.Path, store.Exposes))
+				warnings = addLine(warnings, "the host made %s during the run, so commands could read %s there for up to a second", store.Path, store.Exposes)
 			}
 		}
 	}

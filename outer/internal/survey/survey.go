@@ -22,6 +22,7 @@ import (
 	"github.com/airlock/airlock/outer/internal/state"
 	"github.com/airlock/airlock/outer/internal/state/toolcache"
 	"github.com/airlock/airlock/outer/internal/survey/git"
+	"github.com/airlock/airlock/outer/internal/survey/glob"
 	"github.com/airlock/airlock/outer/internal/trust"
 	"github.com/airlock/airlock/shared/mountinfo"
 )
@@ -96,6 +97,9 @@ type surveyor struct {
 	mounts []mountinfo.Mount // the host's
 	git    *git.Finder
 	out    *Survey
+	// hideGlobs are the patterns of --hide, and exempt tells the matches that --hide-except names.
+	hideGlobs []glob.Pattern
+	exempt    func(match string) bool
 	// enclosed says that the workspace's repository lies above it.
 	enclosed bool
 }

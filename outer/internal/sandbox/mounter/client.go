@@ -78,10 +78,10 @@ func (c *Client) Protect(order control.Protect) error {
 	return err
 }
 
-// Refresh lets the layers show what the host has changed.
-func (c *Client) Refresh(remount []string) error {
-	_, err := c.order(&control.Refresh{Remount: remount})
-	return err
+// Refresh lets the layers show what the host has changed. It returns the folders that were too busy to mount again.
+func (c *Client) Refresh(remount []string) (busy []string, err error) {
+	answer, err := c.order(&control.Refresh{Remount: remount})
+	return answer.Busy, err
 }
 
 func (c *Client) order(order control.Message, fds ...int) (answer control.Mounted, err error) {

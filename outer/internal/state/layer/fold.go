@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -128,7 +129,7 @@ func (f *folding) mergeTarget(upper *tree.Cursor, name string) (*tree.Cursor, er
 	}
 	kept, err := tree.Open(f.kept.FD, name)
 	if isNoFolder(err) { // That hid the host's folder, which must stay hidden.
-		return nil, unix.Fsetxattr(upper.FD, opaqueAttr, []byte("y"), 0)
+		return nil, setAttr(upper, opaqueAttr, "y", 0)
 	}
 	return kept, tree.UnlessGone(err)
 }
@@ -136,10 +137,29 @@ func (f *folding) mergeTarget(upper *tree.Cursor, name string) (*tree.Cursor, er
 // allowWhiteouts marks a folder as copied up. Without that, where the host has
 // no such folder, overlayfs would list its whiteouts as entries.
 func allowWhiteouts(kept *tree.Cursor) error {
-	if err := unix.Fsetxattr(kept.FD, originAttr, nil, unix.XATTR_CREATE); err != unix.EEXIST && err != unix.ENOTSUP {
+	if err := setAttr(kept, originAttr, "", unix.XATTR_CREATE); err != unix.EEXIST && err != unix.ENOTSUP {
 		return err
 	}
 	return nil
+}
+
+// setAttr sets one of overlayfs's attributes. A command may have used up the room for them with its own, which then go.
+func setAttr(folder *tree.Cursor, name, value string, flags int) error {
+	err := unix.Fsetxattr(folder.FD, name, []byte(value), flags)
+	if err != unix.ENOSPC {
+		return err
+	}
+	names := make([]byte, 1<<16) // XATTR_LIST_MAX
+	n, err := unix.Flistxattr(folder.FD, names)
+	if err != nil {
+		return err
+	}
+	for other := range strings.SplitSeq(string(names[:n]), "\x00") {
+		if strings.HasPrefix(other, "user.") && other != opaqueAttr && other != originAttr {
+			err = cmp.Or(err, unix.Fremovexattr(folder.FD, other))
+		}
+	}
+	return cmp.Or(err, unix.Fsetxattr(folder.FD, name, []byte(value), flags))
 }
 
 // moveFile moves anything but a folder, whiteouts included.

@@ -5,6 +5,7 @@ package layer
 import (
 	"context"
 	"fmt"
+	"os"
 	"slices"
 	"strconv"
 	"time"
@@ -106,6 +107,12 @@ func (r *Run) claim(live []string) (err error) {
 
 // Folders returns the folders of a root that was given to Begin.
 func (r *Run) Folders(root string) Folders { return r.folders[root] }
+
+// HasWritten reports whether this run has changed anything in a folder below a root.
+func (r *Run) HasWritten(root, dir string) bool {
+	_, err := os.Lstat(r.folders[root].Upper + dir[len(root):])
+	return err == nil
+}
 
 // End folds this run's writes into the kept layers, and releases the store.
 // Call it once every process inside is dead. What it fails to fold, the next

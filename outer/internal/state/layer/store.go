@@ -48,6 +48,9 @@ type Store struct {
 // Kept returns the kept layer's folder for a root: ROOT/a/b is kept at Kept(root)/a/b.
 func (s Store) Kept(root string) string { return s.Dir + "/" + keptName + "/" + state.Digest(root) }
 
+// IsWhiteout reports whether an entry of a kept layer stands for something that a run has removed.
+func IsWhiteout(kept hostfs.Entry) bool { return kept.Mode&unix.S_IFMT == unix.S_IFCHR }
+
 // folder is an open folder of the store's own structure. Its path is for messages and mounts.
 type folder struct {
 	*tree.Cursor

@@ -143,13 +143,14 @@ var catalog = [...]Place{
 	{Exposes: "your editors' logins and chats", Kind: Volatile, paths: []string{
 		".config/Code/User/globalStorage/state.vscdb*", ".config/Cursor/User/globalStorage/state.vscdb*",
 		".config/Windsurf/User/globalStorage/state.vscdb*",
+		".config/Code/User/globalStorage/state.vscdb", ".config/Cursor/User/globalStorage/state.vscdb", ".config/Windsurf/User/globalStorage/state.vscdb",
 	}},
 
 	// Histories.
 	{Exposes: "your shell and database histories", Kind: History, paths: []string{".*_history", ".bash_history", ".zsh_history", ".python_history", ".node_repl_history", ".psql_history", ".mysql_history", ".sqlite_history", ".rediscli_history", ".psql_history-*", ".history", ".histfile", ".zhistory", ".dbshell", ".mycli-history"}, movedBy: "HISTFILE ZDOTDIR/.zsh_history PSQL_HISTORY MYSQL_HISTFILE SQLITE_HISTORY REDISCLI_HISTFILE NODE_REPL_HISTORY PYTHON_HISTORY"},
 	{Exposes: "your shell histories", Kind: History, paths: []string{
 		".local/share/fish/fish_history", ".local/state/zsh/history", ".local/state/bash/history", ".config/zsh/.zsh_history",
-		".config/nushell/history*", ".local/share/powershell/PSReadLine", ".local/share/atuin", ".local/share/mcfly",
+		".config/nushell/history*", ".config/nushell/history.txt", ".local/share/powershell/PSReadLine", ".local/share/atuin", ".local/share/mcfly",
 	}},
 	{Exposes: "your database histories", Kind: History, paths: []string{
 		".mongodb/mongosh", ".config/pgcli/history", ".config/litecli/history", ".cassandra/cqlsh_history", ".snowsql/history",
@@ -163,7 +164,7 @@ var catalog = [...]Place{
 	}},
 	{Exposes: "your agents' transcripts", Kind: History, paths: []string{
 		".gemini/tmp", ".gemini/history", ".qwen/tmp", ".qwen/projects", ".local/share/opencode/storage", ".local/share/opencode/log",
-		".local/share/opencode/opencode.db*", ".cursor/chats", ".cursor/projects", ".codeium/windsurf/cascade",
+		".local/share/opencode/opencode.db*", ".local/share/opencode/opencode.db", ".cursor/chats", ".cursor/projects", ".codeium/windsurf/cascade",
 		".local/share/goose/sessions", ".continue/sessions", ".factory/sessions", ".pi/agent/sessions",
 	}},
 

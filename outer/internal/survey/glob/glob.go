@@ -44,6 +44,27 @@ func Find(ctx context.Context, patterns []Pattern) ([]Match, error) {
 	return find(ctx, patterns, maxEntries)
 }
 
+// FindInCopy returns what the patterns would match below the folder original, if that held what duplicate does.
+func FindInCopy(ctx context.Context, patterns []Pattern, original, duplicate string) ([]Match, error) {
+	steps, err := compile(patterns)
+	if err != nil {
+		return nil, err
+	}
+	current := steps.start()
+	for name := range strings.SplitSeq(original[1:], "/") {
+		_, current = steps.partition(steps.advance(current, name, true), step.isDone)
+	}
+	w := walk{ctx: ctx, patterns: patterns, matcher: steps, limit: maxEntries, route: strings.Split(duplicate[1:], "/")}
+	if len(current) > 0 {
+		err = w.enter(entry{}, current)
+	}
+	var matches []Match
+	for _, h := range w.hits { // Not collapsed: original may hold more than the matches.
+		matches = append(matches, Match{Path: original + h.path()[len(duplicate):], Pattern: h.pattern, Link: h.link, Whole: h.whole})
+	}
+	return matches, err
+}
+
 func find(ctx context.Context, patterns []Pattern, limit int) ([]Match, error) {
 	if len(patterns) == 0 {
 		return nil, nil

@@ -33,7 +33,8 @@ type walk struct {
 	ctx      context.Context
 	patterns []Pattern
 	matcher  matcher
-	limit    int // of entries
+	limit    int      // of entries
+	route    []string // the folders still to be entered before the search begins
 
 	entries int
 	hits    []hit
@@ -47,6 +48,11 @@ func (w *walk) enter(e entry, current state) error {
 	}
 	file := os.NewFile(uintptr(f.fd), f.path)
 	defer file.Close()
+	if len(w.route) > 0 {
+		next := entry{f, w.route[0]}
+		w.route = w.route[1:]
+		return w.enter(next, current)
+	}
 
 	switch _, err := f.typeOf("."); {
 	case denied(err) && f.ownedByOther():
