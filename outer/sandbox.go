@@ -66,6 +66,10 @@ func (s *Sandbox) Stop() error { return typed(s.backend.Stop()) }
 // unless it was stopped or idle.
 func (s *Sandbox) Wait() error { return typed(s.backend.Wait()) }
 
+// Warnings says what the host's changes may have exposed since the last
+// command's [Result]. Call it after Stop or Wait.
+func (s *Sandbox) Warnings() []string { return s.backend.Unreported() }
+
 // List describes this user's named sandboxes.
 func List() ([]Listing, error) {
 	listings, err := list()

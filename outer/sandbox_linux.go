@@ -26,6 +26,7 @@ type backend interface {
 	Allow(policy.Policy) error
 	Stop() error
 	Wait() error
+	Unreported() []string
 	// Roots lists where the sandbox can write.
 	Roots() []string
 }

@@ -21,6 +21,7 @@ type backend interface {
 	Allow(policy.Policy) error
 	Stop() error
 	Wait() error
+	Unreported() []string
 }
 
 type run struct{ began time.Time }

@@ -47,6 +47,11 @@ func TestMountsBeneathAFolderThatCannotBeListed(t *testing.T) {
 				w.Finish(cmd).OK().Prints(want).Quiet()
 			}
 
+			// The mounter covers a name in such a folder. Bubblewrap has to empty the folder.
+			refused, beside := "EACCES", "ok"
+			if !rig.HasLayers() {
+				refused, beside = "ENOENT", "ENOENT"
+			}
 			expect(`
 				write new ok
 				write .git/config EROFS
@@ -56,14 +61,14 @@ func TestMountsBeneathAFolderThatCannotBeListed(t *testing.T) {
 				list ~/.cache/airlock EACCES
 				read ../free ok
 				read $OUTSIDE/notes/secret ok
-				unix `+runtime+` ENOENT`, "--unix-sockets any --hide a/b/.env")
+				unix `+runtime+` `+refused, "--unix-sockets any --hide a/b/.env")
 			expect("unix "+runtime+" ok", "--allow-socket "+runtime)
-			expect("unix "+other+" ok\nunix "+runtime+" ENOENT", "--allow-socket "+other)
-			expect("read $OUTSIDE/notes/secret ENOENT\nread ../free ok", "--hide ../outside/notes/secret")
+			expect("unix "+other+" ok\nunix "+runtime+" "+refused, "--allow-socket "+other)
+			expect("read $OUTSIDE/notes/secret "+refused+"\nread ../free ok", "--hide ../outside/notes/secret")
 			expect("write ~/new ok\nread ~/.ssh/key EACCES", "--write ~")
-			// Two such folders, one in the other: the outer one is emptied, but for the grants and the home.
+			// Two such folders, one in the other: bubblewrap empties the outer one, but for the grants and the home.
 			w.Host("chown " + user.owner + " $OUTSIDE; chmod 711 $OUTSIDE")
-			expect("list ~ ok\nread ~/.ssh/key EACCES\nwrite new ok\nread ../free ENOENT\nunix "+runtime+" ENOENT", "--unix-sockets any")
+			expect("list ~ ok\nread ~/.ssh/key EACCES\nwrite new ok\nread ../free "+beside+"\nunix "+runtime+" "+refused, "--unix-sockets any")
 		})
 	}
 }

@@ -76,6 +76,13 @@ var hostActs = map[string]hostAct{
 	"git submodule update": {
 		host: "git submodule -q deinit -f lib; git submodule -q update --init", holds: readOnly("lib/.git") + " && " + readOnly(".git/modules/lib/config"), warning: "/lib/.git was",
 	},
+	"git submodule deinit": {
+		host: "git submodule -q deinit -f lib", holds: readOnly("lib"), after: "! mkdir lib/.git && ! mv lib moved", warning: "/lib lost its .git",
+	},
+	"a submodule is removed": {host: "rm -rf lib", holds: readOnly("lib"), after: "! mkdir lib/.git", warning: "/lib lost its .git"},
+	"settings are written slowly": {
+		host: "exec >n; mv n .mcp.json; sleep 2.5; echo 2", holds: readOnly(".mcp.json"), after: "grep 2 .mcp.json", warning: "/.mcp.json was replaced",
+	},
 	"the hooks are removed": {host: "rm -r .git/hooks", holds: "[ ! -w .git ] || " + readOnly(".git/hooks"), warning: "a placeholder took its place", onlyCommit: true},
 	"an include is removed": {host: "rm local.gitconfig", holds: readOnly("local.gitconfig"), warning: "a placeholder took its place"},
 }
@@ -160,4 +167,38 @@ func TestEachCommandOfASandboxThatStaysUpIsWarnedOnce(t *testing.T) {
 	w.Run("exec", "box", "--", "probe", "read", ".env").Prints("EACCES\n").Says(warning)
 	w.Run("exec", "box", "--", "touch", "done").OK().Quiet()
 	running.Wait().OK().Says(warning)
+}
+
+func TestWhatACommandMayHavePlantedIsToldAtOnce(t *testing.T) {
+	t.Parallel()
+	rig.OnlyLayers(t)
+	w := rig.New(t)
+	w.Write("guarded", "old")
+	log := w.Outside + "/log"
+	cmd := w.Cmd("run", "--read", "guarded", "-c", "echo ready; until [ -e go ]; do sleep 0.02; done; echo mine >guarded; until grep -q 'made again' "+log+"; do sleep 0.02; done")
+	cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", `exec "$@" 2>` + log, "sh", cmd.Path}, cmd.Args[1:]...)
+	run := w.Start(cmd)
+	w.Host("rm guarded; sleep 0.5; touch go")
+	run.Wait().OK()
+	if said := w.Read(log); strings.Count(said, "made again") != 1 {
+		t.Errorf("it said %q", said)
+	}
+}
+
+func TestWarningsAfterTheLastCommandAreKept(t *testing.T) {
+	t.Parallel()
+	rig.OnlyLayers(t)
+	const warning = "/.env was replaced"
+	w := rig.New(t)
+	w.Write(".env", "old")
+	w.Run("start", "box", "--hide", ".env").OK()
+	w.Host("echo new >n; mv n .env")
+	w.Run("stop", "box").OK().Says("warning: ", warning)
+	w.Run("exec", "box", "--", "true").Exits(125).Says("there is no sandbox")
+
+	w.Run("start", "idle", "--hide", ".env", "--idle-timeout", "3s").OK()
+	w.Host("echo new >n; mv n .env")
+	rig.Eventually(t, "it has ended", func() bool { return strings.Contains(w.Run("list").Stdout, "dead") })
+	w.Run("exec", "idle", "--", "true").Exits(125).Says(warning)
+	w.Run("stop", "idle").OK().Says(warning)
 }

@@ -19,9 +19,9 @@ import (
 // suspendedRun is a run whose airlock is stopped, and whose command waits for a line.
 type suspendedRun struct {
 	*rig.Running
-	world *rig.World
-	input io.WriteCloser
-	pid1  int
+	world         *rig.World
+	input         io.WriteCloser
+	pid1, command int
 }
 
 // suspend keeps airlock from polling, so that no test here depends on when it does.
@@ -32,6 +32,14 @@ func suspend(t *testing.T, script string, flags ...string) suspendedRun {
 
 // suspendAfter lets the host act while airlock still runs.
 func suspendAfter(t *testing.T, host, script string, flags ...string) suspendedRun {
+	t.Helper()
+	r := suspendAll(t, host, script, flags...)
+	rig.Must(t, unix.Kill(r.command, unix.SIGCONT)) // As a timer of its own could.
+	return r
+}
+
+// suspendAll leaves the command stopped too, as Ctrl-Z does.
+func suspendAll(t *testing.T, host, script string, flags ...string) suspendedRun {
 	t.Helper()
 	t.Parallel()
 	w := rig.New(t)
@@ -52,8 +60,7 @@ func suspendAfter(t *testing.T, host, script string, flags ...string) suspendedR
 	rig.Must(t, run.Process.Signal(unix.SIGTSTP))
 	rig.Eventually(t, "airlock has stopped", func() bool { return rig.ProcessState(run.Process.Pid) == "T" })
 	rig.Eventually(t, "the command has stopped", func() bool { return rig.ProcessState(inside[2]) == "T" })
-	rig.Must(t, unix.Kill(inside[2], unix.SIGCONT)) // As a timer of its own could.
-	return suspendedRun{run, w, input, inside[1]}
+	return suspendedRun{run, w, input, inside[1], inside[2]}
 }
 
 func hasMounter() bool { return rig.Current() != rig.OldKernel }
@@ -131,7 +138,7 @@ func TestNothingRunsOnWhileAirlockIsSuspended(t *testing.T) {
 		}
 		for _, flags := range [][]string{nil, {"--no-proc"}} {
 			t.Run(name+strings.Join(flags, ""), func(t *testing.T) {
-				r := suspend(t, loss.command+"; sleep 300", flags...)
+				r := suspend(t, loss.command+"; while sleep 0.05; do :; done", flags...)
 				r.world.Host(loss.host)
 				rig.Must(t, r.input.Close())
 				r.isStoppedFor(loss.cause)
@@ -150,6 +157,42 @@ func TestWhatWasRestoredOrIsGoneOutlastsASuspension(t *testing.T) {
 	rig.Must(t, r.input.Close())
 	result, _ := r.finish()
 	result.OK().Prints("EACCES\nEROFS\n").Says("/.env was replaced", "/guarded was replaced")
+}
+
+func TestTheHostMaySaveWhileAllIsSuspended(t *testing.T) {
+	if !hasMounter() {
+		t.Skip("only the mounter restores a guard")
+	}
+	r := suspendAll(t, ":", "probe read .env; probe write guarded")
+	// The sleep outlasts the silence after which PID 1 looks for itself.
+	r.world.Host("echo new >new; mv new .env; echo new >new; mv new guarded; sleep 1")
+	rig.Must(t, r.input.Close())
+	rig.Must(t, r.Process.Signal(unix.SIGCONT))
+	r.Wait().OK().Prints("EACCES\nEROFS\n").Says("/.env was replaced", "/guarded was replaced")
+}
+
+func TestAFolderThatCannotBeWatchedStopsTheSandbox(t *testing.T) {
+	t.Parallel()
+	if !hasMounter() || rig.IsRoot() {
+		t.Skip("this needs the mounter, and a user whom a mode bars")
+	}
+	for _, mode := range []string{"0", "300"} {
+		w := rig.New(t)
+		w.Write("sub/.env", "old")
+		run := w.Start(w.Cmd("run", "--hide", "sub/.env", "-c", "echo ready; until [ -e go ]; do sleep 0.02; done; mkdir -m "+mode+" sub; sleep 300"))
+		w.Host("rm -r sub; sleep 0.3; touch go")
+		run.Wait().Exits(125).Says("/sub/.env", "the sandbox was stopped")
+	}
+}
+
+func TestAnotherFolderInTheHomesPlaceStopsTheSandbox(t *testing.T) {
+	t.Parallel()
+	rig.OnlyLayers(t)
+	w := rig.New(t)
+	w.Write(w.Home+"/.aws/credentials", "old")
+	run := w.Start(w.Cmd("run", "--workspace", w.Outside, "-c", "echo ready; sleep 300"))
+	w.Host(`mv "$HOME" "$HOME.old"; mkdir -p ~/.aws; echo new >~/.aws/credentials`)
+	run.Wait().Exits(125).Says(w.Home, "the sandbox was stopped")
 }
 
 // The command acts while airlock is stopped, and so always wins the race.

@@ -33,7 +33,7 @@ func TestTheHintOfADeadSandboxKeepsItsPolicy(t *testing.T) {
 	t.Parallel()
 	for name, end := range map[string]func(box){
 		"killed":     box.killServer,
-		"guard lost": func(b box) { b.Host("echo secret >new; mv new notes") },
+		"guard lost": func(b box) { b.Host("echo secret >new; ln -sf new notes") },
 		"failed start": func(b box) {
 			b.killServer()
 			b.Run("start", "--write", "missing", "box").Refused("missing")
@@ -141,7 +141,7 @@ func TestALostGuardIsNoticedAsAnExecEnds(t *testing.T) {
 	b := box{rig.New(t)}
 	b.Write(".env", "old")
 	b.start("--hide", ".env")
-	running := b.background("echo ready; until mv .env loot 2>/dev/null; do :; done")
-	b.Host("echo new >new; mv new .env")
+	running := b.background("echo ready; until [ -L .env ]; do :; done")
+	b.Host("echo new >new; ln -sf new .env")
 	running.Wait().Exits(125).Says("/.env", "--policy")
 }

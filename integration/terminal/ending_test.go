@@ -26,7 +26,7 @@ func TestModesAreRestored(t *testing.T) {
 		"not found":       {` no-such-program`, "127", nil},
 		"TERM":            {stays, "143", signal(unix.SIGTERM)},
 		"HUP":             {stays, "129", signal(unix.SIGHUP)},
-		"protection lost": {stays, "125", func(c *console) { c.Host("touch new; mv new guarded") }},
+		"protection lost": {stays, "125", func(c *console) { c.Host("ln -sf other guarded") }},
 	} {
 		t.Run(name, func(t *testing.T) {
 			both(t, func(t *testing.T, c *console) {

@@ -36,7 +36,14 @@ func stopCommand(in *invocation) error {
 	if err != nil {
 		return err
 	}
+	defer sayWarnings(sandbox)
 	return sandbox.Stop()
+}
+
+func sayWarnings(ended *outer.Sandbox) {
+	for _, warning := range ended.Warnings() {
+		fault.Say(os.Stderr, "warning: "+warning)
+	}
 }
 
 func listCommand(in *invocation) error {
@@ -121,6 +128,7 @@ func (in *invocation) serve(started func() error) error {
 		return errors.Join(err, sandbox.Stop())
 	}
 	defer context.AfterFunc(ctx, func() { _ = sandbox.Stop() })() // Wait reports how it ended.
+	defer sayWarnings(sandbox)
 	return sandbox.Wait()
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/airlock/airlock/outer/internal/policy"
 	"github.com/airlock/airlock/outer/internal/report"
 	"github.com/airlock/airlock/outer/internal/report/explain"
+	"github.com/airlock/airlock/outer/internal/sandbox/guard"
 	"github.com/airlock/airlock/shared/control"
 )
 
@@ -46,12 +47,20 @@ func (s *Sandbox) outcome(record *session, attempts []control.Attempt) *job.Outc
 			r.Protections.Home, r.Protections.HomeFallback = report.HomeMounts, s.survey.NoLayers
 		}
 		s.addDenials(out, &record.denials, attempts, status)
-		changes = slices.Concat(changes, s.survey.Unguarded.Changes(), s.monitor.Warnings(record.reported), s.layers.warnings())
+		changes = slices.Concat(changes, s.survey.Unguarded.Changes(), s.hostWarnings(record.reported))
 	}
+	s.telling.Wait() // No more is told: the monitor of a sandbox that tells has finished.
 	for _, warning := range changes {
-		r.Warnings, out.Notices = append(r.Warnings, warning), append(out.Notices, "warning: "+warning)
+		if r.Warnings = append(r.Warnings, warning); !slices.Contains(s.told, warning) {
+			out.Notices = append(out.Notices, "warning: "+warning)
+		}
 	}
 	return out
+}
+
+// hostWarnings says what the host's changes have exposed.
+func (s *Sandbox) hostWarnings(since guard.Mark) []string {
+	return append(s.monitor.Warnings(since), s.layers.warnings()...)
 }
 
 // addDenials reports the proxy's denials, which are in the tally, and those among the attempts.

@@ -59,6 +59,10 @@ type Sandbox struct {
 	sessions map[*session]bool
 	idle     *time.Timer
 
+	told         []string // warnings that did not wait for the command's end; the monitor adds them
+	telling      sync.WaitGroup
+	lastWarnings func() []string
+
 	defaultsMu     sync.Mutex
 	cachedDefaults *job.Defaults // of a command without --chdir
 }
@@ -88,6 +92,15 @@ func (s *Sandbox) Allow(p policy.Policy) error {
 
 func (s *Sandbox) restorer() guard.Restorer {
 	return guard.Restorer{Mounter: s.mounter, Source: s.spec.source, Placeholders: s.placeholders}
+}
+
+// tell shows a warning at once, where there is a command's user to see it. It does not wait for the reader.
+func (s *Sandbox) tell(warning string) {
+	if s.options.StayUp {
+		return
+	}
+	s.told = append(s.told, warning)
+	s.telling.Go(func() { s.options.notice("warning: " + warning) })
 }
 
 // stopForLoss is the reaction to a lost protection.
@@ -219,6 +232,16 @@ func (s *Sandbox) Close() {
 
 // Closed is closed once the sandbox is.
 func (s *Sandbox) Closed() <-chan struct{} { return s.closed }
+
+// Unreported returns the warnings that no command's report has had, once the sandbox is closed.
+func (s *Sandbox) Unreported() []string {
+	select {
+	case <-s.closed:
+		return s.lastWarnings()
+	default:
+		return nil
+	}
+}
 
 // errEnded is the refusal of any use of a sandbox that is over.
 func errEnded() error {

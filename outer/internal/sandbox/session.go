@@ -38,7 +38,7 @@ func (s *Sandbox) NewSession(ctx context.Context, request job.Request) (*job.Ses
 		return nil, err
 	}
 	session := &job.Session{
-		Defaults: s.defaults(request.Chdir), BeforeSuspend: s.monitor.Heartbeat,
+		Defaults: s.defaults(request.Chdir), CheckGuards: s.monitor.Heartbeat,
 		Finish: func(attempts []control.Attempt) *job.Outcome { return s.finishSession(record, attempts) },
 	}
 	if !s.options.StayUp {

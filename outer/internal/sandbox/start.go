@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/airlock/airlock/outer/internal/bwrap"
@@ -76,6 +77,7 @@ func Retry(options Options, start func(Options) error) error {
 // the start only. The Sandbox takes over the Spec, even on an error.
 func Launch(ctx context.Context, spec *Spec) (*Sandbox, error) {
 	s := &Sandbox{spec: spec, options: spec.options, closed: make(chan struct{}), sessions: map[*session]bool{}}
+	s.lastWarnings = sync.OnceValue(func() []string { return s.hostWarnings(s.monitor.Reported()) })
 	s.useSurvey(spec.Survey)
 	err := inOrder(ctx,
 		s.newNetwork,
@@ -216,7 +218,7 @@ func (s *Sandbox) AwaitReady() error {
 		return markMounterFailure(s.diagnose(err, late))
 	}
 	go s.layers.keepFresh(s.process.Done())
-	s.monitor.Start(s.guards, s.restorer(), s.conn, s.process, s.stopForLoss)
+	s.monitor.Start(s.guards, s.restorer(), s.conn, s.process, guard.Reactions{Warn: s.tell, Stop: s.stopForLoss})
 	if !s.options.StayUp {
 		_ = s.conn.Send(&control.Go{}) // If it has died since, the command's connection says so.
 	}

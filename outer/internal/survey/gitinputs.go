@@ -30,6 +30,9 @@ func (s *surveyor) guardGitInputs() error {
 		}
 	}
 	seen := map[git.Input]bool{}
+	for _, dir := range f.CheckedOut {
+		s.out.Submodules[dir] = true
+	}
 	for _, input := range f.Inputs {
 		if seen[input] {
 			continue

@@ -41,6 +41,8 @@ type Survey struct {
 	Placeholders []placeholder.Spec
 	// Reserved are the host paths that get one whenever they are absent.
 	Reserved map[string]plan.Placeholder
+	// Submodules are the folders of those that are checked out.
+	Submodules map[string]bool
 	// DeniedSockets and AllowedSockets are canonical host paths.
 	DeniedSockets, AllowedSockets []string
 	// Layers is nil if the plan has none, and NoLayers says why the home is on none.
@@ -135,7 +137,7 @@ func Take(ctx context.Context, scope *Scope, options Options) (*Survey, error) {
 
 func newSurveyor(ctx context.Context, scope *Scope, options Options) *surveyor {
 	scope = scope.clone()
-	out := &Survey{Reserved: map[string]plan.Placeholder{}, Stores: new(Stores), Unguarded: new(Unguarded)}
+	out := &Survey{Reserved: map[string]plan.Placeholder{}, Submodules: map[string]bool{}, Stores: new(Stores), Unguarded: new(Unguarded)}
 	return &surveyor{ctx: ctx, scope: scope, policy: &scope.policy, look: &scope.look, options: options, out: out}
 }
 

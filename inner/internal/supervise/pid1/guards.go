@@ -25,6 +25,8 @@ type guardMonitor struct {
 	stores  []control.Store
 	inotify []int // at most one
 	checks  chan control.Packet
+	// usage returns what changes whenever a command runs, or nil if that cannot be told.
+	usage func() []cpuTime
 }
 
 // guard is a protecting mount, and the object that it showed at the start.
@@ -34,8 +36,8 @@ type guard struct {
 	gone  bool // the outer stage has seen it absent, and found that harmless
 }
 
-func newGuardMonitor(guards []control.Guard) *guardMonitor {
-	w := &guardMonitor{guards: make([]guard, len(guards)), checks: make(chan control.Packet, 1)}
+func newGuardMonitor(guards []control.Guard, usage func() []cpuTime) *guardMonitor {
+	w := &guardMonitor{guards: make([]guard, len(guards)), checks: make(chan control.Packet, 1), usage: usage}
 	for i, g := range guards {
 		w.guards[i].Guard = g
 		_ = unix.Lstat(g.Dest, &w.guards[i].shown) // After a failure, whatever is found there counts as a change.
@@ -44,8 +46,10 @@ func newGuardMonitor(guards []control.Guard) *guardMonitor {
 }
 
 // run ends the sandbox on a change that the outer stage is not running to see.
+// A guard that it can restore may wait for it, for as long as no command runs.
 func (w *guardMonitor) run() {
 	overdue := time.NewTimer(silenceLimit)
+	var atLoss []cpuTime
 	for {
 		select {
 		case packet := <-w.checks:
@@ -59,15 +63,29 @@ func (w *guardMonitor) run() {
 			if checked.Gone != nil {
 				w.setGone(*checked.Gone)
 			}
+			atLoss = nil
 			overdue.Reset(silenceLimit)
 		case <-overdue.C:
 			start := time.Now()
-			if slices.ContainsFunc(w.guards, w.guardChanged) || slices.ContainsFunc(w.stores, storeChanged) {
+			lost, forGood := w.findLoss()
+			if lost && atLoss == nil {
+				atLoss = w.usage()
+			}
+			if forGood || lost && atLoss == nil || atLoss != nil && !slices.Equal(atLoss, w.usage()) {
 				os.Exit(control.ExitUnchecked)
 			}
 			overdue.Reset(max(control.CheckInterval, 10*time.Since(start))) // There may be thousands.
 		}
 	}
+}
+
+func (w *guardMonitor) findLoss() (lost, forGood bool) {
+	for _, g := range w.guards {
+		if w.guardChanged(g) {
+			lost, forGood = true, forGood || !g.Restorable
+		}
+	}
+	return lost, forGood || slices.ContainsFunc(w.stores, storeChanged)
 }
 
 func (w *guardMonitor) setGone(sorted []int) {
@@ -82,7 +100,7 @@ func (w *guardMonitor) guardChanged(g guard) bool {
 	case nil:
 		// A restored mask is the same object as before. What is read-only is the host's new one.
 		other := now.Dev != g.shown.Dev || now.Ino != g.shown.Ino
-		return other && (g.Hidden || !g.Restorable) || mountinfo.IsWritable(g.Dest)
+		return other && (g.Hidden || !g.Restorable) || !g.Hidden && mountinfo.IsWritable(g.Dest)
 	case unix.ENOENT, unix.ENOTDIR:
 		if g.Hidden {
 			return !g.gone && g.InWritable && w.mayHaveNewEntries()

@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -32,7 +33,8 @@ type Server struct {
 	children *children
 	attempts attemptLog
 	jobs     sync.WaitGroup
-	confined chan func() // carries work to the one thread from which commands may start
+	leader   atomic.Int64 // of the one command, if that has a terminal
+	confined chan func()  // carries work to the one thread from which commands may start
 	done     chan error
 }
 
@@ -109,7 +111,7 @@ func (s *Server) Serve() error {
 // serveControl says that the sandbox is ready, and handles messages until
 // the outer stage closes the connection or dies.
 func (s *Server) serveControl() error {
-	guards := newGuardMonitor(s.setup.Guards)
+	guards := newGuardMonitor(s.setup.Guards, s.usage)
 	if err := s.outer.Send(s.Ready); err != nil {
 		return err
 	}

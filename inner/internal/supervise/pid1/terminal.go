@@ -36,7 +36,9 @@ func (s *Server) startOnTerminal(j *job, r *request) ([]int, error) {
 	lead := &control.Spawn{Argv: []string{handoff.InnerPath, handoff.LeadSession}, Targets: []int{0, 3}}
 	err = s.fork(j, lead, []int{terminal, leaderEnd}, &syscall.SysProcAttr{Setsid: true, Setctty: true})
 	control.CloseFDs(leaderEnd)
-	j.leaderPID = j.pid
+	if j.leaderPID = j.pid; !s.setup.StayUp {
+		s.leader.Store(int64(j.pid))
+	}
 	j.addOutput(terminal)
 
 	// The command could stop its leader, before any timeout of its own has begun.

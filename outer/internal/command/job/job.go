@@ -129,7 +129,7 @@ func (j *Job) spawn(ctx context.Context, spec Spec) error {
 		return orDead(err)
 	}
 	if j.streams.terminal != nil && len(master) == 1 {
-		j.session.BeforeSuspend() // From here on, the command can bring that about.
+		j.session.CheckGuards() // From here on, the command can suspend this process.
 		j.streams.attach(master[0])
 	} else {
 		control.CloseFDs(master...)
@@ -165,7 +165,9 @@ func (j *Job) follow(ctx context.Context) {
 		case packet.Kind == control.KindAttempt && packet.Decode(&attempt) == nil:
 			j.attempts = append(j.attempts, attempt)
 		case j.streams.screen != nil && packet.Decode(&stopped) == nil:
-			_ = conn.Send(j.streams.stopped(stopped.Signal))
+			resume := j.streams.stopped(stopped.Signal)
+			j.session.CheckGuards()
+			_ = conn.Send(resume)
 		case j.streams.screen != nil && packet.Kind == control.KindResume:
 			j.streams.terminal.Resumed()
 		default:
@@ -204,10 +206,13 @@ func (j *Job) Signal(sig unix.Signal) error {
 		}
 		// Without a terminal its group is orphaned, and would ignore TSTP.
 		err := send(unix.SIGSTOP, true)
-		j.session.BeforeSuspend()
+		j.session.CheckGuards()
 		j.signals.Stop(sig, false)
-		return errors.Join(err, send(unix.SIGCONT, true))
-	case unix.SIGINT, unix.SIGQUIT, unix.SIGCONT:
+		return errors.Join(err, j.Signal(unix.SIGCONT))
+	case unix.SIGCONT:
+		j.session.CheckGuards()
+		return send(sig, true)
+	case unix.SIGINT, unix.SIGQUIT:
 		return send(sig, true)
 	case unix.SIGHUP:
 		return send(sig, j.streams.terminal != nil && j.streams.terminal.HungUp())

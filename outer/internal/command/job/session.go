@@ -28,9 +28,9 @@ type Session struct {
 	Conn *control.Conn
 	// AwaitReady, if set, waits for the sandbox to start. The command is sent first, to save a round trip.
 	AwaitReady func() error
-	// BeforeSuspend is called before anything that could suspend this process,
-	// which matters if it is the one that checks the sandbox's guards.
-	BeforeSuspend func()
+	// CheckGuards is called before anything that could suspend this process, and before
+	// the command is continued. That matters if it is the one that checks the sandbox's guards.
+	CheckGuards func()
 	// Finish ends the session, and finds the denials among the command's attempts.
 	Finish func([]control.Attempt) *Outcome
 }

@@ -87,7 +87,7 @@ func (s *Set) intact(g *guard) bool {
 func (s *Set) goesWithFolder(g *guard) bool {
 	if g.gone {
 		return true
-	} else if len(g.folders()) == 0 || s.rootMoved(g) {
+	} else if len(g.folders()) == 0 || s.rootMoved(g) || s.isSubmodulePointer(g) {
 		return false
 	}
 	if folder, err := hostfs.Lstat(path.Dir(g.path)); err == nil && !folder.Exists {

@@ -34,12 +34,16 @@ type guard struct {
 	root  *plan.Mount // the nearest mount above it that cannot be made again
 	// takesPlaceholder says that no command may create the path either.
 	takesPlaceholder bool
+	placeholder      plan.Placeholder
+	closesSubmodule  bool // it was added during the run, and has no mount in the plan
 
 	covered    hostfs.Entry
 	pin        int       // of a read-only object that was covered during the run, or -1
 	restoredAt time.Time // zero once the new object is above suspicion
 	absentAt   time.Time // zero while the path exists
 	gone       bool      // it is absent, and that is harmless
+	reserving  bool      // a placeholder has just been asked for
+	hostWrites bool      // a process of the host has the new object open for writing
 	failures   int       // of the mounter, in a row
 	failedAt   time.Time // the first of those
 	events
@@ -80,7 +84,7 @@ func NewSet(surveyed *survey.Survey, pins hostfs.Pins) (*Set, error) {
 	}
 	restorable := findRestorable(surveyed.Plan)
 	for _, m := range surveyed.Plan.Mounts {
-		if !m.Protects() {
+		if !m.Protects() && !masksByName(m) {
 			continue
 		}
 		if err := s.add(m, restorable); err != nil {
@@ -91,11 +95,17 @@ func NewSet(surveyed *survey.Survey, pins hostfs.Pins) (*Set, error) {
 	return s, nil
 }
 
+// masksByName reports whether m is a layer, whose masks would not cover another folder in its place.
+func masksByName(m *plan.Mount) bool {
+	point, onHost := m.HostMountPoint()
+	return m.Layer() == m && onHost && point == m.Dest
+}
+
 // findRestorable returns the guards that the mounter can make again, with all that is mounted in them.
 func findRestorable(p *plan.Plan) map[*plan.Mount]bool {
 	found := map[*plan.Mount]bool{}
 	for _, m := range slices.Backward(p.Mounts) {
-		found[m] = p.Delegated && m.Protects() && m.Kind == plan.Bind && !m.IsLink &&
+		found[m] = p.Delegated && m.Protects() && m.Kind == plan.Bind && !m.IsLink && !masksByName(m) &&
 			!slices.ContainsFunc(m.Children, func(child *plan.Mount) bool { return !found[child] })
 	}
 	return found
@@ -116,7 +126,7 @@ func (s *Set) add(m *plan.Mount, restorable map[*plan.Mount]bool) error {
 		return nil
 	}
 	g := &guard{
-		Guard: control.Guard{Dest: m.Dest, Hidden: m.Access != plan.Read, InWritable: m.Parent.Access == plan.Write, Restorable: restorable[m]},
+		Guard: control.Guard{Dest: m.Dest, Hidden: m.Access != plan.Read || masksByName(m), InWritable: m.Parent.Access == plan.Write, Restorable: restorable[m]},
 		index: len(s.guards), path: point, mount: m, root: m.Parent, covered: entry, pin: -1,
 	}
 	for restorable[g.root] {
@@ -129,7 +139,7 @@ func (s *Set) add(m *plan.Mount, restorable map[*plan.Mount]bool) error {
 	if g.Restorable {
 		s.recordAnchors(g)
 		if kind, ok := s.survey.Reserved[point]; ok && m.IsDir == (kind != plan.CommentFile) {
-			s.reserved, g.takesPlaceholder = append(s.reserved, g), true
+			s.reserved, g.takesPlaceholder, g.placeholder = append(s.reserved, g), true, kind
 		}
 	}
 	return nil

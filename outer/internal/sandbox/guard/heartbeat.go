@@ -9,7 +9,7 @@ import (
 	"github.com/airlock/airlock/shared/control"
 )
 
-// Heartbeat prepares PID 1 to watch while this process is suspended.
+// Heartbeat brings the guards and PID 1 up to date, before or after this process is suspended.
 func (m *Monitor) Heartbeat() {
 	m.watchAll()
 	m.check(allGuards, false)

@@ -32,40 +32,23 @@ func (s *Set) checkNewObject(g *guard) *Loss {
 		reason = "the new one has a second hard link"
 	case !g.Hidden && !s.ended && isOpenForWriting(g.path):
 		reason = "the new one is still open for writing"
+		// The host may take as long as it likes. Whoever is left after it is a command.
+		if time.Since(g.restoredAt) >= patience && (hostIsWriting(&st) || !isOpenForWriting(g.path)) {
+			g.restoredAt, g.hostWrites = time.Now(), true
+		}
 	default:
 		g.restoredAt = time.Time{}
 		return nil
 	}
-	if time.Since(g.restoredAt) < patience {
+	if time.Since(g.restoredAt) >= patience {
+		return g.lost("%s", reason)
+	} else if !g.hostWrites || st.Nlink != 1 { // Otherwise the poll looks again, and no command waits.
 		s.waiting[g] = true
-		return nil
 	}
-	return g.lost("%s", reason)
+	return nil
 }
 
-// isOpenForWriting asks for a read lease, which the kernel refuses while there is a writer.
-// It cannot tell for another user's file, or where there are no leases.
-func isOpenForWriting(name string) bool {
-	fd, err := hostfs.Open(name, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY)
-	if err != nil {
-		return false
-	}
-	defer hostfs.Close(fd)
-	if _, err = unix.FcntlInt(uintptr(fd), unix.F_SETLEASE, unix.F_RDLCK); err == nil {
-		_, _ = unix.FcntlInt(uintptr(fd), unix.F_SETLEASE, unix.F_UNLCK) // Else the close ends it.
-		return false
-	}
-	return err == unix.EAGAIN && !onNetwork(fd)
-}
-
-// onNetwork is true where a lease is also refused for want of one from the server.
-func onNetwork(fd int) bool {
-	var fs unix.Statfs_t
-	return unix.Fstatfs(fd, &fs) == nil &&
-		slices.Contains([]uint32{unix.NFS_SUPER_MAGIC, unix.CIFS_SUPER_MAGIC, unix.SMB2_SUPER_MAGIC}, uint32(fs.Type))
-}
-
-// stray is a file or folder that was renamed before it was covered.
+// stray is a secret, or a folder above one, that was renamed before it was covered.
 type stray struct {
 	from   string
 	guards []*guard // at or below from
@@ -83,7 +66,7 @@ func (t *strays) count() int { return len(t.moving) + len(t.moved) }
 func (t *strays) leave(e event) {
 	found := t.moved[e.path]
 	if delete(t.moved, e.path); found == nil {
-		exposed := slices.DeleteFunc(slices.Clone(e.guards), func(g *guard) bool { return !g.Restorable || !g.appeared || g.root.Access != plan.Write })
+		exposed := slices.DeleteFunc(slices.Clone(e.guards), func(g *guard) bool { return !g.Restorable || !g.Hidden || !g.appeared || g.root.Access != plan.Write })
 		if len(exposed) == 0 {
 			return
 		}

@@ -26,7 +26,7 @@ const (
 type Monitor struct {
 	conn    *control.Conn
 	process *bwrap.Process
-	onLoss  func(Loss)
+	react   Reactions
 
 	mu     sync.Mutex
 	set    *Set
@@ -40,12 +40,18 @@ type Monitor struct {
 	sentGone   []int
 }
 
-// Start begins the checks. The first that finds a loss calls onLoss, and is the last.
-func (m *Monitor) Start(set *Set, restorer Restorer, conn *control.Conn, process *bwrap.Process, onLoss func(Loss)) {
+// Reactions are called during a check, and must not wait.
+type Reactions struct {
+	Warn func(string) // of a change that the user should hear of before the run ends
+	Stop func(Loss)
+}
+
+// Start begins the checks. The first that finds a loss is the last.
+func (m *Monitor) Start(set *Set, restorer Restorer, conn *control.Conn, process *bwrap.Process, react Reactions) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	set.restorer = restorer
-	m.set, m.conn, m.process, m.onLoss, m.active = set, conn, process, onLoss, true
+	set.restorer, set.log.urgent = restorer, react.Warn
+	m.set, m.conn, m.process, m.react, m.active = set, conn, process, react, true
 	_ = conn.Send(&control.Checked{}, set.watcher.descriptors()...) // It fails only if the sandbox has ended.
 	time.AfterFunc(watchDelay, m.watchAll)
 	m.followEvents()
@@ -132,7 +138,7 @@ func (m *Monitor) checkOnce(pick func(*Set) []*guard, withStores bool) status {
 	switch {
 	case loss != nil:
 		m.active = false
-		m.onLoss(*loss)
+		m.react.Stop(*loss)
 		return inactive
 	case len(m.set.changed) > 0:
 		return changed
@@ -162,7 +168,7 @@ func (m *Monitor) Finish() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.active && m.process.ExitStatus() == control.ExitUnchecked {
-		m.onLoss(Loss{})
+		m.react.Stop(Loss{})
 	}
 	m.active = false
 }

@@ -45,16 +45,17 @@ func (s *Set) restore(g *guard) *Loss {
 	case !g.gone && s.stillMounted(g, now, err):
 		g.missed = false
 		return s.checkNewObject(g)
-	case g.gone && !g.missed && !now.Exists:
+	case g.gone && !g.missed && err == nil && !now.Exists:
 		return s.reserve(g)
 	}
 	if s.rootMoved(g) && (!g.Hidden || g.appeared || now.Exists) {
 		return &Loss{Path: g.path}
 	}
-	if s.readEvents(); g.needsEvents() && g.blind() {
+	s.readEvents()
+	wasBlind := g.blind()
+	if s.watcher.renew(g); g.needsEvents() && (wasBlind || g.unwatched) {
 		return g.lost("inotify could not follow what became of it")
 	}
-	s.watcher.renew(g)
 	g.missed = false
 
 	seen := g.count
@@ -89,7 +90,7 @@ func (s *Set) coverAgain(g *guard, fd, seen int) *Loss {
 	g.appeared, g.created = true, false
 	err = s.mount(g)
 	isPlaceholder := g.takesPlaceholder && placeholder.Is(now)
-	s.log.recordPresent(g, now, isPlaceholder)
+	s.log.recordPresent(g, now, isPlaceholder && g.reserving) // Otherwise a command could have made it.
 	g.covered = now
 
 	if s.readEvents(); g.count != seen || !hostfs.StillNames(g.path, fd) {
@@ -102,7 +103,7 @@ func (s *Set) coverAgain(g *guard, fd, seen int) *Loss {
 	if isPlaceholder && !s.ended {
 		_ = s.hold(g) // It may be another run's. If that removes it, this one makes its own.
 	}
-	g.gone, g.appeared, g.failures, g.restoredAt = false, false, 0, time.Now()
+	g.gone, g.appeared, g.reserving, g.hostWrites, g.failures, g.restoredAt = false, false, false, false, 0, time.Now()
 	return s.checkNewObject(g)
 }
 
@@ -169,7 +170,7 @@ func (s *Set) recordAnchors(g *guard) {
 
 // reserve puts a placeholder at a path that has stayed absent, if a new run would.
 func (s *Set) reserve(g *guard) *Loss {
-	if !g.takesPlaceholder || s.ended {
+	if s.closeSubmodule(g); !g.takesPlaceholder || s.ended {
 		return nil
 	}
 	if folder, err := hostfs.Lstat(path.Dir(g.path)); err != nil || !folder.IsDir() || s.rootMoved(g) {
@@ -182,10 +183,34 @@ func (s *Set) reserve(g *guard) *Loss {
 	if err := s.hold(g); err != nil && !errors.Is(err, unix.ENOENT) {
 		return g.lost("no placeholder could take its place: %v", err)
 	}
-	s.changed[g] = true
+	g.reserving, s.changed[g] = true, true
 	return nil
 }
 
+// closeSubmodule guards the whole folder of a submodule whose .git has stayed
+// absent, as a new run would: git would enter any repository that came there.
+func (s *Set) closeSubmodule(pointer *guard) {
+	dir := path.Dir(pointer.path)
+	if !s.isSubmodulePointer(pointer) || s.paths[dir] || s.ended || s.rootMoved(pointer) {
+		return
+	}
+	if s.waiting[pointer] = true; pointer.absentFor() < placeholderDelay {
+		return
+	}
+	g := &guard{
+		Guard: control.Guard{Dest: path.Dir(pointer.Dest), InWritable: true, Restorable: true},
+		index: len(s.guards), path: dir, root: pointer.root, takesPlaceholder: true, placeholder: plan.EmptyFolder, closesSubmodule: true,
+		covered: hostfs.Entry{Mode: unix.S_IFDIR}, pin: -1, gone: true, events: events{missed: true},
+	}
+	s.guards, s.reserved, s.paths[dir], s.changed[g] = append(s.guards, g), append(s.reserved, g), true, true
+	s.watcher.add(g)
+}
+
+func (s *Set) isSubmodulePointer(g *guard) bool {
+	dir, name := path.Split(g.path)
+	return name == ".git" && g.InWritable && len(g.folders()) > 0 && s.survey.Submodules[path.Clean(dir)]
+}
+
 func (s *Set) hold(g *guard) error {
-	return s.restorer.Placeholders.Add(placeholder.Spec{Path: g.path, Kind: s.survey.Reserved[g.path]})
+	return s.restorer.Placeholders.Add(placeholder.Spec{Path: g.path, Kind: g.placeholder})
 }

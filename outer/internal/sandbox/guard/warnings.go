@@ -20,6 +20,7 @@ const (
 	placeholderMade
 	replaced
 	cameBack
+	submoduleClosed
 )
 
 // change sums up the moments in which one path had no guard.
@@ -29,6 +30,7 @@ type change struct {
 	kind   changeKind
 	count  int
 	latest Mark
+	told   bool
 }
 
 // Mark is a point in a sandbox's history of changes.
@@ -39,6 +41,7 @@ type changeLog struct {
 	changes          []*change
 	byPath           map[string]*change
 	latest, reported Mark
+	urgent           func(warning string)
 }
 
 func (l *changeLog) record(g *guard, kind changeKind) {
@@ -52,12 +55,19 @@ func (l *changeLog) record(g *guard, kind changeKind) {
 	}
 	l.latest++
 	c.kind, c.count, c.latest = max(c.kind, kind), c.count+1, l.latest
+	// What a command may have planted cannot wait until the user has run it.
+	if !c.hidden && !c.told && kind >= placeholderMade && kind != replaced {
+		c.told = true
+		l.urgent(c.String())
+	}
 }
 
 // recordPresent notes the object that is at g's path now.
 func (l *changeLog) recordPresent(g *guard, now hostfs.Entry, isPlaceholder bool) {
 	switch c := l.byPath[g.path]; {
 	case c != nil && c.latest > l.reported && now.ID == g.covered.ID: // A second try at the same object.
+	case g.closesSubmodule:
+		l.record(g, submoduleClosed)
 	case isPlaceholder:
 		l.record(g, placeholderMade)
 	case g.gone:
@@ -101,8 +111,10 @@ func (c *change) String() string {
 	switch {
 	case c.kind == folderReplaced:
 		return fmt.Sprintf("the folder of %s was replaced %s; if the file was there for a moment, commands could have read it", c.path, when)
+	case c.kind == submoduleClosed:
+		return fmt.Sprintf("the submodule %s lost its .git %s, so it is read-only until the sandbox ends", c.path, when)
 	case c.kind == placeholderMade:
-		return fmt.Sprintf("%s was removed %s, and a placeholder took its place; %s", c.path, when, exposure)
+		return fmt.Sprintf("%s was removed %s, and a placeholder took its place until the sandbox ends; %s", c.path, when, exposure)
 	case c.hidden:
 		return fmt.Sprintf("%s was replaced %s; %s", c.path, when, exposure)
 	case c.kind == cameBack:

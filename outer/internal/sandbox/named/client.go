@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
@@ -18,12 +19,15 @@ import (
 )
 
 // Client reaches a sandbox that another process serves. It holds nothing open.
-type Client struct{ files }
+type Client struct {
+	files
+	unreported atomic.Pointer[[]string]
+}
 
 // NewClient returns a client for name, whether or not that is running.
 func NewClient(c caller.Caller, name string) (*Client, error) {
 	f, err := filesOf(c, name, false)
-	return &Client{f}, err
+	return &Client{files: f}, err
 }
 
 // ask connects and sends a request.
@@ -111,8 +115,8 @@ func (c *Client) NewSession(ctx context.Context, request job.Request) (*job.Sess
 		return nil, err
 	}
 	session := &job.Session{
-		BeforeSuspend: func() {}, // The server checks the guards.
-		Finish:        func(attempts []control.Attempt) *job.Outcome { return c.finish(conn, attempts) },
+		CheckGuards: func() {}, // The server checks the guards.
+		Finish:      func(attempts []control.Attempt) *job.Outcome { return c.finish(conn, attempts) },
 	}
 	stop := context.AfterFunc(ctx, conn.Close) // The server then stops preparing.
 	fd, err := conn.ExpectFD((*defaults)(&session.Defaults))
@@ -160,10 +164,23 @@ func (c *Client) Allow(p policy.Policy) error {
 // Stop ends the sandbox, or forgets it if it is dead.
 func (c *Client) Stop() error {
 	err := c.call(&stop{}, &done{})
-	if c.removeIfDead() {
-		return nil
+	last, _, _ := c.read() // It is gone, unless it has something to say.
+	if !c.removeIfDead() {
+		return err
 	}
-	return err
+	if last.Failure != nil && last.Failure.Code == fault.ProtectionLost {
+		last.Warnings = append(last.Warnings, last.Failure.Message)
+	}
+	c.unreported.Store(&last.Warnings)
+	return nil
+}
+
+// Unreported returns what Stop has found: the last warnings, and a lost protection.
+func (c *Client) Unreported() []string {
+	if found := c.unreported.Load(); found != nil {
+		return *found
+	}
+	return nil
 }
 
 // Wait always fails.

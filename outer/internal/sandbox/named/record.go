@@ -38,6 +38,7 @@ type record struct {
 	StartIn   []byte       // the folder to start it in, if its policy names no workspace
 	Roots     [][]byte     // where the sandbox can write
 	Secrets   []string     // variables whose values its policy file leaves out
+	Warnings  []string     // that came after its last command
 	Failure   *fault.Error `json:"Epitaph"` // why it was stopped; the key is as released
 }
 

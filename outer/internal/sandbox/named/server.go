@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"sync"
 	"time"
 
@@ -73,13 +74,18 @@ func recordOf(sb *sandbox.Sandbox) record {
 	return r
 }
 
-// releaseAtEnd frees the name once the sandbox has ended. One that failed stays listed, with the reason.
+// releaseAtEnd frees the name once the sandbox has ended. One that failed,
+// or has warnings that nobody has seen, stays listed with the reason.
 func (s *Server) releaseAtEnd() {
 	<-s.sandbox.Closed()
-	if failure := s.sandbox.Failure(); failure == nil {
+	failure, warnings := s.sandbox.Failure(), s.sandbox.Unreported()
+	if failure == nil && len(warnings) > 0 {
+		failure = fault.New(fault.SandboxDead, "it ended with a warning: %s", strings.Join(warnings, "; "))
+	}
+	if failure == nil {
 		s.remove()
 	} else {
-		s.content.Failure = fault.From(failure)
+		s.content.Failure, s.content.Warnings = fault.From(failure), warnings
 		_ = s.write() // Without it the sandbox is simply dead.
 	}
 	s.unlock()

@@ -67,7 +67,7 @@ func Hold(journals string, specs []Spec) (*Set, error) {
 		if spec.Kind == plan.DanglingLink {
 			err = s.holdLink(journals, spec.Path)
 		} else {
-			err = s.hold(spec)
+			err = s.hold(spec, 10*time.Second)
 		}
 		if err != nil {
 			return s, &fs.PathError{Op: "cannot make a placeholder at", Path: spec.Path, Err: err}
@@ -88,7 +88,7 @@ func (s *Set) Add(spec Spec) error {
 		hostfs.Close(s.held[i].fd)
 		s.held = slices.Delete(s.held, i, i+1)
 	}
-	return s.hold(spec)
+	return s.hold(spec, 100*time.Millisecond) // A command may have locked it, to hold up the checks.
 }
 
 // record adds to the journal. On a full disk the run goes on without: a placeholder
@@ -106,9 +106,9 @@ func (s *Set) record(paths ...string) (err error) {
 	return err
 }
 
-func (s *Set) hold(spec Spec) error {
+func (s *Set) hold(spec Spec, limit time.Duration) error {
 	// The lock is exclusive only for the moment in which another run removes it.
-	for deadline := time.Now().Add(10 * time.Second); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+	for deadline := time.Now().Add(limit); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
 		err := inParent(spec.Path, spec.create)
 		if err != nil && err != unix.EEXIST {
 			return err

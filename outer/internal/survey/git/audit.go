@@ -93,7 +93,7 @@ func (a *Audit) Close() { _ = a.index.Close() }
 func (a *Audit) Warnings(readOnly func(hostPath string) bool) (warnings []string) {
 	for _, name := range a.absent {
 		if a.look.Lstat(name).Exists {
-			warnings = append(warnings, fmt.Sprintf("the sandbox created %s, which makes git read config that the sandbox wrote; remove it before you run git", name))
+			warnings = append(warnings, fmt.Sprintf("%s was created during the run, and makes git read config that the sandbox could write; unless the host made it, remove it before you run git", name))
 		}
 	}
 

@@ -61,6 +61,8 @@ type Finder struct {
 
 	Repos  []Repo // in the order in which they were entered
 	Inputs []Input
+	// CheckedOut are the folders of the submodules among the Repos.
+	CheckedOut []string
 
 	sources []hostfs.Entry // the files that all this was derived from
 	entered map[string]Repo
@@ -216,6 +218,8 @@ func (f *Finder) enterSubmodule(name string) {
 	dir := f.Look.Lookup(name)
 	if len(dir.Links) > 0 || !dir.IsDir() || f.Enter(dir.Path).Dir == "" || f.entered[dir.Path].Bare() {
 		f.add(Submodule, name, "")
+	} else {
+		f.CheckedOut = append(f.CheckedOut, dir.Path)
 	}
 }
 
