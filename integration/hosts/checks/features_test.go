@@ -95,7 +95,9 @@ func TestRuntimeSocketsAreOutOfReach(t *testing.T) {
 	w := session(t)
 	refusals := map[string]string{"/run/dbus/system_bus_socket": "EACCES\n", os.Getenv("XDG_RUNTIME_DIR") + "/bus": "EACCES\n"}
 	for _, socket := range guest.Sockets {
-		refusals[socket] = "ENOENT\n" // A folder that cannot be listed is replaced by an empty one.
+		if refusals[socket] = "EACCES\n"; !guest.Overlays { // Without the mounter, a folder that cannot be listed is replaced by an empty one.
+			refusals[socket] = "ENOENT\n"
+		}
 	}
 	for socket, refusal := range refusals {
 		connect := "probe unix " + socket
