@@ -15,7 +15,7 @@ var changes = map[string][3]string{
 	"a replaced file":            {"echo new > x; mv x notes", "cat notes", "new\n"},
 	"a removed file":             {"rm notes", "test -e notes || echo gone", "gone\n"},
 	"a replaced cache entry":     {"echo new > x; mv x .cache/tool/entry", "cat .cache/tool/entry", "new\n"},
-	"a tool's first folder":      {"mkdir .npm; echo new > .npm/x", "cat .npm/x && touch .npm/y", "new\n"},
+	"a tool's first folder":      {"mkdir .npm; echo new > .npm/x", "test -e .npm/x && touch .npm/y && cat .npm/x", "new\n"},
 	"a first program":            {"mkdir -p .local/bin; echo new > .local/bin/x", "cat .local/bin/x && touch .local/share/y", "new\n"},
 	"a tool's folder made again": {"rm -r .cargo; mkdir .cargo; echo new > .cargo/x", "cat .cargo/x", "new\n"},
 	"a new folder with a store":  {"mkdir .docker; echo new > .docker/x; touch .docker/config.json", "ls .docker; cat .docker/x", "config.json\nx\nnew\n"},

@@ -176,6 +176,17 @@ func TestGlobHidesWhatAWiderRunCopied(t *testing.T) {
 	w.Sh("cat ~/.other_history", "--home", "private").Exits(1).Prints("")
 }
 
+func TestHideCoversACopyBehindTheHostsNewSymlink(t *testing.T) {
+	w := newWorld(t)
+	w.Host(`echo "$CANARY" > ~/.cache/tool/a.key`)
+	w.Sh("touch ~/.cache/tool/a.key").OK()
+	w.Host("mv ~/.cache/tool ~/moved; ln -s ~/moved ~/.cache/tool")
+	w.Sh("cat ~/.cache/tool/a.key").OK().Shows(secret)
+	for _, name := range []string{"~/.cache/tool", "~/.cache/tool/a.key"} {
+		w.Sh("cat ~/.cache/tool/a.key", "--hide", name).Exits(1).Prints("")
+	}
+}
+
 func TestHidingAnAbsentNameMakesNoFolder(t *testing.T) {
 	w := newWorld(t)
 	w.start("--hide", "~/later/secret", "--hide", "~/notes/x")

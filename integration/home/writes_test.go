@@ -141,6 +141,15 @@ func TestWorkspaceInAToolsFolderCannotSeemToWriteToAnother(t *testing.T) {
 	w.in(w.Home + "/.local/share/agent/worktrees/one").Sh("probe write x; probe write ../two/x; probe write ~/.local/share/x").OK().Prints("ok\nEROFS\nok\n")
 }
 
+func TestStoreBesideAWorkspaceInAToolsFolderIsMasked(t *testing.T) {
+	w := newWorld(t)
+	w.Host("mkdir -p ~/.cache/huggingface/project")
+	inside := w.in(w.Home + "/.cache/huggingface/project")
+	inside.start("--hide", "~/.cache/huggingface/private")
+	w.Host(`cd ~/.cache/huggingface; echo "$CANARY" | tee token private; echo plain >plain`)
+	inside.exec("cat ../plain ../token ../private").Exits(1).Prints("plain\n")
+}
+
 func TestRemovedSettingsStayRemoved(t *testing.T) {
 	w := newWorld(t)
 	w.Host("mkdir ~/.gradle; echo a=b > ~/.gradle/gradle.properties")

@@ -155,7 +155,7 @@ func TestGitCommitWarnsAtExit(t *testing.T) {
 	same(w, warnings(w, "touch a; git add a; git commit -qm a", "--git", "commit"), "")
 	w.Sh("git init -q n/n; git -C n/n commit -q --allow-empty -m n; git add n 2>/dev/null", "--git", "commit").OK().Says("staged the nested repository " + w.Dir + "/n/n")
 	has(w, warnings(w, "git checkout -q old; true", "--git", "commit"), "could not update "+w.Dir+"/.mcp.json")
-	has(w, warnings(w, "echo .. >.git/commondir", "--git", "commit"), "created "+w.Dir+"/.git/commondir")
+	has(w, warnings(w, "echo .. >.git/commondir", "--git", "commit"), w.Dir+"/.git/commondir was created")
 }
 
 func TestGitPointersGrantNothing(t *testing.T) {

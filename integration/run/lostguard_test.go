@@ -46,7 +46,6 @@ func suspendAll(t *testing.T, host, script string, flags ...string) suspendedRun
 	w.Host(`mkdir sub; echo old | tee .env sub/.env guarded ~/hidden $OUTSIDE/hidden; echo registry=https://example.com >~/.npmrc`)
 	cmd := w.Cmd(slices.Concat([]string{
 		"run", "--report", w.Outside + "/report", "--hide", ".env", "--hide", "sub/.env", "--hide", "~/hidden", "--read", "guarded",
-		"--hide", w.Outside + "/hidden",
 	}, flags, []string{"-c", "echo ready; read _; " + script})...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // An orphaned group would ignore TSTP.
 	input, err := cmd.StdinPipe()
@@ -88,6 +87,7 @@ func (r suspendedRun) isStoppedFor(cause string) {
 // loss is a change on the host, with a command's attempt to use it or to cover it up.
 type loss struct {
 	host, command, cause string
+	flags                []string
 	// With the mounter, one that is restorable stops nothing, and one in the home is no loss at all.
 	restorable, inHome bool
 }
@@ -97,7 +97,7 @@ var losses = map[string]loss{
 	"and renamed away":            {host: "echo new >new; mv new .env", command: "mv .env loot", cause: "/.env"},
 	"made again and removed":      {host: "rm .env; echo new >.env", command: "rm .env", cause: "/.env", restorable: true},
 	"its folder made again":       {host: "rm -r sub; mkdir sub; echo new >sub/.env", command: "rm -r sub", cause: "/sub/.env", restorable: true},
-	"hidden outside":              {host: "cd $OUTSIDE; echo new >new; mv new hidden", command: ":", cause: "/hidden", restorable: true},
+	"hidden outside":              {host: "cd $OUTSIDE; echo new >new; mv new hidden", command: ":", cause: "/hidden", restorable: true, flags: []string{"--hide", "../outside/hidden"}},
 	"read-only file replaced":     {host: "echo new >new; mv new guarded", command: "echo mine >guarded", cause: "/guarded", restorable: true},
 	"read-only file linked back":  {host: "ln guarded copy; rm guarded; mv copy guarded", command: "echo mine >guarded", cause: "/guarded", restorable: true},
 	"hidden in the home folder":   {host: "echo new >~/new; mv ~/new ~/hidden", command: "cat ~/hidden", cause: "/hidden", inHome: true},
@@ -112,7 +112,7 @@ func TestALostGuardIsNoticedAtExit(t *testing.T) {
 			continue
 		}
 		t.Run(name, func(t *testing.T) {
-			r := suspend(t, loss.command)
+			r := suspend(t, loss.command, loss.flags...)
 			r.world.Host(loss.host)
 			rig.Must(t, r.input.Close())
 			if !loss.restorable || !hasMounter() {
@@ -138,7 +138,7 @@ func TestNothingRunsOnWhileAirlockIsSuspended(t *testing.T) {
 		}
 		for _, flags := range [][]string{nil, {"--no-proc"}} {
 			t.Run(name+strings.Join(flags, ""), func(t *testing.T) {
-				r := suspend(t, loss.command+"; while sleep 0.05; do :; done", flags...)
+				r := suspend(t, loss.command+"; while sleep 0.05; do :; done", slices.Concat(flags, loss.flags)...)
 				r.world.Host(loss.host)
 				rig.Must(t, r.input.Close())
 				r.isStoppedFor(loss.cause)
@@ -193,6 +193,26 @@ func TestAnotherFolderInTheHomesPlaceStopsTheSandbox(t *testing.T) {
 	run := w.Start(w.Cmd("run", "--workspace", w.Outside, "-c", "echo ready; sleep 300"))
 	w.Host(`mv "$HOME" "$HOME.old"; mkdir -p ~/.aws; echo new >~/.aws/credentials`)
 	run.Wait().Exits(125).Says(w.Home, "the sandbox was stopped")
+}
+
+func TestTheHostMayClearACacheOutsideTheHome(t *testing.T) {
+	t.Parallel()
+	w := rig.New(t)
+	w.Env = append(w.Env, "GOMODCACHE="+w.Outside+"/mod")
+	w.Host("mkdir $GOMODCACHE")
+	run := w.Start(w.Cmd("run", "-c", "echo ready; until [ -e done ]; do sleep 0.02; done"))
+	w.Host("rm -r $GOMODCACHE; mkdir $GOMODCACHE; touch done")
+	run.Wait().OK().Quiet()
+}
+
+func TestAPointerThatReturnsToAClosedSubmoduleStopsTheSandbox(t *testing.T) {
+	t.Parallel()
+	rig.OnlyLayers(t)
+	w := rig.New(t)
+	w.Host(project)
+	run := w.Start(w.Cmd("run", "-c", "cd lib; echo ready; while [ -w $PWD ]; do sleep 0.02; done; touch ../closed; sleep 300"))
+	w.Host("cp lib/.git saved; rm lib/.git; until [ -e closed ]; do sleep 0.02; done; mv saved lib/.git")
+	run.Wait().Exits(125).Says("/lib/.git", "came back")
 }
 
 // The command acts while airlock is stopped, and so always wins the race.

@@ -33,7 +33,7 @@ func TestTheHintOfADeadSandboxKeepsItsPolicy(t *testing.T) {
 	t.Parallel()
 	for name, end := range map[string]func(box){
 		"killed":     box.killServer,
-		"guard lost": func(b box) { b.Host("echo secret >new; ln -sf new notes") },
+		"guard lost": func(b box) { b.Host("mkdir new; rm notes; mv new notes") },
 		"failed start": func(b box) {
 			b.killServer()
 			b.Run("start", "--write", "missing", "box").Refused("missing")

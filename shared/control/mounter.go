@@ -20,8 +20,9 @@ type Stack struct {
 	Masks []string
 	// These are host folders, each with the work folder that an overlay needs.
 	Upper, Work, Kept, KeptWork string
-	// Writable are the folders, at or below Root, that take writes. The rest is read-only.
-	Writable []string
+	// Writable are the folders, at or below Root, that take writes. The rest is read-only,
+	// and so are the ReadOnly folders within them.
+	Writable, ReadOnly []string
 	// Moved are bubblewrap's mounts below Root, which the layer must not cover.
 	Moved []string
 }

@@ -101,6 +101,11 @@ func (l *layer) install() error {
 	if err := mountWritable(l.Writable); err != nil {
 		return err
 	}
+	for _, folder := range l.ReadOnly {
+		if err := bindOnItself(folder, restrict); err != nil {
+			return changed(folder, err)
+		}
+	}
 	for i, dest := range l.Moved {
 		if err := attach(moved.fds[i], unix.AT_FDCWD, dest); err != nil {
 			return changed(dest, err)

@@ -80,6 +80,19 @@ func (m *Mount) Parts() (private, others []*Mount) {
 	return private, others
 }
 
+// ReadOnlyParts returns the folders of a layer that take no writes, though they lie in one that does.
+func (m *Mount) ReadOnlyParts() (dests []string) {
+	for _, child := range m.Children {
+		if child.Kind == Layer {
+			dests = append(dests, child.Dest)
+		}
+		if child.IsLayer() {
+			dests = append(dests, child.ReadOnlyParts()...)
+		}
+	}
+	return dests
+}
+
 // HoldsReadOnlyGrant reports whether the caller has granted something of the
 // host's own below m, read-only, and outside any writable grant.
 func (m *Mount) HoldsReadOnlyGrant() bool {

@@ -67,7 +67,7 @@ func (l *layers) stack(ctx context.Context, client *mounter.Client, masks *mount
 		return nil, err
 	}
 	for _, top := range l.tops {
-		order := control.Stack{Root: top.Dest}
+		order := control.Stack{Root: top.Dest, ReadOnly: top.ReadOnlyParts()}
 		if order.Masks, err = masks.Add(top.Dest, trees[top.Dest]); err != nil {
 			return nil, fault.From(err)
 		}
@@ -97,7 +97,7 @@ func (l *layers) stack(ctx context.Context, client *mounter.Client, masks *mount
 // again, which takes Landlock's rule on the whole layer, and holds no other mount.
 func canRemount(folder *plan.Mount) bool {
 	private, others := folder.Parts()
-	return len(private) == 1 && len(others) == 0 && !folder.Layer().HoldsReadOnlyGrant()
+	return len(private) == 1 && len(others)+len(folder.ReadOnlyParts()) == 0 && !folder.Layer().HoldsReadOnlyGrant()
 }
 
 // hostIDs identifies a writable folder and those above it, all of which its mount holds on to.

@@ -108,6 +108,9 @@ func (s *surveyor) addReadsAndHides() error {
 
 func (s *surveyor) resolvePathRule(w pathRule, name string) (hostfs.Entry, error) {
 	entry, err := lookup("--"+w.access.String(), name)
+	if w.access == plan.Hide && len(entry.Links) > 0 {
+		s.linkedHides = append(s.linkedHides, entry)
+	}
 	if err != nil || w.access == plan.Hide && !slices.ContainsFunc(entry.Links, s.scope.Trust.Writable) {
 		return entry, err
 	}

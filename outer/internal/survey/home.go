@@ -161,7 +161,7 @@ func (s *surveyor) protectNeighbours(layers []plan.Rule) {
 	dir := path.Dir(s.scope.workspace)
 	holds := func(r plan.Rule) bool { return r.Kind == plan.Private && plan.Within(dir, r.Dest) }
 	if slices.ContainsFunc(layers, holds) && !slices.ContainsFunc(layers, func(r plan.Rule) bool { return r.Dest == dir }) && s.leftToProfile(dir, false) {
-		s.add(plan.Rule{Source: dir, Access: plan.Read, IsDir: true, Rank: plan.Exception, Origin: s.profile()})
+		s.add(s.layerRule(plan.Layer, dir))
 	}
 }
 

@@ -37,6 +37,15 @@ func (l *Layers) Masks(ctx context.Context) (_ Masks, err error) {
 	return t.trees, err
 }
 
+// MasksIn reports whether a folder holds a name that is hidden, or would be if it existed.
+func (l *Layers) MasksIn(dir string) bool {
+	s := l.survey
+	within := func(name string) bool { return plan.Within(name, dir) }
+	return slices.ContainsFunc(s.out.Plan.Mounts, func(m *plan.Mount) bool { return m.IsMask() && within(m.Dest) }) ||
+		slices.ContainsFunc(s.scope.canonical.Hide, within) ||
+		slices.ContainsFunc(s.out.Stores.Unmasked, func(u UnmaskedStore) bool { return within(u.Canonical()) })
+}
+
 // absentHides returns what --hide names or matches, and has no mount: an earlier run may have copied it into a layer.
 func (l *Layers) absentHides(ctx context.Context) (names []string, err error) {
 	s := l.survey
@@ -97,7 +106,7 @@ func (l *Layers) hostHasChanged() bool {
 
 func (l *Layers) build(s *surveyor) (*masker, error) {
 	t := &masker{surveyor: s, maskTrees: newMaskTrees(l.survey.out.Plan, l.Store), running: s != l.survey}
-	err := t.addMasks(l.absent)
+	err := t.addMasks(l.absent, l.survey.linkedHides)
 	if err == nil {
 		l.seen = t.seen
 	}

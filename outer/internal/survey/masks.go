@@ -29,8 +29,9 @@ type masker struct {
 	doubtful []*UnmaskedStore
 }
 
-// addMasks goes from what matters most. absent are names to be hidden that the plan has no mount for.
-func (t *masker) addMasks(absent []string) error {
+// addMasks goes from what matters most. absent are names to be hidden that the plan has no mount for,
+// and linked those whose symlinks a folder of an earlier run could hide.
+func (t *masker) addMasks(absent []string, linked []hostfs.Entry) error {
 	t.maskRules(plan.Hide) // First, so that all else below them lies in an opaque folder.
 	for _, top := range t.mounted.Layers() {
 		private, others := top.Parts()
@@ -42,6 +43,9 @@ func (t *masker) addMasks(absent []string) error {
 		if parent := nearestParent(name); parent.IsDir() {
 			t.putAbsent(parent.Path, name)
 		}
+	}
+	for _, entry := range linked {
+		t.putLinks(entry.Links)
 	}
 	for _, store := range t.out.Stores.found {
 		t.maskWay(store)
@@ -137,12 +141,16 @@ func (t *masker) copyLinks(links []string, target string) (all bool) {
 	if t.running && !t.mounted.OnLayer(target) {
 		return !slices.ContainsFunc(links, t.isBelowTop)
 	}
+	t.putLinks(links)
+	return true
+}
+
+func (t *masker) putLinks(links []string) {
 	for _, link := range links {
 		if target, err := os.Readlink(link); err == nil && !t.hidden(link) {
 			t.put(link, &plan.Mask{Type: plan.MaskSymlink, Content: target})
 		}
 	}
-	return true
 }
 
 // maskUnmasked masks a store that has no rule, since there is nothing in it to hide yet.

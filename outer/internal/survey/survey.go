@@ -102,6 +102,8 @@ type surveyor struct {
 	// hideGlobs are the patterns of --hide, and exempt tells the matches that --hide-except names.
 	hideGlobs []glob.Pattern
 	exempt    func(match string) bool
+	// linkedHides are what --hide names through a symlink.
+	linkedHides []hostfs.Entry
 	// enclosed says that the workspace's repository lies above it.
 	enclosed bool
 }

@@ -14,6 +14,7 @@ package guard
 import (
 	"path"
 	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -42,6 +43,7 @@ type guard struct {
 	restoredAt time.Time // zero once the new object is above suspicion
 	absentAt   time.Time // zero while the path exists
 	gone       bool      // it is absent, and that is harmless
+	inOldView  bool      // its folder has been covered, and a command may still be in the mount beneath
 	reserving  bool      // a placeholder has just been asked for
 	hostWrites bool      // a process of the host has the new object open for writing
 	failures   int       // of the mounter, in a row
@@ -55,6 +57,7 @@ type Set struct {
 	pins   hostfs.Pins
 	stores storeList
 
+	adding      sync.RWMutex    // for readers of the next two that do not go through the Monitor
 	guards      []*guard        // parents first
 	paths       map[string]bool // theirs
 	reserved    []*guard        // those with takesPlaceholder
@@ -84,7 +87,7 @@ func NewSet(surveyed *survey.Survey, pins hostfs.Pins) (*Set, error) {
 	}
 	restorable := findRestorable(surveyed.Plan)
 	for _, m := range surveyed.Plan.Mounts {
-		if !m.Protects() && !masksByName(m) {
+		if !m.Protects() && !s.masksByName(m) {
 			continue
 		}
 		if err := s.add(m, restorable); err != nil {
@@ -96,16 +99,16 @@ func NewSet(surveyed *survey.Survey, pins hostfs.Pins) (*Set, error) {
 }
 
 // masksByName reports whether m is a layer, whose masks would not cover another folder in its place.
-func masksByName(m *plan.Mount) bool {
+func (s *Set) masksByName(m *plan.Mount) bool {
 	point, onHost := m.HostMountPoint()
-	return m.Layer() == m && onHost && point == m.Dest
+	return m.Layer() == m && onHost && point == m.Dest && s.survey.Layers.MasksIn(m.Dest)
 }
 
 // findRestorable returns the guards that the mounter can make again, with all that is mounted in them.
 func findRestorable(p *plan.Plan) map[*plan.Mount]bool {
 	found := map[*plan.Mount]bool{}
 	for _, m := range slices.Backward(p.Mounts) {
-		found[m] = p.Delegated && m.Protects() && m.Kind == plan.Bind && !m.IsLink && !masksByName(m) &&
+		found[m] = p.Delegated && m.Protects() && m.Kind == plan.Bind && !m.IsLink &&
 			!slices.ContainsFunc(m.Children, func(child *plan.Mount) bool { return !found[child] })
 	}
 	return found
@@ -126,7 +129,7 @@ func (s *Set) add(m *plan.Mount, restorable map[*plan.Mount]bool) error {
 		return nil
 	}
 	g := &guard{
-		Guard: control.Guard{Dest: m.Dest, Hidden: m.Access != plan.Read || masksByName(m), InWritable: m.Parent.Access == plan.Write, Restorable: restorable[m]},
+		Guard: control.Guard{Dest: m.Dest, Hidden: m.Access != plan.Read || m.IsLayer(), InWritable: m.Parent.Access == plan.Write, Restorable: restorable[m]},
 		index: len(s.guards), path: point, mount: m, root: m.Parent, covered: entry, pin: -1,
 	}
 	for restorable[g.root] {
@@ -185,6 +188,8 @@ func (s *Set) Inside() (guards []control.Guard) {
 
 // InWritable lists the guarded host paths that lie in writable grants.
 func (s *Set) InWritable() (paths []string) {
+	s.adding.RLock()
+	defer s.adding.RUnlock()
 	for _, g := range s.guards {
 		if g.InWritable || s.survey.Trust.Writable(g.path) {
 			paths = append(paths, g.path)
@@ -195,6 +200,8 @@ func (s *Set) InWritable() (paths []string) {
 
 // Covers reports whether a host path lies under a guard.
 func (s *Set) Covers(hostPath string) bool {
+	s.adding.RLock()
+	defer s.adding.RUnlock()
 	for !s.paths[hostPath] {
 		parent := path.Dir(hostPath)
 		if parent == hostPath {

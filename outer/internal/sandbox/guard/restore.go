@@ -86,6 +86,8 @@ func (s *Set) coverAgain(g *guard, fd, seen int) *Loss {
 	}
 	if now.Path = g.path; err != nil || now.Mode&unix.S_IFMT != g.covered.Mode&unix.S_IFMT {
 		return g.lost("another type of file took its place")
+	} else if g.inOldView {
+		return g.lost("it came back where a command that is in its folder could write it")
 	}
 	g.appeared, g.created = true, false
 	err = s.mount(g)
@@ -202,6 +204,10 @@ func (s *Set) closeSubmodule(pointer *guard) {
 		index: len(s.guards), path: dir, root: pointer.root, takesPlaceholder: true, placeholder: plan.EmptyFolder, closesSubmodule: true,
 		covered: hostfs.Entry{Mode: unix.S_IFDIR}, pin: -1, gone: true, events: events{missed: true},
 	}
+	folder, err := hostfs.Lstat(dir)
+	pointer.inOldView = err != nil || folder.Exists && folder.ID == s.anchored[dir]
+	s.adding.Lock()
+	defer s.adding.Unlock()
 	s.guards, s.reserved, s.paths[dir], s.changed[g] = append(s.guards, g), append(s.reserved, g), true, true
 	s.watcher.add(g)
 }
