@@ -44,8 +44,8 @@ func newTester(ctx context.Context, p outer.Policy) (t tester, err error) {
 	}
 	c := caller.Current()
 	scope, err := survey.Resolve(c, policy.Policy(p))
-	defer scope.Pins.Close()
 	dir, stateErr := state.Find(c, false)
+	defer scope.Pins.Close()
 	if err = cmp.Or(err, stateErr); err != nil {
 		return t, err
 	}
