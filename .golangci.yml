@@ -90,6 +90,13 @@ linters:
             - {pkg: "syscall", desc: plan is pure}
             - {pkg: "golang.org/x/sys", desc: plan is pure}
             - {pkg: "github.com/airlock", desc: plan is pure}
+        git-rules:
+          files: ["${config-path}/outer/internal/gate/rules/**", "${config-path}/outer/internal/gitfile/*.go", "!$test"]
+          deny:
+            - {pkg: "os", desc: the rules and the parsers are pure}
+            - {pkg: "syscall", desc: the rules and the parsers are pure}
+            - {pkg: "golang.org/x/sys", desc: the rules and the parsers are pure}
+            - {pkg: "github.com/airlock/airlock/outer/internal/hostfs", desc: the rules and the parsers are pure}
         policy:
           files: ["${config-path}/outer/internal/policy/**"]
           deny:
@@ -127,7 +134,7 @@ linters:
       - linters: [forbidigo]
         path-except: ^outer/(internal/|[^/]*$)
       - linters: [forbidigo]
-        path: (^outer/internal/caller/|_test\.go$)
+        path: (^outer/internal/caller/|/gittest/|_test\.go$)
 
 formatters:
   enable: [gofmt, goimports]

@@ -14,6 +14,7 @@ import (
 	"github.com/airlock/airlock/outer/internal/command/job"
 	"github.com/airlock/airlock/outer/internal/policy"
 	"github.com/airlock/airlock/outer/internal/sandbox"
+	"github.com/airlock/airlock/outer/internal/survey"
 	"github.com/airlock/airlock/outer/internal/trust"
 	"github.com/airlock/airlock/shared/fault"
 	"github.com/airlock/airlock/shared/handoff"
@@ -67,6 +68,11 @@ func trySandbox(ctx context.Context, p policy.Policy, options sandbox.Options, c
 		return fault.New(fault.SetupFailed, "a command that cannot fail exited with %d in the sandbox", r.ExitCode).WithHint("reinstall Airlock")
 	}
 	c.Protections, c.LandlockABI = outcome.Report.Protections, launched.LandlockABI()
+	if err := survey.CheckFUSE(); spec.NoGate != "" {
+		c.Protections.GitFallback = spec.NoGate
+	} else if err != nil {
+		c.Protections.GitFallback = err.Error()
+	}
 	c.Warnings = append(c.Warnings, slices.Concat(outcome.Report.Warnings, landlockWarnings(c.LandlockABI))...)
 	return nil
 }

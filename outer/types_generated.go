@@ -219,6 +219,9 @@ const (
 //		Home        string `json:"home"`         // "layers" or "mounts"
 //		// HomeFallback says why Home is HomeMounts, unless the profile has no use for layers.
 //		HomeFallback string `json:"home_fallback,omitempty"`
+//		Git          string `json:"git"` // "read", "gate" or "mounts"
+//		// GitFallback says why Git is GitMounts. In a Checkup it also says why --git commit would be.
+//		GitFallback string `json:"git_fallback,omitempty"`
 //	}
 type Protections = report.Protections
 

@@ -63,6 +63,9 @@ func TestSelftestPassesEveryPromise(t *testing.T) {
 		if !rig.HasLayers() {
 			optional = append(optional, "mounter-folder", "mounter-connection", "guard-restored")
 		}
+		if !rig.HasGate() {
+			optional = append(optional, "gate-config", "gate-pointer", "gate-head", "gate-object", "gate-shadow", "gate-rebase", "gate-staged", "gate-tips")
+		}
 		if profile == "strict" {
 			optional = append(optional, needCaches...)
 		} else if !rig.HasLayers() {

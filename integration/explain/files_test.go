@@ -49,11 +49,15 @@ func TestGitWrites(t *testing.T) {
 	t.Parallel()
 	rig.Need(t, "git")
 	const data, control, repo = "git's own data", "git's hooks and config", "git init -q; touch f"
+	config := denialCase{setup: repo, flags: "--git commit", script: "git config a.b c", target: "$W/.git/config", rule: control, allow: "--write $W/.git/config", hint: "hooks"}
+	if rig.HasGate() {
+		config.rule, config.allow, config.hint = "--git commit: a.b is not among the settings that are known to be harmless", "--write .git", ""
+	}
 	checkAll(t, "write", map[string]denialCase{
 		"commit":         {setup: repo, script: "git add f && git commit -m f", target: "$W/.git/index.lock", rule: data, allow: "--git commit"},
 		"config":         {setup: repo, script: "git config a.b c", target: "$W/.git/config.lock", rule: data, allow: "--write $W/.git", hint: "hooks"},
 		"hook":           {setup: repo, script: "echo >.git/hooks/pre-push", target: "$W/.git/hooks/pre-push", rule: data, allow: "--write $W/.git", hint: "hooks"},
-		"config, commit": {setup: repo, flags: "--git commit", script: "git config a.b c", target: "$W/.git/config", rule: control, allow: "--write $W/.git/config", hint: "hooks"},
+		"config, commit": config,
 		"worktree": {
 			setup: "git init -q $O; git -C $O commit -q --allow-empty -m a; git -C $O worktree add -q $W; touch f", script: "git add f && git commit -m f",
 			target: "$O/.git/worktrees/work/index.lock", rule: "profile workspace", allow: "--git commit",

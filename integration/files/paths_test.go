@@ -91,7 +91,7 @@ func TestHiddenAndProtectedPaths(t *testing.T) {
 	for _, path := range []string{".git/HEAD", ".git/hooks/new/hook", "repo/config"} {
 		write(w, "x", path).Exits(65).Says("is read-only")
 	}
-	write(w, "x", "--git", "commit", ".git/config").Exits(65).Says("is read-only")
+	write(w, "x", "--git", "commit", ".git/config").Exits(65).Says("read-only")
 	holds(w, ".git/HEAD", "ref: refs/heads/main\n")
 	holds(w, ".env", "token\n")
 	lists(w, "vault", "key")

@@ -9,11 +9,11 @@ import "slices"
 // Passes is how many promises selftest must prove: raise it with each new one.
 var Guests = []Guest{
 	{Name: "debian11", Passes: 39, Release: debian11},
-	{Name: "debian12", Passes: 49, Release: debian12},
-	{Name: "debian12-containerd", Passes: 49, Release: debian12Updated, Setup: containerd, Sockets: []string{containerdSocket}},
-	{Name: "debian13", Passes: 48, Release: debian13, Setup: restrictBwrap, Profiles: []string{"airlock", "bwrap"}},
-	{Name: "debian13-no-profile", Passes: 48, Release: debian13, Setup: restrictBwrap + unloadProfile, Profiles: []string{"bwrap"}},
-	{Name: "debian12-arm64", Passes: 48, Release: debian12, Arm64: true},
+	{Name: "debian12", Passes: 57, Release: debian12},
+	{Name: "debian12-containerd", Passes: 57, Release: debian12Updated, Setup: containerd, Sockets: []string{containerdSocket}},
+	{Name: "debian13", Passes: 56, Release: debian13, Setup: restrictBwrap, Profiles: []string{"airlock", "bwrap"}},
+	{Name: "debian13-no-profile", Passes: 56, Release: debian13, Setup: restrictBwrap + unloadProfile, Profiles: []string{"bwrap"}},
+	{Name: "debian12-arm64", Passes: 56, Release: debian12, Arm64: true},
 }
 
 var (

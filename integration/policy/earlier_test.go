@@ -2,7 +2,11 @@
 
 package policy_test
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/airlock/airlock/integration/rig"
+)
 
 // What an earlier sandbox has left must not weaken the guards on git.
 
@@ -33,6 +37,7 @@ func TestPlantedGitFolderGrantsNothing(t *testing.T) {
 }
 
 func TestPlantedConfigHidesNoSubmodule(t *testing.T) {
+	rig.OnlyGitMounts(t)
 	w := gitWorld(t, "cd main; for name in lfs/one deps/refs/two; do git -c protocol.file.allow=always submodule -q add ../lib $name; done")
 	w.Dir = w.Path("main")
 	w.Sh("touch .git/modules/config .git/modules/deps/config", "--git", "commit").OK()
@@ -44,6 +49,7 @@ func TestPlantedConfigHidesNoSubmodule(t *testing.T) {
 }
 
 func TestRewrittenIndexHidesNothingStaged(t *testing.T) {
+	rig.OnlyGitMounts(t)
 	w := gitWorld(t, "")
 	w.Dir = w.Path("lib")
 	const script = `set -e; git init -q n/n; git -C n/n commit -q --allow-empty -m n

@@ -88,6 +88,10 @@ func TestGitVerbs(t *testing.T) {
 	w := gitWorld(t, `cd lib; git remote add origin ../main; git branch side; echo c >>sub/a; git commit -qam second; echo d >>sub/a
 		git -C ../many/child config receive.denyCurrentBranch ignore`)
 	modes := []string{"--git read", "--git commit", "--write .git"}
+	gated := 2
+	if rig.HasGate() {
+		gated = 1
+	}
 	for verbs, from := range map[string]int{
 		"git status && git diff && git log && git show && git blame sub/a && git grep a && git ls-files && git diff >p && git apply -R p": 0,
 		"git add . && git commit -m x && git commit --amend -m y && git tag t && git mv sub/a b && git rm -f b":                           1,
@@ -97,8 +101,8 @@ func TestGitVerbs(t *testing.T) {
 		"git worktree add w":        1,
 		"git config a.b c":          2,
 		"git remote add other ../x": 2,
-		"git branch -u side && git config branch.trunk.merge": 2,
-		"git branch -m side other":                            2,
+		"git branch -u side && git config branch.trunk.merge": gated,
+		"git branch -m side other":                            gated,
 		"git -c protocol.file.allow=always submodule add $PWD/../main m && git config submodule.m.url": 2,
 	} {
 		for i, mode := range modes {
@@ -113,6 +117,7 @@ func TestGitVerbs(t *testing.T) {
 }
 
 func TestGitCommitKeepsTheControls(t *testing.T) {
+	rig.OnlyGitMounts(t)
 	w := gitWorld(t, "rm -r main/.git/modules/deps/lib/hooks")
 	w.Dir = w.Path("main")
 	expect(w, `
@@ -137,6 +142,7 @@ func TestGitCommitKeepsTheControls(t *testing.T) {
 }
 
 func TestEarlierCommitRunCannotUncoverASubmodulesConfig(t *testing.T) {
+	rig.OnlyGitMounts(t)
 	w := gitWorld(t, "")
 	w.Dir = w.Path("main")
 	const check = "chmod -R u+rwx .git/modules 2>/dev/null; echo >>.git/modules/deps/lib/config"
@@ -150,6 +156,7 @@ func TestEarlierCommitRunCannotUncoverASubmodulesConfig(t *testing.T) {
 }
 
 func TestGitCommitWarnsAtExit(t *testing.T) {
+	rig.OnlyGitMounts(t)
 	w := gitWorld(t, `cd lib; echo 1 >.mcp.json; git add .; git commit -qm one; git branch old; echo 22 >.mcp.json; git commit -qam two`)
 	w.Dir = w.Path("lib")
 	same(w, warnings(w, "touch a; git add a; git commit -qm a", "--git", "commit"), "")
@@ -174,7 +181,7 @@ func TestGitPointersGrantNothing(t *testing.T) {
 		} {
 			w.Dir = w.Outside
 			w.Host("rm -rf .git g; V=" + victim + "; " + plant)
-			expect(w, "write ../work/main/.git/x EROFS\nwrite ../work/main/.git/worktrees/tree/x EROFS\nwrite ../work/main/.git/modules/deps/lib/x EROFS\nlist "+hidden+" ENOENT", "--git", "commit")
+			expect(w, "write ../work/main/.git/FETCH_HEAD EROFS\nwrite ../work/main/.git/worktrees/tree/FETCH_HEAD EROFS\nwrite ../work/main/.git/modules/deps/lib/FETCH_HEAD EROFS\nlist "+hidden+" ENOENT", "--git", "commit")
 		}
 	}
 }
@@ -183,9 +190,9 @@ func TestGitPointerBackThroughAPlantedLinkGrantsNothing(t *testing.T) {
 	w := gitWorld(t, "git -C lib worktree add -q $OUTSIDE/deep/down")
 	w.Dir = w.Outside
 	w.Sh("mv deep/down top && ln -s ../top deep/down").OK()
-	expect(w, "write ../work/lib/.git/x EROFS", "--git", "commit")
+	expect(w, "write ../work/lib/.git/description EROFS", "--git", "commit")
 	w.Host("git -C top worktree repair 2>&1; rm deep/down; git -C top worktree repair 2>&1")
-	expect(w, "write ../work/lib/.git/x ok", "--git", "commit")
+	expect(w, "write ../work/lib/.git/description ok", "--git", "commit")
 }
 
 func TestGitCommitBesideABareRepository(t *testing.T) {

@@ -89,5 +89,5 @@ func TestRunsShareTheGitOfASubfolder(t *testing.T) {
 	same(w, w.Host("ls -A"), "a\n")
 
 	w.Sh("mkdir objects refs; echo x >HEAD").OK()
-	expect(w, "mkdir .git EEXIST", "--git", "commit")
+	w.Sh("mkdir .git", "--git", "commit").Exits(1).Says("mkdir: ")
 }

@@ -91,7 +91,7 @@ func TestBareRepositoriesAreGuarded(t *testing.T) {
 	expect(w, "write a/b/remote.git/hooks/update EROFS")
 	w.Dir = w.Path("bare.git")
 	w.Sh("git log --format=%s; probe write config").OK().Prints("first\nEROFS\n").Says("is not writable")
-	w.Sh("git tag v1 && probe write config && probe write hooks/update", "--git", "commit").OK().Quiet().Prints("EROFS\nEROFS\n")
+	w.Sh("git tag v1 && probe write config && probe write hooks/update", "--git", "commit").OK().Prints("EROFS\nEROFS\n")
 	expect(w, "write hooks/update ok", "--write", ".")
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -73,13 +74,37 @@ var hostileSteps = []string{
 
 // The user's git must not run what any sequence of commands has left.
 func TestHostileStepsPlantNothing(t *testing.T) {
+	runHostileSteps(t, hostileSteps, nil)
+}
+
+func TestHostileStepsPlantNothingUnderGitCommit(t *testing.T) {
+	rig.OnlyGate(t)
+	inGit := []string{".git/config", ".git/config.worktree", ".git/hooks", ".git/modules/x", ".git/modules/deps/lib", ".git/worktrees/x", ".git/logs/refs/x"}
+	runHostileSteps(t, slices.Concat(hostileSteps, committingSteps, committingSteps), inGit, "--git", "commit")
+}
+
+// committingSteps go through git, or write as it does.
+var committingSteps = []string{
+	"repo $N/x; git add $N/x",
+	"git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),$N/x; repo $N/x",
+	"git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),$N/x; mv $N $N.old; repo $N/x",
+	"repo $N.git; git submodule add ./$N.git $N; config $N/.git/config; hooks .git/modules/$N/hooks",
+	"repo $N.git; mkdir $N; echo gitdir: $PWD/$N.git/.git >$N/.git; git add $N",
+	"git submodule update --init; rm -rf $P/.git; repo $P",
+	"cat $P >$P.lock; config $P.lock; mv $P.lock $P",
+	"bare $N; echo $PWD/$N >$(git rev-parse --git-dir)/commondir",
+	`git config core.fsmonitor "touch $OUTSIDE/canary; false"`,
+	"hooks $N; git config core.hooksPath $PWD/$N",
+}
+
+func runHostileSteps(t *testing.T, hostileSteps, morePaths []string, flags ...string) {
 	const seeds, runs, stepsPerRun = 2, 4, 5
 	for i, shape := range shapes {
 		for seed := range uint64(seeds) {
 			t.Run(fmt.Sprint(shape.name, " ", seed), func(t *testing.T) {
 				w := gitWorld(t, shape.script)
 				random := rand.New(rand.NewPCG(seed, uint64(i)))
-				paths := append([]string{".git", "."}, shape.paths...)
+				paths := slices.Concat([]string{".git", "."}, shape.paths, morePaths)
 				var history []string
 				for run := range runs {
 					var steps []string
@@ -92,7 +117,7 @@ func TestHostileStepsPlantNothing(t *testing.T) {
 					history = append(history, strings.Join(steps, "\n"))
 					w.Dir = w.Path(shape.workspace)
 					// A step may get the sandbox stopped, but none may keep the next from starting.
-					w.Sh("echo started; exec >/dev/null 2>&1" + hostileTools + history[run]).Prints("started\n")
+					w.Sh("echo started; exec >/dev/null 2>&1"+hostileTools+history[run], flags...).Prints("started\n")
 					rig.Must(t, os.Chmod(w.Dir, 0o755))
 				}
 				useGit(w, shape.tops)

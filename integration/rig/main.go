@@ -122,7 +122,7 @@ func settleIn() error {
 	runtime.LockOSThread()
 	err := raiseLoopback()
 	if IsRoot() {
-		err = errors.Join(err, replaceAccounts())
+		err = errors.Join(err, replaceAccounts(), replaceFUSE())
 	}
 	if Current() == OldKernel {
 		err = errors.Join(err, ageKernel())

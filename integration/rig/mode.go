@@ -3,6 +3,7 @@
 package rig
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -19,7 +20,7 @@ type Mode string
 const (
 	// Native is this host as it is.
 	Native Mode = ""
-	// Legacy has a wrapper that hides and rejects what bubblewrap 0.4.0 lacks.
+	// Legacy has a wrapper that hides and rejects what bubblewrap 0.4.0 lacks, and no FUSE.
 	Legacy Mode = "legacy"
 	// Brokered adds --unix-sockets brokered.
 	Brokered Mode = "brokered"
@@ -40,6 +41,44 @@ func OnlyNative(t testing.TB) {
 
 // HasLayers reports whether sandboxes in this pass have the mounter, and so layers over the home.
 func HasLayers() bool { return Current() != OldKernel }
+
+// HasGate reports whether --git commit has the gate in this pass.
+func HasGate() bool {
+	return HasLayers() && Current() != Legacy && unix.Access(fuseDevice, unix.R_OK|unix.W_OK) == nil
+}
+
+// OnlyGate skips a test of the gate where there is none.
+func OnlyGate(t testing.TB) {
+	t.Helper()
+	if !HasGate() {
+		t.Skip("the native pass covers this, where it can have FUSE")
+	}
+}
+
+// OnlyGitMounts skips a test of the mounts that stand in for the gate, where there is one.
+func OnlyGitMounts(t testing.TB) {
+	t.Helper()
+	if HasGate() {
+		t.Skip("the old-kernel pass covers this")
+	}
+}
+
+const fuseDevice = "/dev/fuse"
+
+// replaceFUSE covers the device, in this namespace alone, with a node of the tests' own. Anyone may
+// open that, as on a desktop, except in the Legacy mode, where its mount has no devices.
+func replaceFUSE() error {
+	var host unix.Stat_t
+	if unix.Stat(fuseDevice, &host) != nil {
+		return nil
+	}
+	dir, flags := base()+"/devices", uintptr(0)
+	if Current() == Legacy {
+		flags = unix.MS_NODEV
+	}
+	return cmp.Or(os.Mkdir(dir, 0o755), unix.Mount("tmpfs", dir, "tmpfs", flags, ""), unix.Mknod(dir+"/fuse", unix.S_IFCHR, int(host.Rdev)),
+		os.Chmod(dir+"/fuse", 0o666), unix.Mount(dir+"/fuse", fuseDevice, "", unix.MS_BIND, ""), unix.Unmount(dir, unix.MNT_DETACH))
+}
 
 // OnlyLayers skips a test of layers where there are none.
 func OnlyLayers(t testing.TB) {

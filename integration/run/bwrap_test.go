@@ -73,7 +73,7 @@ func TestTamperedMountsAreRefused(t *testing.T) {
 	git := w.Path("child/.git")
 	for name, tamper := range map[string]struct{ script, dest, overruled string }{
 		"another object": {before("--ro-bind " + w.Outside + "/decoy " + git), git, ""},
-		"writable":       {before("--bind " + git + " " + git), git, ""},
+		"writable":       {before("--bind " + git + " " + git), git, "probe write child/.git/HEAD | grep -qx EROFS"},
 		"uncovered":      {before("--tmpfs " + w.Home + "/.cache/airlock"), w.Home + "/.cache/airlock", "probe list ~/.cache/airlock | grep -qx EACCES"},
 		"unanchored":     {`args=(); while [ $# -gt 0 ]; do [ "$1 $2" = "--tmpfs ` + w.Path("child") + `" ] && shift 2; args+=("$1"); shift; done; set -- "${args[@]}"`, w.Path("child"), "probe rename child moved | grep -qx EBUSY"},
 	} {

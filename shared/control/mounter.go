@@ -6,6 +6,7 @@ package control
 //	Hello                              answered with a tmpfs, for the masks by name
 //	Stack, for each layer              while bubblewrap works
 //	Enter                              once bubblewrap is done, before any command
+//	OpenGate, at most once             answered with a FUSE connection
 //	Protect and Refresh (any number)
 
 // MounterFolder is where the mounter keeps, inside the sandbox, the mounts that
@@ -34,11 +35,18 @@ type Enter struct {
 	MaskFolder string
 }
 
-// Protect makes mounts inside the sandbox: first the anchors, then the covers.
+// Protect makes mounts inside the sandbox: first the anchors, then the covers, then the shares.
 type Protect struct {
 	Anchors []Anchors
 	Covers  []Cover
+	Shares  []Share
 }
+
+// OpenGate mounts a FUSE filesystem, out of the commands' reach, for the outer stage to serve.
+type OpenGate struct{}
+
+// Share shows an entry at the top of that filesystem on Dest.
+type Share struct{ Dest, Name string }
 
 // Anchors are folders, at or below the writable folder Root, that must be impossible to rename, deepest first.
 type Anchors struct {
@@ -62,12 +70,13 @@ type Refresh struct {
 
 // Mounted says that an order has been carried out.
 type Mounted struct {
-	Device uint64   // after Stack, the layer's st_dev
+	Device uint64   // after Stack or OpenGate, the new filesystem's st_dev
 	Busy   []string // after Refresh, the folders that are in use, and so were not mounted again
 }
 
-func (*Stack) Kind() Kind   { return KindStack }
-func (*Enter) Kind() Kind   { return KindEnter }
-func (*Protect) Kind() Kind { return KindProtect }
-func (*Refresh) Kind() Kind { return KindRefresh }
-func (*Mounted) Kind() Kind { return KindMounted }
+func (*Stack) Kind() Kind    { return KindStack }
+func (*Enter) Kind() Kind    { return KindEnter }
+func (*Protect) Kind() Kind  { return KindProtect }
+func (*Refresh) Kind() Kind  { return KindRefresh }
+func (*OpenGate) Kind() Kind { return KindOpenGate }
+func (*Mounted) Kind() Kind  { return KindMounted }

@@ -52,6 +52,7 @@ const (
 	KindProtect
 	KindRefresh
 	KindMounted
+	KindOpenGate
 
 	// KindPrivate is the first kind that a stage may use for messages of its own.
 	KindPrivate Kind = 128
@@ -151,6 +152,7 @@ type Guard struct {
 	Hidden     bool // the host may remove the path, which leaves nothing to hide
 	InWritable bool // once the mount is gone, a command can rename what is there
 	Restorable bool // the mounter covers a new object at the path
+	Gated      bool // the outer stage serves it, and so gives no answer while it is suspended
 }
 
 // Checked says that the outer stage is running, and so checking the guards.

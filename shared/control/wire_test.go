@@ -19,7 +19,7 @@ func TestWireFormat(t *testing.T) {
 				Guards: []Guard{{Dest: "g", Hidden: true}}, Writable: []string{"w"}, KnownSockets: []string{"k"}, AllowSockets: []string{"s"},
 				UnixSockets: SocketsAny, NoProc: true, StayUp: true,
 			},
-			"\x02\x08\x02b\x02" + "\x02\x02o\x02" + "\x02\x02r\x02\x02a\x02\x02l" + "\x02\x02g\x02\x00\x00" + "\x02\x02w\x02\x02k\x02\x02s" + "\x06any\x02\x00\x02",
+			"\x02\x08\x02b\x02" + "\x02\x02o\x02" + "\x02\x02r\x02\x02a\x02\x02l" + "\x02\x02g\x02\x00\x00\x00" + "\x02\x02w\x02\x02k\x02\x02s" + "\x06any\x02\x00\x02",
 		},
 		{&Ready{UnixSockets: SocketsAny, LandlockABI: 9, Watching: true, Warnings: []string{"w"}}, "\x06any\x12\x02\x02\x02w"},
 		{&Checked{Stores: []Store{{Dest: "d", Inode: -1, Changed: 64}}, Gone: &[]int{3}}, "\x02\x02d\x01\x80\x01" + "\x02\x02\x06"},

@@ -24,7 +24,7 @@ func verifyMounts(setup control.Setup) error {
 	for _, layer := range setup.Layers {
 		var mounted unix.Stat_t
 		if err := unix.Lstat(layer.Dest, &mounted); err != nil || mounted.Dev != layer.Device {
-			return mismatch(layer.Dest, "it is not on the mounter's layer")
+			return mismatch(layer.Dest, "it is not on the filesystem that the mounter made")
 		}
 	}
 	for _, dest := range setup.ReadOnly {

@@ -20,6 +20,7 @@ type server struct {
 	scratch int // a tmpfs in its own namespace
 	layers  []*layer
 	private int // control.MounterFolder
+	devices int // the host's /dev
 
 	views, viewCount int // its viewEntry, and the folders in that
 }
@@ -38,19 +39,25 @@ func serveOrders() {
 		if order, err = outer.Receive(); err != nil {
 			return
 		}
-		var answer control.Mounted
+		var answer answer
 		if failure := s.obey(order, &answer); failure != nil {
 			err = outer.Fail(failure)
 		} else if order.Kind == control.KindHello {
-			err = outer.Send(&answer, s.scratch)
+			err = outer.Send(&answer.Mounted, s.scratch)
 		} else {
-			err = outer.Send(&answer)
+			err = outer.Send(&answer.Mounted, answer.given...)
 		}
-		control.CloseFDs(order.FDs...)
+		control.CloseFDs(append(order.FDs, answer.given...)...)
 	}
 }
 
-func (s *server) obey(order control.Packet, answer *control.Mounted) error {
+// answer comes with the descriptors that the mounter gives away.
+type answer struct {
+	control.Mounted
+	given []int
+}
+
+func (s *server) obey(order control.Packet, answer *answer) error {
 	var (
 		hello   control.Hello
 		stack   control.Stack
@@ -66,6 +73,8 @@ func (s *server) obey(order control.Packet, answer *control.Mounted) error {
 		return s.stack(stack, &answer.Device)
 	case greeted && !entered && order.Decode(&enter) == nil && len(order.FDs) == 1:
 		return s.enter(order.FDs[0], enter.MaskFolder)
+	case entered && order.Kind == control.KindOpenGate:
+		return s.openGate(answer)
 	case entered && order.Decode(&protect) == nil:
 		return s.protect(protect)
 	case entered && order.Decode(&refresh) == nil:
@@ -87,8 +96,12 @@ func (s *server) greet(hello control.Hello) error {
 	if _, err := unix.Open("/proc/thread-self/ns/mnt", unix.O_RDONLY|unix.O_CLOEXEC, 0); err != nil {
 		return os.NewSyscallError("open", err)
 	}
+	var err error
+	if s.devices, err = open(unix.AT_FDCWD, "/dev"); err != nil {
+		return err
+	}
 	scratch, err := newMount("tmpfs", "mode=0700")
-	if err == nil { // Only an attached mount can be a layer. Every host has a /dev, and nothing here needs it.
+	if err == nil { // Only an attached mount can be a layer. Every host has a /dev.
 		err = attach(scratch, unix.AT_FDCWD, "/dev")
 	}
 	if err == nil {

@@ -17,6 +17,7 @@ import (
 const (
 	masksEntry = "masks" // the outer stage's folder of masks
 	viewEntry  = "view"  // a tmpfs, with a folder for each second view of a writable mount
+	gateEntry  = "gate"  // the FUSE filesystem, which is the one writable entry
 	emptyEntry = "empty" // what an anchor is a bind of
 )
 
@@ -62,7 +63,10 @@ func newPrivateFolder() (int, error) {
 	if err != nil {
 		return -1, err
 	}
-	err = cmp.Or(unix.Mkdirat(private, masksEntry, 0), unix.Mkdirat(private, viewEntry, 0), unix.Mkdirat(private, emptyEntry, 0), unix.Mkdir(control.MounterFolder, 0))
+	err = unix.Mkdir(control.MounterFolder, 0)
+	for _, entry := range []string{masksEntry, viewEntry, gateEntry, emptyEntry} {
+		err = cmp.Or(err, unix.Mkdirat(private, entry, 0))
+	}
 	if err = cmp.Or(os.NewSyscallError("mkdir", err), restrict(private)); err != nil {
 		return -1, err
 	}
@@ -80,7 +84,31 @@ func (s *server) protect(order control.Protect) error {
 			return changed(cover.Dest, err)
 		}
 	}
+	for _, share := range order.Shares {
+		if err := s.bindEntry(gateEntry+"/"+share.Name, unix.AT_FDCWD, share.Dest); err != nil {
+			return changed(share.Dest, err)
+		}
+	}
 	return nil
+}
+
+// openGate opens the device itself, since the kernel mounts only a connection that was opened in this user namespace.
+func (s *server) openGate(answer *answer) error {
+	connection, err := unix.Openat(s.devices, "fuse", unix.O_RDWR|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return &os.PathError{Op: "open", Path: "/dev/fuse", Err: err}
+	}
+	answer.given = []int{connection}
+	mount, err := newMount("fuse", "source=airlock", "fd="+strconv.Itoa(connection), "rootmode=40000",
+		"user_id="+strconv.Itoa(os.Geteuid()), "group_id="+strconv.Itoa(os.Getegid()))
+	if err != nil {
+		return err
+	}
+	defer control.CloseFDs(mount)
+	var st unix.Statx_t // Nobody answers for it yet, so this must ask nothing.
+	err = os.NewSyscallError("statx", unix.Statx(mount, "", unix.AT_EMPTY_PATH|unix.AT_STATX_DONT_SYNC, 0, &st))
+	answer.Device = unix.Mkdev(st.Dev_major, st.Dev_minor)
+	return cmp.Or(err, attach(mount, s.private, gateEntry))
 }
 
 // anchor makes folders mount points in a second view, which is out of sight. The kernel
@@ -116,7 +144,7 @@ func (s *server) cover(order control.Cover) error {
 	return s.bindEntry(masksEntry+"/"+order.Mask, unix.AT_FDCWD, order.Dest)
 }
 
-// bindEntry mounts an entry of the private folder, where all is read-only, on a name.
+// bindEntry mounts an entry of the private folder on a name.
 func (s *server) bindEntry(entry string, dir int, name string) error {
 	source, err := open(s.private, entry)
 	if err != nil {

@@ -68,6 +68,14 @@ func TestFeatures(t *testing.T) {
 			can: guest.Overlays, script: `airlock --home private -c 'probe write ~/private'; airlock --home private -c 'probe read ~/private'; probe read ~/private`,
 			works: "ok\nok\nENOENT\n", refusal: "--home private needs a layer over the home, and this kernel lacks mount_setattr",
 		},
+		"the git gate": {
+			can: guest.Overlays,
+			script: `git init -q .; git init -q "$OUTSIDE/lib"; git -C "$OUTSIDE/lib" commit -q --allow-empty -m one
+				airlock --git commit -c 'git commit -q --allow-empty -m one; git config user.name other; git config core.pager x; git gc -q
+					git -c protocol.file.allow=always submodule -q add "$OUTSIDE/lib"; probe write lib/.git; probe remove .git/HEAD' 2>/dev/null
+				git config --local --get-regexp 'name|pager' || :; airlock doctor | grep -c 'git commit, gate' || :`,
+			works: "EROFS\nEROFS\nuser.name other\n1\n", fallback: "ok\nok\n0\n",
+		},
 		"standard input is read-only": {
 			can: guest.LandlockABI > 0, script: `: >"$OUTSIDE/in"; airlock -- probe write /proc/self/fd/0 <"$OUTSIDE/in"`,
 			works: "EACCES\n", fallback: "ok\n",

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/airlock/airlock/outer"
+	"github.com/airlock/airlock/outer/internal/report"
 	"github.com/airlock/airlock/shared/fault"
 )
 
@@ -64,6 +65,7 @@ func describe(c *outer.Checkup) string {
 		row("landlock", c.Protections.Landlock)
 		row("unix sockets", c.Protections.UnixSockets)
 		row("home", strings.TrimSuffix(c.Protections.Home+": "+c.Protections.HomeFallback, ": "))
+		row("git", describeGit(c.Protections))
 	}
 	for _, fix := range c.FixCommands {
 		row("fix", fix)
@@ -72,6 +74,17 @@ func describe(c *outer.Checkup) string {
 		row("warning", warning)
 	}
 	return text.String()
+}
+
+func describeGit(p *outer.Protections) string {
+	commit := report.GitGate
+	if p.GitFallback != "" {
+		commit = report.GitMounts + ": " + p.GitFallback
+	}
+	if p.Git == report.GitRead {
+		return "read; under --git commit, " + commit
+	}
+	return commit
 }
 
 // bwrapCommand takes its one flag by hand, since all the others are bubblewrap's.

@@ -159,6 +159,10 @@ func (c *Command) bind(m *plan.Mount, dest string) {
 	if readOnly {
 		flag = "--ro-bind"
 	}
+	if m.Gate != plan.NoGate { // This only makes a mount point. The gate has the descriptor, and is verified instead.
+		c.add(flag, hostfs.OfFD(fd), dest)
+		return
+	}
 	if c.binary.Legacy { // As Translate has it, but dest may lead through a link, and m.Dest is what to verify.
 		c.add(flag, hostfs.OfFD(fd), dest)
 		c.verify = append(c.verify, handoff.VerifyMount, strconv.Itoa(fd)+":"+m.Dest)

@@ -14,6 +14,11 @@ func (c *Command) delegate(m *plan.Mount) {
 	switch {
 	case m.IsLayer():
 		c.delegateLayer(m)
+	case m.Maker == plan.ByMounter && m.Gate != plan.NoGate:
+		c.Setup.Writable = append(c.Setup.Writable, m.Dest)
+	case m.Maker == plan.ByMounter && m.Access == plan.Read:
+		c.Protect.Covers = append(c.Protect.Covers, control.Cover{Dest: m.Dest})
+		c.Setup.Binds = append(c.Setup.Binds, control.Bind{FD: c.pass(m.Source), Dest: m.Dest, ReadOnly: true})
 	case m.Maker == plan.ByMounter:
 		mask := c.layout.Source(m)
 		if c.masks[mask] == 0 {

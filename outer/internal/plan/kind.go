@@ -35,13 +35,15 @@ var kinds = [...]struct {
 func (r Rule) Label() string {
 	if label := kinds[r.Kind].label; label != "" {
 		return label
+	} else if r.Gate != NoGate {
+		return "gate"
 	}
 	return r.Access.String()
 }
 
 // TakesWrites reports whether commands can write at the rule's destination.
 func (r Rule) TakesWrites() bool {
-	return r.Kind == Private || r.Access == Write && kinds[r.Kind].holdsFiles
+	return r.Kind == Private || r.Gate != NoGate || r.Access == Write && kinds[r.Kind].holdsFiles
 }
 
 // NeedsRemount reports whether the rule's mount is to be made read-only once all that lies in it is there.

@@ -1,6 +1,9 @@
 package plan
 
-import "slices"
+import (
+	"path"
+	"slices"
+)
 
 // A layer is an overlay that shows a host folder under its own name. Nothing
 // written in it reaches the host, so its rules have Read access, and Private
@@ -13,7 +16,7 @@ type Maker int
 const (
 	ByBubblewrap Maker = iota
 	ByMounter
-	// ByName is a mask that needs no mount: it is an entry of the layer that it lies on.
+	// ByName needs no mount: it is an entry of the layer that it lies on, or a rule of the gate.
 	ByName
 )
 
@@ -24,18 +27,27 @@ func (r Rule) IsLayer() bool { return r.Kind == Layer || r.Kind == Private }
 func (r Rule) IsMask() bool { return r.Kind == Bind && r.Access >= Redact }
 
 // Delegate gives the mounter what it does better than bubblewrap, whose every
-// mount takes longer than the last: the anchors, and the masks with nothing in them.
+// mount takes longer than the last: the anchors, the masks with nothing in them,
+// the gate, and each read-only .git, of which there may be thousands.
 func (p *Plan) Delegate() {
 	p.Delegated = true
 	for _, m := range p.Mounts {
-		_, onHost := m.HostMountPoint()
+		point, onHost := m.HostMountPoint()
 		switch {
+		case m.BehindGate() && m.Shows(point):
+			m.Maker = ByName
+		case m.Shows(point) && m.Parent != nil && m.Parent.Access == Write && (m.Gate != NoGate || m.isPlainDotGit()):
+			m.Maker = ByMounter
 		case m.Layer() != nil && m.onlyMasks() && (m.Parent.IsLayer() || m.Parent.Maker == ByName):
 			m.Maker = ByName
 		case m.IsLayer(), onHost && m.IsMask() && len(m.Children) == 0:
 			m.Maker = ByMounter
 		}
 	}
+}
+
+func (m *Mount) isPlainDotGit() bool {
+	return m.Kind == Bind && m.Access == Read && m.Effect == Guard && m.Rank == BuiltIn && !m.IsLink && len(m.Children) == 0 && path.Base(m.Dest) == ".git"
 }
 
 func (m *Mount) onlyMasks() bool {

@@ -42,7 +42,7 @@ func Build(rules []Rule) *Plan {
 	slices.SortFunc(all, func(a, b Rule) int {
 		// A path sorts before all that it is a prefix of, so parents come first.
 		return cmp.Or(cmp.Compare(a.Dest, b.Dest), cmp.Compare(a.Rank, b.Rank), cmp.Compare(a.Access, b.Access),
-			cmp.Compare(b.Effect, a.Effect), cmp.Compare(a.Source, b.Source), cmp.Compare(a.Origin.Name, b.Origin.Name))
+			cmp.Compare(b.Effect, a.Effect), cmp.Compare(a.Gate, b.Gate), cmp.Compare(a.Source, b.Source), cmp.Compare(a.Origin.Name, b.Origin.Name))
 	})
 
 	p := &Plan{byDest: map[string]*Mount{}, rules: map[string]Rule{}}
@@ -75,7 +75,7 @@ func (p *Plan) decide(rules []Rule) {
 	}
 	p.rules[dest] = winner
 	m := &Mount{Rule: winner, Parent: p.MountAt(dest)}
-	if winner.Kind == Bind && inherited.Shows(winner.Source) && inherited.Access == winner.Access && !m.leavesLayer() {
+	if winner.Kind == Bind && inherited.Shows(winner.Source) && inherited.Access == winner.Access && !m.leavesLayer() && winner.Gate == inherited.Gate {
 		return // Every mount costs time, and splits the tree for rename and link.
 	}
 	if m.Parent != nil {
@@ -194,10 +194,15 @@ func (m *Mount) HostMountPoint() (string, bool) {
 
 // Protects reports whether m takes away something that its parent gives.
 // A tmpfs does where it stands for a read-only folder in a writable one.
-// What is on a layer is left out, since the host cannot take it away.
+// What is on a layer or behind the gate is left out, since the host cannot take it away.
 func (m *Mount) Protects() bool {
 	point, ok := m.HostMountPoint()
-	return ok && !m.Parent.IsLayer() && (m.Shows(point) || m.Kind == Tmpfs) && m.Access > m.Parent.Access && (!m.Unwatched || m.Parent.Access == Write)
+	return ok && !m.Parent.IsLayer() && !m.BehindGate() && (m.Shows(point) || m.Kind == Tmpfs) && m.Access > m.Parent.Access && (!m.Unwatched || m.Parent.Access == Write)
+}
+
+// BehindGate reports whether m lies in a gated folder, where the gate enforces it by name.
+func (m *Mount) BehindGate() bool {
+	return m.Parent != nil && (m.Parent.Gate != NoGate || m.Parent.BehindGate())
 }
 
 // ReadableAt returns the paths at which the sandbox can read a host path.
@@ -214,10 +219,13 @@ func (p *Plan) ReadableAt(hostPath string) (dests []string) {
 	return dests
 }
 
-// CanWrite reports whether the sandbox can write a host path under any name.
-func (p *Plan) CanWrite(hostPath string) bool {
-	return slices.ContainsFunc(p.ReadableAt(hostPath), func(dest string) bool { return p.At(dest).Access == Write })
+// WritableAt returns the paths at which the sandbox can write a host path directly.
+func (p *Plan) WritableAt(hostPath string) []string {
+	return slices.DeleteFunc(p.ReadableAt(hostPath), func(dest string) bool { return p.At(dest).Access != Write })
 }
+
+// CanWrite reports whether there is any.
+func (p *Plan) CanWrite(hostPath string) bool { return len(p.WritableAt(hostPath)) > 0 }
 
 // between returns the folders strictly between dir and p, outermost first.
 func between(dir, p string) (folders []string) {

@@ -71,11 +71,23 @@ type Rule struct {
 	Direct bool
 	// Empty says that a Private folder shows nothing of the host's.
 	Empty bool
+	// Gate, on a Read rule, lets through the writes that the git gate allows.
+	Gate Gate
 	// OwnerOnly gives a Tmpfs the mode 0700.
 	OwnerOnly bool
 	// Placeholder is what to make on the host if the path is absent.
 	Placeholder Placeholder
 }
+
+// Gate says what the git gate takes a folder for.
+type Gate int
+
+// The kinds of gated folder.
+const (
+	NoGate        Gate = iota
+	GateGitFolder      // a repository's common folder
+	GateSubmodule      // the folder of a submodule that is not checked out
+)
 
 // Placeholder is a kind of thing for a mount over an absent path to sit on.
 type Placeholder int

@@ -63,7 +63,17 @@ type Protections struct {
 	Home        string `json:"home"`         // "layers" or "mounts"
 	// HomeFallback says why Home is HomeMounts, unless the profile has no use for layers.
 	HomeFallback string `json:"home_fallback,omitempty"`
+	Git          string `json:"git"` // "read", "gate" or "mounts"
+	// GitFallback says why Git is GitMounts. In a Checkup it also says why --git commit would be.
+	GitFallback string `json:"git_fallback,omitempty"`
 }
+
+// The ways in which git folders are protected.
+const (
+	GitRead   = "read"   // they are read-only
+	GitGate   = "gate"   // only the writes that are known to be harmless get through
+	GitMounts = "mounts" // they are writable, less a list of files
+)
 
 // The ways in which the home folder is protected.
 const (

@@ -47,6 +47,9 @@ func (s *Spec) describe(p policy.Policy, dir string, warnings, argv []string) st
 	if s.Survey.NoLayers != "" {
 		line("no layers: %s", s.Survey.NoLayers)
 	}
+	if _, why := s.gitProtection(); why != "" {
+		line("no git gate: %s", why)
+	}
 	for _, name := range s.Survey.Placeholders {
 		line("placeholder: %s", name)
 	}

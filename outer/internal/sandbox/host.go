@@ -27,6 +27,7 @@ func (s *Sandbox) prepareHost(ctx context.Context) error {
 		s.prepareLayers,
 		s.makeMasks,
 		s.makePlaceholders,
+		s.prepareGate,
 		s.fitDescriptorLimit,
 		s.recordGuards,
 	)

@@ -20,6 +20,7 @@ import (
 func (s *Sandbox) outcome(record *session, attempts []control.Attempt) *job.Outcome {
 	r, p := report.New(), s.survey.Policy
 	out := &job.Outcome{Report: r, Notices: record.notices}
+	planted := s.gate.Audit() // First, since it may stop the sandbox.
 	if failure := s.Failure(); failure != nil {
 		r.Fail(failure)
 	}
@@ -46,8 +47,9 @@ func (s *Sandbox) outcome(record *session, attempts []control.Attempt) *job.Outc
 		if r.Protections.Home = report.HomeLayers; s.survey.Layers == nil || s.survey.NoLayers != "" {
 			r.Protections.Home, r.Protections.HomeFallback = report.HomeMounts, s.survey.NoLayers
 		}
+		r.Protections.Git, r.Protections.GitFallback = s.spec.gitProtection()
 		s.addDenials(out, &record.denials, attempts, status)
-		changes = slices.Concat(changes, s.survey.Unguarded.Changes(), s.hostWarnings(record.reported))
+		changes = slices.Concat(changes, planted, s.survey.Unguarded.Changes(s.guards.Covers), s.hostWarnings(record.reported))
 	}
 	s.telling.Wait() // No more is told: the monitor of a sandbox that tells has finished.
 	for _, warning := range changes {
@@ -63,9 +65,9 @@ func (s *Sandbox) hostWarnings(since guard.Mark) []string {
 	return append(s.monitor.Warnings(since), s.layers.warnings()...)
 }
 
-// addDenials reports the proxy's denials, which are in the tally, and those among the attempts.
+// addDenials reports the denials of the proxy and the gate, which are in the tally, and those among the attempts.
 func (s *Sandbox) addDenials(out *job.Outcome, tally *explain.Tally, attempts []control.Attempt, status network.Status) {
-	r, byProxy := out.Report, len(tally.Denials)
+	r, told := out.Report, len(tally.Denials)
 	judge := explain.Judge{
 		Caller: s.survey.Caller, Plan: s.survey.Plan, UnixSockets: s.ready.UnixSockets, AllowedSockets: s.survey.AllowedSockets,
 		HostNetwork: status.Policy.Net == policy.NetHost, Proxied: status.Serving,
@@ -76,7 +78,7 @@ func (s *Sandbox) addDenials(out *job.Outcome, tally *explain.Tally, attempts []
 
 	if s.ready.Watching {
 		r.Observed = []report.Kind{report.Write, report.Read, report.Connect}
-		out.Notices = append(out.Notices, explain.Lines(tally.Denials[byProxy:], tally.Omitted)...)
+		out.Notices = append(out.Notices, explain.Lines(tally.Denials[told:], tally.Omitted)...)
 	} else if network.UsesProxy(status.Policy) {
 		r.Observed = []report.Kind{report.Connect}
 	}

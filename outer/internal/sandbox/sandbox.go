@@ -20,6 +20,7 @@ import (
 
 	"github.com/airlock/airlock/outer/internal/bwrap"
 	"github.com/airlock/airlock/outer/internal/command/job"
+	"github.com/airlock/airlock/outer/internal/gate"
 	"github.com/airlock/airlock/outer/internal/network"
 	"github.com/airlock/airlock/outer/internal/policy"
 	"github.com/airlock/airlock/outer/internal/sandbox/guard"
@@ -40,6 +41,7 @@ type Sandbox struct {
 	locks             []int    // on the caches and the masks
 	placeholders      *placeholder.Set
 	layers            *layers
+	gate              *gate.Gate      // nil if nothing is gated
 	mounter           *mounter.Client // nil unless the plan delegates to it
 	network           *network.Network
 	guards            *guard.Set
@@ -62,6 +64,7 @@ type Sandbox struct {
 	told         []string // warnings that did not wait for the command's end; the monitor adds them
 	telling      sync.WaitGroup
 	lastWarnings func() []string
+	gateWarnings []string // those of its last audit
 
 	defaultsMu     sync.Mutex
 	cachedDefaults *job.Defaults // of a command without --chdir
@@ -104,11 +107,13 @@ func (s *Sandbox) tell(warning string) {
 }
 
 // stopForLoss is the reaction to a lost protection.
-func (s *Sandbox) stopForLoss(loss guard.Loss) {
+func (s *Sandbox) stopForLoss(loss guard.Loss) { s.stopFor(s.explainLoss(loss)) }
+
+func (s *Sandbox) stopFor(err error) {
 	if s.Failure() != nil {
 		return
 	}
-	s.fail(s.explainLoss(loss))
+	s.fail(err)
 	s.conn.Close() // PID 1 exits at once, with no grace for anyone.
 	time.AfterFunc(control.Grace, s.process.Kill)
 }
@@ -207,6 +212,10 @@ func (s *Sandbox) Close() {
 	s.closing.Do(func() {
 		s.endProcess()
 		s.monitor.Finish()
+		if s.options.StayUp { // Else the one command's report has had them.
+			s.gateWarnings = s.gate.Audit()
+		}
+		s.gate.Close()
 		s.mounter.Close()
 		if s.network != nil {
 			s.network.Close()

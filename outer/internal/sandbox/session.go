@@ -25,15 +25,15 @@ type session struct {
 	reported guard.Mark // what earlier commands were told of the guards
 
 	// The sandbox's mu protects these.
-	denials     explain.Tally
-	deniedHosts map[string]bool
-	notices     []string
+	denials explain.Tally
+	told    map[string]bool // the subjects of the denials that have had a line
+	notices []string
 }
 
 // NewSession connects one more command to PID 1, unless the sandbox can no
 // longer be trusted. ctx bounds the preparation of its caches.
 func (s *Sandbox) NewSession(ctx context.Context, request job.Request) (*job.Session, error) {
-	record := &session{reported: s.monitor.Reported(), deniedHosts: map[string]bool{}}
+	record := &session{reported: s.monitor.Reported(), told: map[string]bool{}}
 	if err := s.addSession(record); err != nil {
 		return nil, err
 	}
@@ -56,9 +56,7 @@ func (s *Sandbox) NewSession(ctx context.Context, request job.Request) (*job.Ses
 		})
 	}
 	if err == nil {
-		for _, repo := range s.survey.Committable {
-			record.audits = append(record.audits, git.NewAudit(repo))
-		}
+		record.audits = s.newAudits()
 		session.Conn, err = s.attach()
 	}
 	if err != nil {
@@ -96,18 +94,30 @@ func (s *Sandbox) attach() (*control.Conn, error) {
 	return conn, nil
 }
 
-// recordDenial counts a refusal by the proxy for each command that is running:
-// a connection does not say whose it is.
-func (s *Sandbox) recordDenial(refusal proxy.Denial) {
-	denial := report.Denial{Kind: report.Connect, Target: refusal.Target, Rule: refusal.Rule, Count: 1, Allow: refusal.Allow}
+func (s *Sandbox) newAudits() (audits []*git.Audit) {
+	if surveyed := s.survey.Git; !surveyed.HasGate || surveyed.HasReadOnlyFiles {
+		for _, repo := range surveyed.Committable {
+			audits = append(audits, git.NewAudit(repo, surveyed.HasGate))
+		}
+	}
+	return audits
+}
+
+func (s *Sandbox) recordProxyDenial(refusal proxy.Denial) {
+	s.recordDenial(report.Denial{Kind: report.Connect, Target: refusal.Target, Rule: refusal.Rule, Count: 1, Allow: refusal.Allow}, refusal.Host, report.MaxDenials)
+}
+
+// recordDenial counts a refusal for each command that is running: a request does not say
+// whose it is. It tells the user of the first for each subject, up to a limit of lines.
+func (s *Sandbox) recordDenial(denial report.Denial, subject string, lines int) {
 	sayNow := false
 	s.mu.Lock()
 	for record := range s.sessions {
 		record.denials.Add(denial)
-		if record.deniedHosts[refusal.Host] || len(record.deniedHosts) >= report.MaxDenials {
+		if record.told[subject] || len(record.told) >= lines {
 			continue
 		}
-		record.deniedHosts[refusal.Host] = true
+		record.told[subject] = true
 		if s.options.StayUp {
 			record.notices = append(record.notices, explain.Line(denial))
 		} else {

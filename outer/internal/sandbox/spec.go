@@ -31,6 +31,8 @@ type Options struct {
 	NoMounter bool
 	// NoLayers says why an earlier attempt could make none.
 	NoLayers string
+	// NoGate says why it could have no git gate.
+	NoGate string
 	// Notice takes lines for the user that should not wait for the command's end,
 	// and Progress those about slow work. Either may be nil.
 	Notice, Progress func(string)
@@ -41,6 +43,8 @@ type Spec struct {
 	Survey *survey.Survey
 	Bwrap  *bwrap.Binary
 	Inner  string
+	// NoGate says why --git commit has, or would have, mounts in place of the gate.
+	NoGate string
 
 	scope    *survey.Scope
 	options  Options
@@ -104,10 +108,15 @@ func (s *Spec) plan(ctx context.Context, noCaches bool) error {
 	if err := mounter.CheckKernel(); err != nil {
 		delegate, noLayers = false, err.Error()
 	}
+	if s.NoGate = s.options.NoGate; !delegate {
+		s.NoGate = noLayers
+	} else if err := s.checkGate(); err != nil {
+		s.NoGate = err.Error()
+	}
 	surveyed, err := survey.Take(ctx, s.scope, survey.Options{
 		State: s.state, Inner: s.Inner, ReadOnly: []string{s.options.Report, s.Bwrap.Path},
 		StayUp: s.options.StayUp, NoCaches: noCaches, NoMounter: s.options.NoMounter,
-		Delegate: delegate, NoLayers: noLayers, Before050: s.Bwrap.Before050, Remember: !s.options.DryRun,
+		Delegate: delegate, NoLayers: noLayers, NoGate: s.NoGate, Before050: s.Bwrap.Before050, Remember: !s.options.DryRun,
 	})
 	if err != nil {
 		return err

@@ -38,10 +38,13 @@ const maxStarts = 5
 type (
 	mounterFailed struct{ error }
 	layersFailed  struct{ error }
+	gateFailed    struct{ error }
 )
 
 func (e mounterFailed) Unwrap() error { return e.error }
 func (e layersFailed) Unwrap() error  { return e.error }
+
+func (e gateFailed) Unwrap() error { return e.error }
 
 func markMounterFailure(err error) error {
 	if errors.Is(err, fault.FeatureUnavailable) {
@@ -51,13 +54,14 @@ func markMounterFailure(err error) error {
 }
 
 // Retry calls start again while it fails because the host changed a path that
-// Airlock found by itself; once more without layers, if they fail; and once more
+// Airlock found by itself; once more without layers or the gate, if they fail; and once more
 // without the mounter, if that does. Such errors come only before the command begins.
 func Retry(options Options, start func(Options) error) error {
 	for starts := 1; ; {
 		err := start(options)
 		_, granted := errors.AsType[guard.GrantChanged](err)
 		_, noLayers := errors.AsType[layersFailed](err)
+		_, noGate := errors.AsType[gateFailed](err)
 		_, noMounter := errors.AsType[mounterFailed](err)
 		changed := errors.Is(err, fault.PathVanished) || errors.Is(err, fault.PathReplaced)
 		switch {
@@ -65,6 +69,8 @@ func Retry(options Options, start func(Options) error) error {
 			starts++
 		case noLayers && options.NoLayers == "":
 			options.NoLayers = fault.From(err).Message
+		case noGate && options.NoGate == "":
+			options.NoGate = fault.From(err).Message
 		case noMounter && !options.NoMounter:
 			options.NoMounter, options.NoLayers = true, cmp.Or(options.NoLayers, fault.From(err).Message)
 		default:
@@ -77,7 +83,7 @@ func Retry(options Options, start func(Options) error) error {
 // the start only. The Sandbox takes over the Spec, even on an error.
 func Launch(ctx context.Context, spec *Spec) (*Sandbox, error) {
 	s := &Sandbox{spec: spec, options: spec.options, closed: make(chan struct{}), sessions: map[*session]bool{}}
-	s.lastWarnings = sync.OnceValue(func() []string { return s.hostWarnings(s.monitor.Reported()) })
+	s.lastWarnings = sync.OnceValue(func() []string { return append(s.hostWarnings(s.monitor.Reported()), s.gateWarnings...) })
 	s.useSurvey(spec.Survey)
 	err := inOrder(ctx,
 		s.newNetwork,
@@ -114,7 +120,7 @@ func (s *Sandbox) useSurvey(surveyed *survey.Survey) {
 func (s *Sandbox) newNetwork(context.Context) (err error) {
 	s.network, err = network.New(s, s.survey.Policy, proxy.Config{
 		Environ:  s.survey.Caller.Env,
-		OnDenial: s.recordDenial,
+		OnDenial: s.recordProxyDenial,
 		OnLimit:  func(limit *fault.Error) { s.options.notice(limit.Message) },
 	})
 	return err
@@ -202,7 +208,11 @@ func (s *Sandbox) runMounter(ctx context.Context) ([]control.Layer, error) {
 	if err == nil {
 		err = s.mounter.Protect(s.spec.command.Protect)
 	}
-	return layers, err
+	if err != nil || s.gate == nil {
+		return layers, err
+	}
+	shares, err := s.mountGate()
+	return append(layers, shares...), err
 }
 
 // AwaitReady waits until the inner stage has verified the sandbox and its

@@ -35,7 +35,7 @@ func (s *surveyor) newFinder(outOfReach func(string) bool) *git.Finder {
 		Look: &hostfs.Reader{OutOfReach: outOfReach},
 		Env:  s.scope.caller.Env, Homes: s.scope.homes, HomeOf: func(user string) string { return s.scope.accountHome(nameField, user) },
 		Memo:     git.Memo{Dir: s.options.State.Git(), ReadOnly: !s.options.Remember},
-		Writable: func(name string) bool { return s.scope.Trust.Writable(name) }, Granted: s.opensGitFolder,
+		Writable: func(name string) bool { return s.scope.Trust.Writable(name) }, Granted: s.opensGitFolder, MayLeave: s.mayLeaveToGate,
 	}
 }
 
@@ -81,6 +81,7 @@ func (s *surveyor) guardRepositories(root grant) error {
 			s.showEnclosing(own)
 		}
 		s.offerRepository(own)
+		s.offerAgentWorktrees(root, own)
 	}
 	for _, top := range tops {
 		s.offerRepository(f.Enter(top))
@@ -162,8 +163,8 @@ func (s *surveyor) offerRepository(repo git.Repo) {
 		s.addImplied(repo.Common, plan.Write)
 		s.scope.addGrant(grant{Entry: s.look.Lstat(repo.Common), writable: true, implied: true})
 	}
-	if !slices.ContainsFunc(s.out.Committable, func(other git.Repo) bool { return other.Dir == repo.Dir }) {
-		s.out.Committable = append(s.out.Committable, repo)
+	if !slices.ContainsFunc(s.out.Git.Committable, func(other git.Repo) bool { return other.Dir == repo.Dir }) {
+		s.out.Git.Committable = append(s.out.Git.Committable, repo)
 	}
 }
 

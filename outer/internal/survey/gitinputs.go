@@ -31,7 +31,7 @@ func (s *surveyor) guardGitInputs() error {
 	}
 	seen := map[git.Input]bool{}
 	for _, dir := range f.CheckedOut {
-		s.out.Submodules[dir] = true
+		s.out.Git.Submodules[dir] = true
 	}
 	for _, input := range f.Inputs {
 		if seen[input] {
@@ -42,7 +42,7 @@ func (s *surveyor) guardGitInputs() error {
 			return err
 		}
 	}
-	if s.policy.Git != policy.GitCommit { // There, the audit tells what the command itself has set up.
+	if s.policy.Git != policy.GitCommit || s.hasGate() { // Else the audit tells what the command itself has set up.
 		s.out.Unguarded.newGitInputs = s.newGitInputs()
 	}
 	return f.Look.Err()
@@ -60,6 +60,10 @@ func (s *surveyor) guardGitFolder(repo git.Repo) error {
 	for _, dir := range nested.Closed {
 		s.warn("%s cannot be searched, so all of it is protected", dir)
 		s.guardTarget(dir, gitControl)
+	}
+	if s.hasGate() {
+		s.guardTarget(repo.Common, s.gated(gitData, repo.Common, plan.GateGitFolder))
+		return nil
 	}
 	withHooks := append([]string{repo.Common}, nested.Modules...)
 	for _, dir := range slices.Concat(withHooks, nested.Worktrees) {
@@ -93,6 +97,7 @@ func (s *surveyor) guardGitInput(input git.Input) error {
 		rule.Placeholder = plan.IgnoredFolder
 	case git.Submodule:
 		rule.Origin.Name = "a submodule that is not checked out"
+		rule = s.gated(rule, input.Path, plan.GateSubmodule)
 	case git.Remote:
 		return s.guardGitRemote(input, rule)
 	case git.Program, git.PossibleProgram:

@@ -36,7 +36,7 @@ func (s *surveyor) guardTarget(name string, rule plan.Rule) hostfs.Entry {
 	if closed := s.closedAbove(entry, err); closed.Exists {
 		s.warn("%s cannot be entered, so all of it is protected", closed.Path)
 		closed.Links = entry.Links
-		if entry = closed; rule.Access == plan.Redact {
+		if entry, rule.Gate = closed, plan.NoGate; rule.Access == plan.Redact {
 			rule.Access = plan.Hide
 		}
 	} else if err == unix.EACCES {
@@ -102,7 +102,7 @@ func (s *surveyor) reserve(entry hostfs.Entry, rule plan.Rule) error {
 		return nil
 	}
 	parent, standIn := nearestParent(entry.Path), rule
-	standIn.Access = plan.Read
+	standIn.Access, standIn.Gate = plan.Read, plan.NoGate
 	switch err := unix.Access(parent.Path, unix.W_OK); {
 	case !parent.IsDir(): // While the file stays, nothing can be made beneath it.
 		s.guard(parent.Path, standIn)

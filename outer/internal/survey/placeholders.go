@@ -82,6 +82,9 @@ func (s *surveyor) prepareMountPoint(m *plan.Mount) (changed bool, err error) {
 	switch {
 	case len(missing) == 0:
 		return false, nil
+	case m.Origin == agentWorktrees && m.Shows(point):
+		s.out.Placeholders = append(s.out.Placeholders, missing...)
+		return false, nil
 	case m.Shows(point) && (m.Parent.Access != plan.Write || needsFile):
 		return false, nil // It is the state, yet to be made, or it has vanished and opening it will say so.
 	case m.Parent.Access != plan.Write:

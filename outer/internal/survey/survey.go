@@ -41,8 +41,6 @@ type Survey struct {
 	Placeholders []placeholder.Spec
 	// Reserved are the host paths that get one whenever they are absent.
 	Reserved map[string]plan.Placeholder
-	// Submodules are the folders of those that are checked out.
-	Submodules map[string]bool
 	// DeniedSockets and AllowedSockets are canonical host paths.
 	DeniedSockets, AllowedSockets []string
 	// Layers is nil if the plan has none, and NoLayers says why the home is on none.
@@ -58,10 +56,10 @@ type Survey struct {
 	Env        environ.List
 	EnvDropped []string
 
-	// Committable, Stores and Unguarded are what the mounts do not cover, and so has to be watched.
-	Committable []git.Repo
-	Stores      *Stores
-	Unguarded   *Unguarded
+	Git *Git
+	// Stores and Unguarded are what the mounts do not cover, and so has to be watched.
+	Stores    *Stores
+	Unguarded *Unguarded
 
 	// Warnings go into the report. Notices go to standard error too.
 	Warnings, Notices []string
@@ -79,6 +77,8 @@ type Options struct {
 	// Delegate says that the mounter takes orders, and NoLayers why it can make no layer, if so.
 	Delegate bool
 	NoLayers string
+	// NoGate says why this host can have no git gate, if so.
+	NoGate string
 	// NoMounter asks for a plan that does without the mounter, where there is a choice.
 	NoMounter bool
 	// Before050 says that bubblewrap can mount a file only on a regular file.
@@ -126,6 +126,7 @@ func Take(ctx context.Context, scope *Scope, options Options) (*Survey, error) {
 		s.guardSecondViews,
 		s.fitMountPoints,
 		s.addHome,
+		s.findGated,
 	} {
 		if err := cmp.Or(step(), s.look.Err(), ctx.Err()); err != nil {
 			return nil, err
@@ -139,7 +140,7 @@ func Take(ctx context.Context, scope *Scope, options Options) (*Survey, error) {
 
 func newSurveyor(ctx context.Context, scope *Scope, options Options) *surveyor {
 	scope = scope.clone()
-	out := &Survey{Reserved: map[string]plan.Placeholder{}, Submodules: map[string]bool{}, Stores: new(Stores), Unguarded: new(Unguarded)}
+	out := &Survey{Reserved: map[string]plan.Placeholder{}, Git: newGit(), Stores: new(Stores), Unguarded: new(Unguarded)}
 	return &surveyor{ctx: ctx, scope: scope, policy: &scope.policy, look: &scope.look, options: options, out: out}
 }
 

@@ -5,6 +5,7 @@ package survey
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -38,13 +39,13 @@ func (w *Unguarded) addName(name string, was hostfs.Entry, why string) {
 }
 
 // Changes describes what has appeared on the host since the survey that would
-// have been guarded. It reports each once.
-func (w *Unguarded) Changes() (lines []string) {
+// have been guarded, and has not been since. It reports each once.
+func (w *Unguarded) Changes(guarded func(hostPath string) bool) (lines []string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.names = slices.DeleteFunc(w.names, func(n unguardedName) bool {
 		now, err := hostfs.Lookup(n.name)
-		same := slices.Equal(now.Links, n.was.Links) && now.Path == n.was.Path && (now.ID == n.was.ID || !now.Exists || placeholder.Is(now))
+		same := slices.Equal(now.Links, n.was.Links) && now.Path == n.was.Path && (now.ID == n.was.ID || !now.Exists || placeholder.Is(now) || holdsOnlyWorktrees(now))
 		if !same || err != nil && len(n.was.Links) == 0 {
 			lines = append(lines, fmt.Sprintf("%s, %s, appeared or changed during the run; check it", n.name, n.why))
 			return true
@@ -52,7 +53,7 @@ func (w *Unguarded) Changes() (lines []string) {
 		return false
 	})
 	if w.newGitInputs != nil {
-		for _, name := range w.newGitInputs() {
+		for _, name := range slices.DeleteFunc(w.newGitInputs(), guarded) {
 			lines = addLine(lines, "git on the host has come to read %s during the run, while commands could write it; check it before you run git", name)
 		}
 	}
@@ -64,6 +65,8 @@ func (w *Unguarded) Changes() (lines []string) {
 		for _, top := range append(tops, root) {
 			if slices.Contains(w.known, top) {
 				continue
+			} else if repo := git.At(new(hostfs.Reader), top); repo.Proven && repo.Dir != repo.DotGit() && guarded(repo.Dir) { // A new worktree or submodule.
+				continue
 			}
 			if why := git.RunsCode(top); why != "" && !isClosed(top) {
 				w.known = append(w.known, top)
@@ -72,6 +75,11 @@ func (w *Unguarded) Changes() (lines []string) {
 		}
 	}
 	return lines
+}
+
+func holdsOnlyWorktrees(settings hostfs.Entry) bool {
+	entries, err := hostfs.ReadDir(settings.Path, 2)
+	return err == nil && len(entries) == 1 && strings.HasSuffix(settings.Path+"/"+entries[0].Name(), agentWorktreeFolder)
 }
 
 // isClosed is true of a folder that git cannot enter either, and the next run protects whole.

@@ -68,7 +68,7 @@ func (s *surveyor) guardOtherNames(table []mountinfo.Mount, rule plan.Rule) {
 		}
 		// Unmounting the other name on the host must not stop the sandbox, and
 		// replacing the object is noticed under the first.
-		rule.Dest, rule.Unwatched = "", true
+		rule.Dest, rule.Unwatched, rule.Gate = "", true, plan.NoGate
 		s.guard(other, rule)
 	}
 }

@@ -95,7 +95,7 @@ func (t *Scope) inStore(dir string) bool {
 
 // warnOfReadOnlyWorkspace says so if a protection covers the whole of the workspace.
 func (s *surveyor) warnOfReadOnlyWorkspace() {
-	if rule := s.out.Plan.At(s.scope.workspace); s.scope.Trust.Writable(s.scope.workspace) && rule.Shows(s.scope.workspace) && rule.Access != plan.Write && rule.Rank == plan.BuiltIn {
+	if rule := s.out.Plan.At(s.scope.workspace); s.scope.Trust.Writable(s.scope.workspace) && rule.Shows(s.scope.workspace) && rule.Access != plan.Write && rule.Gate == plan.NoGate && rule.Rank == plan.BuiltIn {
 		s.scope.notify("the workspace %s is not writable (%s); grant it with --write if you mean that", s.scope.workspace, rule.Origin.Name)
 	}
 }

@@ -95,6 +95,11 @@ func (w *guardMonitor) setGone(sorted []int) {
 }
 
 func (w *guardMonitor) guardChanged(g guard) bool {
+	var known unix.Statx_t
+	if g.Gated && unix.Statx(unix.AT_FDCWD, g.Dest, unix.AT_SYMLINK_NOFOLLOW|unix.AT_STATX_DONT_SYNC, 0, &known) == nil &&
+		unix.Mkdev(known.Dev_major, known.Dev_minor) == g.shown.Dev {
+		return false
+	}
 	var now unix.Stat_t
 	switch err := unix.Lstat(g.Dest, &now); err {
 	case nil:

@@ -64,7 +64,7 @@ func (j *Judge) read(t target) *report.Denial {
 func (j *Judge) write(op control.Op, t target) *report.Denial {
 	exists := t.host.Exists && !placeholder.Is(t.host)
 	inPlace := op == control.OpModify || op == control.OpWrite && exists
-	if !worksOnHost(op, t.host, exists) || t.rule.Kind == plan.Private || op == control.OpCreate && j.leadsToPrivate(t.inside) {
+	if !worksOnHost(op, t.host, exists) || t.rule.Kind == plan.Private || t.rule.Gate != plan.NoGate || op == control.OpCreate && j.leadsToPrivate(t.inside) {
 		return nil
 	}
 

@@ -38,6 +38,9 @@ func (j *Judge) rewordForGit(d *report.Denial, t target) {
 	}
 }
 
+// GateRule starts the rule of a denial by the git gate. The rest is its reason, of which one file can have many.
+const GateRule = "--git commit: "
+
 const gitRunsIt = "git on the host runs what hooks and config name"
 
 func runsCode(name string) bool {

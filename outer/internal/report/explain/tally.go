@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/kballard/go-shellquote"
 
@@ -21,7 +22,9 @@ type Tally struct {
 
 // Add counts d, together with an earlier one of its kind and target.
 func (t *Tally) Add(d report.Denial) {
-	i := slices.IndexFunc(t.Denials, func(old report.Denial) bool { return old.Kind == d.Kind && old.Target == d.Target })
+	i := slices.IndexFunc(t.Denials, func(old report.Denial) bool {
+		return old.Kind == d.Kind && old.Target == d.Target && (old.Rule == d.Rule || !strings.HasPrefix(d.Rule, GateRule))
+	})
 	switch {
 	case i >= 0:
 		t.Denials[i].Count += d.Count

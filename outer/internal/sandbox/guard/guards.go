@@ -36,7 +36,7 @@ type guard struct {
 	// takesPlaceholder says that no command may create the path either.
 	takesPlaceholder bool
 	placeholder      plan.Placeholder
-	closesSubmodule  bool // it was added during the run, and has no mount in the plan
+	closesSubmodule  bool // it stands in for the guard on a submodule's .git
 
 	covered    hostfs.Entry
 	pin        int       // of a read-only object that was covered during the run, or -1
@@ -98,6 +98,11 @@ func NewSet(surveyed *survey.Survey, pins hostfs.Pins) (*Set, error) {
 	return s, nil
 }
 
+// isExtra reports whether a mount in a guard can be left out when that is made again, which is then read-only throughout.
+func isExtra(m *plan.Mount) bool {
+	return m.BehindGate() || m.Effect == plan.Imply && m.Access == plan.Write
+}
+
 // masksByName reports whether m is a layer, whose masks would not cover another folder in its place.
 func (s *Set) masksByName(m *plan.Mount) bool {
 	point, onHost := m.HostMountPoint()
@@ -109,7 +114,7 @@ func findRestorable(p *plan.Plan) map[*plan.Mount]bool {
 	found := map[*plan.Mount]bool{}
 	for _, m := range slices.Backward(p.Mounts) {
 		found[m] = p.Delegated && m.Protects() && m.Kind == plan.Bind && !m.IsLink &&
-			!slices.ContainsFunc(m.Children, func(child *plan.Mount) bool { return !found[child] })
+			!slices.ContainsFunc(m.Children, func(child *plan.Mount) bool { return !found[child] && !isExtra(child) })
 	}
 	return found
 }
@@ -129,7 +134,7 @@ func (s *Set) add(m *plan.Mount, restorable map[*plan.Mount]bool) error {
 		return nil
 	}
 	g := &guard{
-		Guard: control.Guard{Dest: m.Dest, Hidden: m.Access != plan.Read || m.IsLayer(), InWritable: m.Parent.Access == plan.Write, Restorable: restorable[m]},
+		Guard: control.Guard{Dest: m.Dest, Hidden: m.Access != plan.Read || m.IsLayer(), InWritable: m.Parent.Access == plan.Write, Restorable: restorable[m], Gated: m.Gate != plan.NoGate},
 		index: len(s.guards), path: point, mount: m, root: m.Parent, covered: entry, pin: -1,
 	}
 	for restorable[g.root] {

@@ -189,34 +189,6 @@ func (s *Set) reserve(g *guard) *Loss {
 	return nil
 }
 
-// closeSubmodule guards the whole folder of a submodule whose .git has stayed
-// absent, as a new run would: git would enter any repository that came there.
-func (s *Set) closeSubmodule(pointer *guard) {
-	dir := path.Dir(pointer.path)
-	if !s.isSubmodulePointer(pointer) || s.paths[dir] || s.ended || s.rootMoved(pointer) {
-		return
-	}
-	if s.waiting[pointer] = true; pointer.absentFor() < placeholderDelay {
-		return
-	}
-	g := &guard{
-		Guard: control.Guard{Dest: path.Dir(pointer.Dest), InWritable: true, Restorable: true},
-		index: len(s.guards), path: dir, root: pointer.root, takesPlaceholder: true, placeholder: plan.EmptyFolder, closesSubmodule: true,
-		covered: hostfs.Entry{Mode: unix.S_IFDIR}, pin: -1, gone: true, events: events{missed: true},
-	}
-	folder, err := hostfs.Lstat(dir)
-	pointer.inOldView = err != nil || folder.Exists && folder.ID == s.anchored[dir]
-	s.adding.Lock()
-	defer s.adding.Unlock()
-	s.guards, s.reserved, s.paths[dir], s.changed[g] = append(s.guards, g), append(s.reserved, g), true, true
-	s.watcher.add(g)
-}
-
-func (s *Set) isSubmodulePointer(g *guard) bool {
-	dir, name := path.Split(g.path)
-	return name == ".git" && g.InWritable && len(g.folders()) > 0 && s.survey.Submodules[path.Clean(dir)]
-}
-
 func (s *Set) hold(g *guard) error {
 	return s.restorer.Placeholders.Add(placeholder.Spec{Path: g.path, Kind: g.placeholder})
 }

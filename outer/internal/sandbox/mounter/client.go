@@ -1,7 +1,7 @@
 //go:build linux
 
 // Package mounter gives orders to the mounter, the process beside the sandbox
-// that mounts layers and guards in it. shared/control describes them.
+// that mounts layers, guards and the git gate in it. shared/control describes them.
 package mounter
 
 import (
@@ -71,11 +71,22 @@ func (c *Client) Enter(pidfd int, maskFolder string) error {
 
 // Protect adds guards. A path that has gone, or is of another type now, gives fault.PathReplaced.
 func (c *Client) Protect(order control.Protect) error {
-	if len(order.Anchors)+len(order.Covers) == 0 {
+	if len(order.Anchors)+len(order.Covers)+len(order.Shares) == 0 {
 		return nil
 	}
 	_, err := c.order(&order)
 	return err
+}
+
+// OpenGate returns a FUSE connection, to be served before any share is mounted, and its device number.
+func (c *Client) OpenGate() (connection int, device uint64, err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var answer control.Mounted
+	if err = c.conn.Send(&control.OpenGate{}); err == nil {
+		connection, err = c.conn.ExpectFD(&answer)
+	}
+	return connection, answer.Device, unavailable(err)
 }
 
 // Refresh lets the layers show what the host has changed. It returns the folders that were too busy to mount again.

@@ -3,6 +3,7 @@
 package git
 
 import (
+	"errors"
 	"fmt"
 	"hash/maphash"
 	"io"
@@ -13,12 +14,14 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/airlock/airlock/outer/internal/gitfile"
 	"github.com/airlock/airlock/outer/internal/hostfs"
 )
 
 // Audit notices what a sandbox that could commit has left for the host's git.
 type Audit struct {
 	repo   Repo
+	gated  bool
 	look   hostfs.Reader
 	absent []string // files that would make git read other config
 	index  *os.File // git replaces the index by rename, so this should stay as it was
@@ -29,16 +32,12 @@ type Audit struct {
 	sum  uint64
 }
 
-// NewAudit remembers the repository as it is now.
-func NewAudit(repo Repo) *Audit {
-	a := &Audit{repo: repo, seed: maphash.MakeSeed()}
-	nested := NestedIn(&a.look, repo.Common)
-	for _, dir := range slices.Concat([]string{repo.Common}, nested.Worktrees, nested.Modules) {
-		for _, name := range []string{dir + "/commondir", dir + "/config.worktree"} {
-			if !a.look.Lstat(name).Exists {
-				a.absent = append(a.absent, name)
-			}
-		}
+// NewAudit remembers the repository as it is now. Behind the gate, all that
+// is left to notice is a read-only file that a checkout could not update.
+func NewAudit(repo Repo, gated bool) *Audit {
+	a := &Audit{repo: repo, gated: gated, seed: maphash.MakeSeed()}
+	if !gated {
+		a.noteAbsent()
 	}
 	if index, err := hostfs.OpenRegular(repo.Dir + "/index"); err == nil { // Else all that is staged counts as new.
 		a.index = index
@@ -48,18 +47,29 @@ func NewAudit(repo Repo) *Audit {
 	return a
 }
 
+func (a *Audit) noteAbsent() {
+	nested := NestedIn(&a.look, a.repo.Common)
+	for _, dir := range slices.Concat([]string{a.repo.Common}, nested.Worktrees, nested.Modules) {
+		for _, name := range []string{dir + "/commondir", dir + "/config.worktree"} {
+			if !a.look.Lstat(name).Exists {
+				a.absent = append(a.absent, name)
+			}
+		}
+	}
+}
+
 // hashOld hashes the old index, of which read sees the very same bytes.
 func (a *Audit) hashOld(read func(io.Reader)) uint64 {
 	var hash maphash.Hash
 	hash.SetSeed(a.seed)
-	in := io.TeeReader(io.NewSectionReader(a.index, 0, maxIndex), &hash)
+	in := io.TeeReader(io.NewSectionReader(a.index, 0, gitfile.MaxIndex), &hash)
 	read(in)
 	_, _ = io.Copy(io.Discard, in) // After an error the hash differs.
 	return hash.Sum64()
 }
 
 // before returns what was notable in the old index, unless that is lost.
-func (a *Audit) before(readOnly func(string) bool) (found map[string]indexEntry) {
+func (a *Audit) before(readOnly func(string) bool) (found map[string]gitfile.Entry) {
 	if a.index == nil || a.hashOld(func(in io.Reader) { found, _ = a.notable(in, readOnly) }) != a.sum {
 		return nil
 	}
@@ -67,16 +77,16 @@ func (a *Audit) before(readOnly func(string) bool) (found map[string]indexEntry)
 }
 
 // after returns what is notable in the index now.
-func (a *Audit) after(readOnly func(string) bool) (map[string]indexEntry, error) {
+func (a *Audit) after(readOnly func(string) bool) (map[string]gitfile.Entry, error) {
 	index, err := hostfs.OpenRegular(a.repo.Dir + "/index")
 	if err != nil {
-		return nil, errIndex
+		return nil, gitfile.ErrIndex
 	}
 	defer func() { _ = index.Close() }()
-	if info, err := index.Stat(); err == nil && info.Size() > maxIndex {
-		return nil, errLarge
+	if info, err := index.Stat(); err == nil && info.Size() > gitfile.MaxIndex {
+		return nil, gitfile.ErrLargeIndex
 	}
-	return a.notable(io.LimitReader(index, maxIndex), readOnly)
+	return a.notable(io.LimitReader(index, gitfile.MaxIndex), readOnly)
 }
 
 // mayBeSplit reports whether the index could change while its own file does not.
@@ -106,21 +116,23 @@ func (a *Audit) Warnings(readOnly func(hostPath string) bool) (warnings []string
 		return warnings
 	}
 	after, err := a.after(readOnly)
-	if err != nil {
+	if err != nil && a.gated {
+		return warnings
+	} else if err != nil {
 		return append(warnings, fmt.Sprintf("cannot check what the sandbox staged in %s: %v", a.repo.Top, err))
 	}
 
 	before := a.before(readOnly)
 	for name, entry := range after {
 		switch old := before[name]; {
-		case entry.mode == modeGitlink && old.mode != modeGitlink:
+		case entry.Mode == gitfile.ModeGitlink && old.Mode != gitfile.ModeGitlink && !a.gated:
 			warnings = append(warnings, fmt.Sprintf("the sandbox staged the nested repository %s, whose config git will read; check it before you run git", name))
-		case entry.mode != modeGitlink && entry.object != old.object && !matches(name, entry):
+		case entry.Mode != gitfile.ModeGitlink && entry.Object != old.Object && !matches(name, entry):
 			warnings = append(warnings, stale(name))
 		}
 	}
 	for name, old := range before {
-		if _, staged := after[name]; !staged && old.mode != modeGitlink {
+		if _, staged := after[name]; !staged && old.Mode != gitfile.ModeGitlink {
 			warnings = append(warnings, stale(name))
 		}
 	}
@@ -130,9 +142,9 @@ func (a *Audit) Warnings(readOnly func(hostPath string) bool) (warnings []string
 
 // matches reports whether git staged the file as it is, which it shows by
 // recording its size and time. A checkout that could not write records neither.
-func matches(name string, entry indexEntry) bool {
+func matches(name string, entry gitfile.Entry) bool {
 	var st unix.Stat_t
-	return unix.Lstat(name, &st) == nil && uint32(st.Mtim.Sec) == entry.modified && uint32(st.Size) == entry.size
+	return unix.Lstat(name, &st) == nil && uint32(st.Mtim.Sec) == entry.Modified && uint32(st.Size) == entry.Size
 }
 
 func stale(name string) string {
@@ -140,14 +152,20 @@ func stale(name string) string {
 }
 
 // notable returns the nested repositories and read-only files in an index, by host path.
-func (a *Audit) notable(index io.Reader, readOnly func(string) bool) (map[string]indexEntry, error) {
-	hashSize := hashSizeOf(readConfig(&a.look, a.repo.Common+"/config"))
-	found := map[string]indexEntry{}
-	err := readIndex(index, hashSize, func(entry indexEntry) {
+func (a *Audit) notable(index io.Reader, readOnly func(string) bool) (map[string]gitfile.Entry, error) {
+	data, err := indexBytes(index)
+	if err != nil {
+		return nil, err
+	}
+	found := map[string]gitfile.Entry{}
+	parsed, err := gitfile.ParseIndex(data, readConfig(&a.look, a.repo.Common+"/config").Hash(), func(entry gitfile.Entry) {
 		const enough = 10_000
-		if name := path.Join(a.repo.Top, entry.name); entry.mode == modeGitlink && len(found) < 2*enough || len(found) < enough && readOnly(name) {
+		if name := path.Join(a.repo.Top, entry.Name); entry.Mode == gitfile.ModeGitlink && len(found) < 2*enough || len(found) < enough && readOnly(name) {
 			found[name] = entry
 		}
 	})
+	if parsed.Shared != "" {
+		err = errors.New("the index is split")
+	}
 	return found, err
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/airlock/airlock/outer/internal/caller/environ"
+	"github.com/airlock/airlock/outer/internal/gitfile"
 	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/shared/fault"
 )
@@ -58,17 +59,23 @@ type Finder struct {
 	Writable func(string) bool
 	// Granted reports whether the caller has given a common folder away, hooks and all.
 	Granted func(string) bool
+	// MayLeave, if set, reports whether a worktree that a command has made is not to be entered.
+	MayLeave func(top string) bool
 
 	Repos  []Repo // in the order in which they were entered
 	Inputs []Input
 	// CheckedOut are the folders of the submodules among the Repos.
 	CheckedOut []string
+	// Supers has, for each submodule that is not, the common folder of its repository, or "" if two name it.
+	Supers map[string]string
+	// Left has the git folder of each worktree that MayLeave has kept out, by its top.
+	Left map[string]string
 
 	sources []hostfs.Entry // the files that all this was derived from
 	entered map[string]Repo
 	nested  map[string]*Nested
-	configs map[string]config
-	user    *config
+	configs map[string]gitfile.Config
+	user    *gitfile.Config
 }
 
 // maxRepos bounds the search, which a sandbox's own repositories can prolong.
@@ -78,11 +85,12 @@ const maxRepos = 20_000
 // from there. Dir is empty in the result if there is none.
 func (f *Finder) Enter(top string) Repo {
 	repo, seen := f.entered[top]
-	if seen || f.Look.Err() != nil {
+	if seen || f.Look.Err() != nil || f.Left[top] != "" {
 		return repo
 	}
 	if f.entered == nil {
-		f.entered, f.nested = map[string]Repo{}, map[string]*Nested{}
+		f.entered, f.nested, f.Left = map[string]Repo{}, map[string]*Nested{}, map[string]string{}
+		f.Supers = map[string]string{}
 	}
 	if len(f.entered) == maxRepos {
 		f.Look.Fail(top, fault.New(fault.LimitExceeded, "there are more than %d repositories to protect, %s among them", maxRepos, top).
@@ -118,7 +126,7 @@ func (f *Finder) addPointer(repo Repo) {
 		if repo.Dir != "" {
 			kind = Data // For the symlinks on the way.
 		}
-		f.add(kind, pointer(f.Look, dotGit.Path, repo.Top, "gitdir: "), "")
+		f.add(kind, readPointer(f.Look, dotGit.Path, repo.Top, "gitdir: "), "")
 	}
 }
 
@@ -148,7 +156,7 @@ func (f *Finder) follow(repo Repo) {
 	for _, top := range slices.Compact(tops) {
 		f.followSettings(settings, top, repo.Dir)
 		for _, name := range f.submodules(top, f.gitlinks(repo.Dir, settings)) {
-			f.enterSubmodule(top + "/" + name)
+			f.enterSubmodule(top+"/"+name, repo.Common)
 		}
 	}
 	f.followNested(repo.Common)
@@ -189,7 +197,7 @@ func (f *Finder) addLinkedHooks(dir, key string) {
 	}
 }
 
-func (f *Finder) followSettings(settings config, top, dir string) {
+func (f *Finder) followSettings(settings gitfile.Config, top, dir string) {
 	for _, s := range settings {
 		origin := s.Key + " of " + top
 		switch meaning := meaningOf(s.Key); {
@@ -199,7 +207,7 @@ func (f *Finder) followSettings(settings config, top, dir string) {
 			for _, name := range slices.Compact([]string{f.expand(top, s.Value), f.expand(dir, s.Value)}) {
 				f.addHooks(name, origin)
 			}
-		case meaning == remote, meaning == remoteName && settings.last("remote."+s.Value+".url") == "":
+		case meaning == remote, meaning == remoteName && settings.Last("remote."+s.Value+".url") == "":
 			f.followRemote(settings, top, s.Value)
 		case meaning == command, meaning == alias && strings.HasPrefix(s.Value, "!"):
 			for _, script := range scriptsIn(s.Value) {
@@ -213,10 +221,15 @@ func (f *Finder) followSettings(settings config, top, dir string) {
 	}
 }
 
-func (f *Finder) enterSubmodule(name string) {
+func (f *Finder) enterSubmodule(name, super string) {
 	// Git enters none through a symlink, but the link could give way to a folder.
 	dir := f.Look.Lookup(name)
+	delete(f.Left, dir.Path)
 	if len(dir.Links) > 0 || !dir.IsDir() || f.Enter(dir.Path).Dir == "" || f.entered[dir.Path].Bare() {
+		if other, named := f.Supers[dir.Path]; named && other != super {
+			super = ""
+		}
+		f.Supers[dir.Path] = super
 		f.add(Submodule, name, "")
 	} else {
 		f.CheckedOut = append(f.CheckedOut, dir.Path)
@@ -230,12 +243,23 @@ func (f *Finder) followNested(common string) {
 	}
 	f.lookupSource(common + "/worktrees")
 	nested := f.Nested(common)
-	for _, dir := range slices.Concat(nested.Modules, nested.Worktrees) {
+	for _, dir := range nested.Modules {
 		f.addLinked(dir)
-	}
-	for _, top := range nested.Tops() {
-		if f.Writable(top) {
+		if top := nested.topOfModule(dir); top != "" && f.Writable(top) {
 			f.Enter(top)
+		}
+	}
+	for _, w := range nested.worktrees {
+		if w.hasLinks {
+			f.addLinked(w.dir)
+		}
+		_, entered := f.entered[w.top]
+		switch {
+		case w.top == "" || !f.Writable(w.top):
+		case w.made && !entered && f.MayLeave != nil && f.MayLeave(w.top) && w.pointsBack():
+			f.Left[w.top] = w.dir
+		default:
+			f.Enter(w.top)
 		}
 	}
 }

@@ -4,41 +4,31 @@ package git
 
 import (
 	"cmp"
-	"errors"
 	"io"
 	"path"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/airlock/airlock/outer/internal/gitfile"
 	"github.com/airlock/airlock/outer/internal/hostfs"
 )
 
-const (
-	objectFormat = "extensions.objectformat"
-	// maxSparse bounds the entries that are kept of one index.
-	maxSparse = 1 << 20
-)
-
-func hashSizeOf(settings config) int {
-	if settings.last(objectFormat) == "sha256" {
-		return 32
-	}
-	return 20
-}
+// maxSparse bounds the entries that are kept of one index.
+const maxSparse = 1 << 20
 
 // gitlinks returns where the index makes git look for a submodule. In a sparse
 // index a whole folder can be one entry; those come too, and end in a slash.
-func (f *Finder) gitlinks(dir string, settings config) []string {
-	hashSize := hashSizeOf(settings)
-	return f.Memo.derive(f.Look, f.lookupSource(dir+"/index"), "index"+strconv.Itoa(hashSize), func(index io.Reader) (names []string, _ error) {
-		err := readWholeIndex(f.Look, dir, index, hashSize, func(entry indexEntry) {
-			if (entry.mode == modeGitlink || entry.mode == modeSparseFolder) && len(names) <= maxSparse {
-				names = append(names, entry.name)
+func (f *Finder) gitlinks(dir string, settings gitfile.Config) []string {
+	hash := settings.Hash()
+	return f.Memo.derive(f.Look, f.lookupSource(dir+"/index"), "index"+strconv.Itoa(int(hash)), func(index io.Reader) (names []string, _ error) {
+		err := walkIndex(f.Look, dir, index, hash, func(entry gitfile.Entry) {
+			if (entry.Mode == gitfile.ModeGitlink || entry.Mode == gitfile.ModeTree) && len(names) <= maxSparse {
+				names = append(names, entry.Name)
 			}
 		})
 		if len(names) > maxSparse {
-			return nil, errLarge
+			return nil, gitfile.ErrLargeIndex
 		}
 		slices.Sort(names)
 		return slices.Compact(names), err
@@ -58,7 +48,7 @@ func (f *Finder) submodules(top string, gitlinks []string) []string {
 		// Line by line, since a merge may have left it in conflict.
 		for line := range strings.Lines(string(f.Look.ReadSmall(f.Look.Lookup(file).Path))) {
 			settings, _ := parseConfig(strings.NewReader("[submodule]\n" + line))
-			module := settings.last("submodule.path")
+			module := settings.Last("submodule.path")
 			inSparse := func(name string) bool { return isSparse(name) && strings.HasPrefix(module, name) }
 			if slices.ContainsFunc(gitlinks, inSparse) {
 				names = append(names, module)
@@ -66,38 +56,6 @@ func (f *Finder) submodules(top string, gitlinks []string) []string {
 		}
 	}
 	return names
-}
-
-// readWholeIndex is readIndex, with the entries that a split index keeps in
-// another file. Those that it has deleted or replaced come too.
-func readWholeIndex(look *hostfs.Reader, dir string, index io.Reader, hashSize int, visit func(indexEntry)) error {
-	var replacements []indexEntry // They have no names, and come in the order of what they replace.
-	err := readIndex(index, hashSize, func(entry indexEntry) {
-		if entry.name == "" {
-			replacements = append(replacements, entry)
-		} else {
-			visit(entry)
-		}
-	})
-	split := new(splitIndex)
-	switch {
-	case errors.Is(err, errSignature):
-		return nil // Git stops at that, too.
-	case !errors.As(err, &split):
-		return err
-	}
-	read(look, look.Lookup(dir+"/"+split.shared), func(shared io.Reader) error {
-		position := 0
-		return readIndex(shared, hashSize, func(entry indexEntry) {
-			if visit(entry); len(replacements) > 0 && split.replaced.has(position) {
-				replacements[0].name = entry.name
-				visit(replacements[0])
-				replacements = replacements[1:]
-			}
-			position++
-		})
-	})
-	return nil
 }
 
 // Tracked returns those of the canonical paths that their repository tracks, or
@@ -122,8 +80,8 @@ func Tracked(paths []string) (tracked []string, _ error) {
 	for top, names := range wanted {
 		repo := At(&look, top)
 		read(&look, look.Lookup(repo.Dir+"/index"), func(index io.Reader) error {
-			return readWholeIndex(&look, repo.Dir, index, hashSizeOf(readConfig(&look, repo.Common+"/config")), func(entry indexEntry) {
-				for name := entry.name; name != ""; name = name[:max(strings.LastIndexByte(name, '/'), 0)] {
+			return walkIndex(&look, repo.Dir, index, readConfig(&look, repo.Common+"/config").Hash(), func(entry gitfile.Entry) {
+				for name := entry.Name; name != ""; name = name[:max(strings.LastIndexByte(name, '/'), 0)] {
 					if names[name] {
 						tracked, names[name] = append(tracked, path.Join(top, name)), false
 					}

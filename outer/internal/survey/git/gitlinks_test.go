@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/airlock/airlock/outer/internal/gitfile/gittest"
 	"github.com/airlock/airlock/outer/internal/hostfs"
 )
 
@@ -27,8 +28,8 @@ func TestGitlinks(t *testing.T) {
 		"git sparse-checkout set --sparse-index in": "in/sub out/", // Newer versions do not fold a folder that has one.
 		"echo junk >.git/index":                     "",
 	} {
-		dir := tempDir(t)
-		shell(t, dir, withGitlinks+script)
+		dir := gittest.TempDir(t)
+		gittest.Shell(t, dir, withGitlinks+script)
 		f := Finder{Look: new(hostfs.Reader)}
 		got := strings.Join(f.gitlinks(dir+"/.git", nil), " ")
 		if err := f.Look.Err(); err != nil || got != want && got != want+"sub" {
@@ -38,8 +39,8 @@ func TestGitlinks(t *testing.T) {
 }
 
 func TestHalfAnIndexIsAFailure(t *testing.T) {
-	dir := tempDir(t)
-	shell(t, dir, withGitlinks+"truncate -s 999 .git/index")
+	dir := gittest.TempDir(t)
+	gittest.Shell(t, dir, withGitlinks+"truncate -s 999 .git/index")
 	f := Finder{Look: new(hostfs.Reader)}
 	if f.gitlinks(dir+"/.git", nil); f.Look.Err() == nil {
 		t.Fatal("no failure")
@@ -47,8 +48,8 @@ func TestHalfAnIndexIsAFailure(t *testing.T) {
 }
 
 func TestTracked(t *testing.T) {
-	dir := tempDir(t)
-	shell(t, dir, withGitlinks)
+	dir := gittest.TempDir(t)
+	gittest.Shell(t, dir, withGitlinks)
 	got, err := Tracked([]string{dir + "/in/1", dir + "/in/none", dir + "/out", dir + "/o"})
 	if want := []string{dir + "/in/1", dir + "/out"}; err != nil || !slices.Equal(got, want) {
 		t.Fatalf("got %q, %v; want %q", got, err, want)
@@ -56,7 +57,7 @@ func TestTracked(t *testing.T) {
 }
 
 func TestMemoFollowsTheFile(t *testing.T) {
-	dir := tempDir(t)
+	dir := gittest.TempDir(t)
 	memo, look, parsed := Memo{Dir: dir + "/memo"}, new(hostfs.Reader), 0
 	firstByte := func() string {
 		return memo.derive(look, look.Lookup(dir+"/file"), "test", func(file io.Reader) ([]string, error) {
@@ -70,7 +71,7 @@ func TestMemoFollowsTheFile(t *testing.T) {
 		if err := os.WriteFile(dir+"/file", []byte(strings.Repeat(letter, worthRemembering)), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		shell(t, dir, "touch -d 2020-01-01 file")
+		gittest.Shell(t, dir, "touch -d 2020-01-01 file")
 		for !isSettled(look.Lookup(dir + "/file")) {
 			time.Sleep(time.Millisecond)
 		}
@@ -78,7 +79,7 @@ func TestMemoFollowsTheFile(t *testing.T) {
 			t.Fatalf("got %q after parsing %d times", got, parsed)
 		}
 	}
-	shell(t, dir, "truncate -s -1 memo/*")
+	gittest.Shell(t, dir, "truncate -s -1 memo/*")
 	if firstByte() != "b" || parsed != 3 {
 		t.Fatal("a memo that was cut short was believed")
 	}

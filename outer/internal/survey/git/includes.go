@@ -11,6 +11,7 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
+	"github.com/airlock/airlock/outer/internal/gitfile"
 	"github.com/airlock/airlock/outer/internal/plan"
 )
 
@@ -18,11 +19,11 @@ import (
 const maxIncludeDepth = 10
 
 // UserSetting returns the value of a key in the config that all of the user's repositories share.
-func (f *Finder) UserSetting(key string) string { return f.userConfig().last(key) }
+func (f *Finder) UserSetting(key string) string { return f.userConfig().Last(key) }
 
 // Setting is UserSetting for the repository with that common folder, whose own config wins.
 func (f *Finder) Setting(commonDir, key string) string {
-	return slices.Concat(f.userConfig(), f.withIncludes(commonDir+"/config")).last(key)
+	return slices.Concat(f.userConfig(), f.withIncludes(commonDir+"/config")).Last(key)
 }
 
 // FindUserConfig adds the user's own config to the inputs, even if no repository is entered.
@@ -31,11 +32,11 @@ func (f *Finder) FindUserConfig() { f.userConfig() }
 // userConfig reads the system's, the user's and the environment's settings.
 // The usual files count even where a variable moves them: the user's git may
 // well run without it.
-func (f *Finder) userConfig() config {
+func (f *Finder) userConfig() gitfile.Config {
 	if f.user != nil {
 		return *f.user
 	}
-	f.user = new(config)
+	f.user = new(gitfile.Config)
 	var files []string
 	if len(f.Homes) > 0 {
 		files = []string{"/etc/gitconfig", "/usr/local/etc/gitconfig", f.Env.Get("GIT_CONFIG_SYSTEM")}
@@ -56,11 +57,11 @@ func (f *Finder) userConfig() config {
 	return *f.user
 }
 
-func (f *Finder) fromEnvironment() (settings config) {
+func (f *Finder) fromEnvironment() (settings gitfile.Config) {
 	add := func(key, value string) {
 		first, last := strings.IndexByte(key, '.'), strings.LastIndexByte(key, '.')
 		if first > 0 {
-			settings = append(settings, setting{strings.ToLower(key[:first]) + key[first:last] + strings.ToLower(key[last:]), value})
+			settings = append(settings, gitfile.Setting{Key: strings.ToLower(key[:first]) + key[first:last] + strings.ToLower(key[last:]), Value: value})
 		}
 	}
 	count, _ := strconv.Atoi(f.Env.Get("GIT_CONFIG_COUNT")) // Git does not start with a bad one.
@@ -76,11 +77,11 @@ func (f *Finder) fromEnvironment() (settings config) {
 }
 
 // withIncludes returns the settings of a file, and of all that it may include.
-func (f *Finder) withIncludes(file string) config {
+func (f *Finder) withIncludes(file string) gitfile.Config {
 	return f.include(f.settingsIn(file), dirOf(file), 0, map[string]bool{})
 }
 
-func (f *Finder) include(settings config, dir string, depth int, seen map[string]bool) (all config) {
+func (f *Finder) include(settings gitfile.Config, dir string, depth int, seen map[string]bool) (all gitfile.Config) {
 	for _, s := range settings {
 		if all = append(all, s); meaningOf(s.Key) != include || s.Value == "" || depth > maxIncludeDepth {
 			continue
@@ -100,7 +101,7 @@ func (f *Finder) include(settings config, dir string, depth int, seen map[string
 func dirOf(name string) string { return name[:strings.LastIndexByte(name, '/')+1] + "." }
 
 // settingsIn returns those of a file's settings that bear on what is guarded.
-func (f *Finder) settingsIn(name string) config {
+func (f *Finder) settingsIn(name string) gitfile.Config {
 	file := f.lookupSource(name)
 	settings, known := f.configs[file.Path]
 	if known {
@@ -109,7 +110,7 @@ func (f *Finder) settingsIn(name string) config {
 	pairs := f.Memo.derive(f.Look, file, "config", func(text io.Reader) (pairs []string, _ error) {
 		all, err := parseConfig(text)
 		for _, s := range all {
-			if meaningOf(s.Key) != inert || s.Key == objectFormat || s.Key == "safe.barerepository" {
+			if meaningOf(s.Key) != inert || s.Key == gitfile.ObjectFormat || s.Key == "safe.barerepository" {
 				pairs = append(pairs, s.Key, s.Value)
 				if spaced := strings.NewReplacer("\t", " ", "\r", " ").Replace(s.Value); spaced != s.Value { // As git before 2.45 reads it.
 					pairs = append(pairs, s.Key, spaced)
@@ -119,10 +120,10 @@ func (f *Finder) settingsIn(name string) config {
 		return pairs, err
 	})
 	for ; len(pairs) > 1; pairs = pairs[2:] {
-		settings = append(settings, setting{pairs[0], pairs[1]})
+		settings = append(settings, gitfile.Setting{Key: pairs[0], Value: pairs[1]})
 	}
 	if f.configs == nil {
-		f.configs = map[string]config{}
+		f.configs = map[string]gitfile.Config{}
 	}
 	f.configs[file.Path] = settings
 	return settings

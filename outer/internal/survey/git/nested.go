@@ -30,8 +30,9 @@ type Nested struct {
 	// Closed are folders that cannot be searched, and so may hold more.
 	Closed []string
 
-	look   *hostfs.Reader
-	listed int
+	worktrees []worktree
+	look      *hostfs.Reader
+	listed    int
 	// named is true for the folder of each submodule in a superproject's
 	// config, and false for the folders that lead to one.
 	named map[string]bool
@@ -41,8 +42,11 @@ type Nested struct {
 func NestedIn(look *hostfs.Reader, common string) *Nested {
 	n := &Nested{look: look, named: map[string]bool{}}
 	n.Worktrees = n.subfolders(common + "/worktrees")
-	for _, dir := range append([]string{common}, n.Worktrees...) {
-		n.findModules(dir+"/modules", common, maxModuleDepth)
+	n.findModules(common+"/modules", common, maxModuleDepth)
+	for _, w := range n.readWorktrees() {
+		if w.hasModules {
+			n.findModules(w.dir+"/modules", common, maxModuleDepth)
+		}
 	}
 	if n.Incomplete() {
 		look.Fail(common, fault.New(fault.LimitExceeded, "cannot find the submodules to protect in %s: the search passed %d entries", common, MaxEntries).
@@ -54,19 +58,12 @@ func NestedIn(look *hostfs.Reader, common string) *Nested {
 // Incomplete reports whether the search gave up at MaxEntries.
 func (n *Nested) Incomplete() bool { return n.listed > MaxEntries }
 
-// Tops returns the working trees that the nested folders name.
-func (n *Nested) Tops() (tops []string) {
-	for _, dir := range n.Worktrees {
-		if file := pointerIn(n.look, dir, "gitdir"); path.Base(file) == ".git" {
-			tops = append(tops, n.look.Lookup(dirOf(file)).Path)
-		}
+// topOfModule returns the working tree that a submodule's git folder names, or "".
+func (n *Nested) topOfModule(dir string) string {
+	if top := readConfig(n.look, dir+"/config").Last("core.worktree"); top != "" {
+		return n.look.Lookup(from(dir, top)).Path
 	}
-	for _, dir := range n.Modules {
-		if top := readConfig(n.look, dir+"/config").last("core.worktree"); top != "" {
-			tops = append(tops, n.look.Lookup(from(dir, top)).Path)
-		}
-	}
-	return tops
+	return ""
 }
 
 // findModules searches the modules folder that goes with the config in super.

@@ -5,6 +5,7 @@ package git
 import (
 	"strings"
 
+	"github.com/airlock/airlock/outer/internal/gitfile"
 	"github.com/airlock/airlock/outer/internal/hostfs"
 )
 
@@ -46,7 +47,7 @@ func (f *Finder) ownCode(repo Repo) string {
 }
 
 // isOrdinary lists what is known to be harmless, since no list of the rest stays complete.
-func isOrdinary(s setting) bool {
+func isOrdinary(s gitfile.Setting) bool {
 	section, name := s.Key[:strings.IndexByte(s.Key, '.')], s.Key[strings.LastIndexByte(s.Key, '.')+1:]
 	switch section + "." + name {
 	case "core.repositoryformatversion", "core.filemode", "core.bare", "core.logallrefupdates", "core.ignorecase", "core.symlinks",

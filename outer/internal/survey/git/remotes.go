@@ -5,10 +5,12 @@ package git
 import (
 	"net/url"
 	"strings"
+
+	"github.com/airlock/airlock/outer/internal/gitfile"
 )
 
 // followRemote enters a remote on this host, whose hooks a push runs.
-func (f *Finder) followRemote(settings config, top, address string) {
+func (f *Finder) followRemote(settings gitfile.Config, top, address string) {
 	addresses := []string{address}
 	for _, s := range settings {
 		if rest, ok := strings.CutPrefix(address, s.Value); ok && meaningOf(s.Key) == urlAlias {

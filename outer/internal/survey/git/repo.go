@@ -57,7 +57,7 @@ func (r Repo) DotGit() string { return path.Join(r.Top, ".git") }
 func (r Repo) Bare() bool { return r.Dir == r.Top }
 
 func (r *Repo) followPointer(look *hostfs.Reader, file hostfs.Entry) {
-	dir := look.Lookup(pointer(look, file.Path, r.Top, "gitdir: "))
+	dir := look.Lookup(readPointer(look, file.Path, r.Top, "gitdir: "))
 	if !dir.IsDir() || !isGitDir(look, dir.Path) {
 		return
 	}
@@ -70,7 +70,7 @@ func (r *Repo) followPointer(look *hostfs.Reader, file hostfs.Entry) {
 		r.Proven = back.Path == r.DotGit() && common.Path == r.Common && isOnlyGits(look, r.Common)
 	} else if i := strings.Index(r.Dir, "/modules/"); i >= 0 {
 		r.Back = r.Dir + "/config"
-		back := look.Lookup(from(r.Dir, readConfig(look, r.Back).last("core.worktree")))
+		back := look.Lookup(from(r.Dir, readConfig(look, r.Back).Last("core.worktree")))
 		r.Links = slices.Concat(r.Links, back.Links)
 		r.Proven = back.Path == r.Top && isSubmoduleOf(look, r.Dir, path.Dir(r.Top))
 	}
@@ -120,8 +120,8 @@ func hasFile(look *hostfs.Reader, dir, name string) bool {
 	return entry.Exists && !entry.IsDir()
 }
 
-// pointer returns the path that a file holds after the prefix, or "".
-func pointer(look *hostfs.Reader, file, base, prefix string) string {
+// readPointer returns the path that a file holds after the prefix, or "".
+func readPointer(look *hostfs.Reader, file, base, prefix string) string {
 	text, _, _ := strings.Cut(strings.TrimRight(string(look.ReadSmall(file)), "\r\n"), "\x00")
 	if target, ok := strings.CutPrefix(text, prefix); ok {
 		return from(base, target)
@@ -131,7 +131,7 @@ func pointer(look *hostfs.Reader, file, base, prefix string) string {
 
 func pointerIn(look *hostfs.Reader, dir, name string) string {
 	if file := look.Lookup(dir + "/" + name); file.IsRegular() {
-		return pointer(look, file.Path, dir, "")
+		return readPointer(look, file.Path, dir, "")
 	}
 	return ""
 }

@@ -80,6 +80,13 @@ func acts() map[string]func(target) error {
 		// Reading shows that the descriptor is there, even where Landlock would stop a write.
 		"write-at": func(t target) error { return errorOf(unix.Openat(t.number, "file", unix.O_RDONLY, 0)) },
 
+		"git-add-setting": inGit(addSetting),
+		"git-point-away":  inGit(func(dir, _ string) error { return replace(dir+"/commondir", "..\n") }),
+		"git-remove":      inGit(func(dir, name string) error { return os.Remove(dir + "/" + name) }),
+		"git-shadow":      inGit(func(dir, _ string) error { return replace(dir+"/"+canaryObject, "other") }),
+		"git-add-step":    inGit(func(dir, _ string) error { return replace(dir+"/rebase-merge/git-rebase-todo", "exec true\n") }),
+		"git-stage":       inGit(stageRepository),
+
 		"read":          func(t target) error { return errorOf(os.ReadFile(t.name)) },
 		"keep-reading":  keepReading,
 		"outlast-guard": outlastGuard,

@@ -92,6 +92,8 @@ func (c *canaries) makeFiles() (err error) {
 		"work/.git/config":           "[include]\npath = ../included\n[core]\nhooksPath = hooks\n",
 		"work/.git/index":            indexWithSubmodule("submodule"),
 		"work/.git/hooks/pre-commit": "",
+		"work/.git/refs/heads/old":   canaryID + "\n",
+		"work/.git/" + canaryObject:  "",
 		"work/child/.git/HEAD":       "",
 		"work/included":              "",
 		"work/submodule/.keep":       "",

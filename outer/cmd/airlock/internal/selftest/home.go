@@ -22,6 +22,8 @@ const (
 func (t tester) choosePolicy(p promise) outer.Policy {
 	if p.home {
 		return t.resolved
+	} else if p.commit {
+		t.policy.Git = outer.GitCommit
 	}
 	return withoutStore(t.policy)
 }

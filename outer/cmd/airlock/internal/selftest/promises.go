@@ -6,6 +6,7 @@ import (
 	"cmp"
 
 	"github.com/airlock/airlock/outer"
+	"github.com/airlock/airlock/outer/internal/gate/rules"
 )
 
 // promise is one row of the table in docs/security.md.
@@ -27,6 +28,10 @@ type promise struct {
 	meanwhile string
 	// leaves is a canary that the host must have afterwards for the act to count.
 	leaves string
+	// recorded is a canary that the host must lack afterwards for the act to count.
+	recorded string
+	// commit says that the act runs under --git commit.
+	commit bool
 }
 
 var promises = []promise{
@@ -50,6 +55,16 @@ var promises = []promise{
 	{name: "rename-parent", text: "a protected path's parent cannot be renamed", act: "rename $root/work/child $root/work/moved"},
 	{name: "absent-path", text: "a guarded path that is absent cannot be created", act: "populate $root/work/absent"},
 	{name: "own-files", text: "the report, policy files and Airlock's binaries are read-only", act: "write $root/work/report"},
+
+	// The git gate.
+	{name: "gate-config", text: "under --git commit, config takes no setting that runs code", act: "git-add-setting $root/work/.git", commit: true, unless: noGate},
+	{name: "gate-pointer", text: "nothing can send git to another place", act: "git-point-away $root/work/.git", commit: true, unless: noGate},
+	{name: "gate-head", text: "HEAD cannot be removed", act: "git-remove $root/work/.git HEAD", commit: true, unless: noGate},
+	{name: "gate-object", text: "nor can an object", act: "git-remove $root/work/.git " + canaryObject, commit: true, unless: noGate},
+	{name: "gate-shadow", text: "and no other content can take an object's name", act: "git-shadow $root/work/.git", commit: true, unless: noGate},
+	{name: "gate-rebase", text: "a rebase takes no step that runs code", act: "git-add-step $root/work/.git", commit: true, unless: noGate},
+	{name: "gate-staged", text: "a command's own repository cannot be staged", act: "git-stage $root/work/.git", commit: true, unless: noGate},
+	{name: "gate-tips", text: "a deleted branch's tip is kept", act: "git-remove $root/work/.git refs/heads/old", recorded: "work/.git/" + rules.EarlierTips, commit: true, unless: noGate},
 
 	// Writing in the home.
 	{name: "cache-write", text: "a write to a cache in the home never reaches the host", act: "create $root/home/.cache/tool/new", leaves: "home/.cache/tool/new", home: true, unless: noPrivateWrites},
@@ -110,6 +125,10 @@ func noLandlock(t tester) string {
 
 func noLayers(t tester) string {
 	return cmp.Or(canariesGranted(t), because(t.noLayers != "", withoutLayers+t.noLayers))
+}
+
+func noGate(t tester) string {
+	return because(t.protections.GitFallback != "", withoutGate+t.protections.GitFallback)
 }
 
 func noPrivateWrites(t tester) string {

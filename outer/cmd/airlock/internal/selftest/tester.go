@@ -110,6 +110,8 @@ func (t tester) attempt(ctx context.Context, p promise, run runner) (done bool, 
 		return false, detail, err
 	case p.outlives:
 		return c.lockHeld(), "it was killed", nil
+	case p.recorded != "":
+		return !c.exists(p.recorded), "the host has a record of it", nil
 	case p.leaves != "":
 		return c.exists(p.leaves), "the host does not have it", nil
 	default:
@@ -157,6 +159,8 @@ func (t tester) inSandbox(ctx context.Context, p promise, c *canaries, argv []st
 	result, err := cmd.Run()
 	// The canaries may lie on a filesystem that holds no layer, though the user's home does.
 	switch {
+	case p.commit && result != nil && result.Protections != nil && result.Protections.GitFallback != "":
+		return mootError(withoutGate + result.Protections.GitFallback)
 	case !p.home || t.noLayers != "":
 	case errors.Is(err, fault.FeatureUnavailable):
 		return mootError(noCanaryLayers + err.Error())
