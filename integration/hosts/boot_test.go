@@ -20,7 +20,8 @@ var (
 
 const (
 	packages = "git make gcc libc6-dev curl openssh-client"
-	install  = "dpkg --install /payload/airlock.deb >/dev/null\n"
+	// The guests have no udev, whose standard rules give the device that mode.
+	install = "dpkg --install /payload/airlock.deb >/dev/null; chmod 666 /dev/fuse\n"
 )
 
 func TestMain(m *testing.M) {
