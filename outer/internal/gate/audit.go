@@ -96,7 +96,7 @@ func setAside(dir, pointer string) (warning string) {
 	var err error
 	if folder.root, err = hostfs.Open(dir, unix.O_PATH|unix.O_DIRECTORY); err == nil {
 		defer hostfs.Close(folder.root)
-		if entry, _ := hostfs.Fstat(folder.root); entry.Mode&0o700 != 0o700 {
+		if entry, err := hostfs.Fstat(folder.root); err == nil && entry.Mode&0o700 != 0o700 {
 			_ = unix.Chmod(hostfs.OfFD(folder.root), entry.Mode&0o777|0o700) // Else the rename says why.
 		}
 		if err = unix.Renameat(folder.root, ".git", folder.root, aside); pointer != "" && (err == nil || err == unix.ENOENT) {

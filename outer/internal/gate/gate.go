@@ -74,8 +74,8 @@ func New(surveyed *survey.Survey, pins hostfs.Pins, hooks Hooks) (*Gate, error) 
 		if err == nil {
 			_, err = g.addShare(folder, pin)
 		}
-		if st, _ := hostfs.Fstat(pin); err == nil && !tried[st.ID.Device] {
-			tried[st.ID.Device], err = true, checkFilesystem(pin, folder.Path)
+		if err == nil {
+			err = checkFilesystem(pin, folder.Path, tried)
 		}
 		if err != nil {
 			g.Close()
@@ -85,7 +85,12 @@ func New(surveyed *survey.Survey, pins hostfs.Pins, hooks Hooks) (*Gate, error) 
 	return g, nil
 }
 
-func checkFilesystem(dir int, name string) error {
+func checkFilesystem(dir int, name string, tried map[uint64]bool) error {
+	folder, err := hostfs.Fstat(dir)
+	if err != nil || tried[folder.ID.Device] {
+		return err
+	}
+	tried[folder.ID.Device] = true
 	fd, err := unix.Openat(dir, ".", unix.O_TMPFILE|unix.O_RDWR|unix.O_CLOEXEC, 0o600)
 	if err == nil {
 		hostfs.Close(fd)
