@@ -44,7 +44,8 @@ func HasLayers() bool { return Current() != OldKernel }
 
 // HasGate reports whether --git commit has the gate in this pass.
 func HasGate() bool {
-	return HasLayers() && Current() != Legacy && unix.Access(fuseDevice, unix.R_OK|unix.W_OK) == nil
+	device, err := os.OpenFile(fuseDevice, os.O_RDWR, 0)
+	return err == nil && device.Close() == nil && HasLayers()
 }
 
 // OnlyGate skips a test of the gate where there is none.

@@ -53,9 +53,11 @@ type Gated struct {
 // CheckFUSE says why this user cannot have the gate, if the device is the cause.
 func CheckFUSE() error {
 	const device = "/dev/fuse"
-	if err := unix.Access(device, unix.R_OK|unix.W_OK); err != nil {
+	fd, err := unix.Open(device, unix.O_RDWR|unix.O_CLOEXEC, 0) // Its mode does not tell what a mount or a cgroup forbids.
+	if err != nil {
 		return &os.PathError{Op: "cannot open", Path: device, Err: err}
 	}
+	hostfs.Close(fd)
 	return nil
 }
 
