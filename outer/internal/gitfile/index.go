@@ -50,19 +50,18 @@ func ParseIndex(data []byte, hash Hash, visit func(Entry)) (Index, error) {
 	if len(data) > MaxIndex {
 		return Index{}, ErrLargeIndex
 	}
-	p := indexParser{cursor: cursor{data: string(data)}, hash: hash}
+	p := indexParser{cursor: cursor{data: string(data)}, hash: hash, room: MaxIndex}
 	if p.take(4) != "DIRC" {
 		return Index{}, ErrNoIndex
 	}
 	if p.version = p.uint(4); p.version < 2 || p.version > 4 {
 		return Index{}, ErrIndex
 	}
-	room := MaxIndex
 	for range p.uint(4) {
 		entry := p.entry()
 		if p.bad {
 			return Index{}, ErrIndex
-		} else if room -= StatSize + len(entry.Name); room < 0 {
+		} else if p.room -= len(entry.Name); p.room < 0 {
 			return Index{}, ErrLargeIndex
 		}
 		visit(entry)
@@ -75,6 +74,7 @@ type indexParser struct {
 	hash    Hash
 	version int
 	name    string
+	room    int   // what is left of MaxIndex
 	starts  []int // of each entry; negative if its name depends on the one before
 }
 
@@ -85,6 +85,7 @@ func (p *indexParser) entry() Entry {
 	if flags&extended != 0 {
 		p.take(2)
 	}
+	p.room -= p.at - start
 	kept := ""
 	if p.version == 4 {
 		strip := p.varint()

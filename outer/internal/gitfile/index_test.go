@@ -93,3 +93,21 @@ func FuzzIndex(f *testing.F) {
 		})
 	})
 }
+
+// Version 4 lets a small file spell out one long name many times.
+func TestIndexLimitCountsWholeEntries(t *testing.T) {
+	const nameSize, fixedSize = 4000, StatSize + 20 + 2
+	const fit = MaxIndex / (fixedSize + nameSize)
+	fixed := binary.BigEndian.AppendUint16(make([]byte, fixedSize-2), nameSize)
+	for count, want := range map[int]error{fit: nil, fit + 1: ErrLargeIndex} {
+		index := slices.Concat(
+			binary.BigEndian.AppendUint32([]byte("DIRC\x00\x00\x00\x04"), uint32(count)),
+			fixed, []byte("\x00"+strings.Repeat("a", nameSize)+"\x00"),
+			bytes.Repeat(slices.Concat(fixed, []byte{0, 0}), count-1),
+			make([]byte, SHA1.size()),
+		)
+		if _, err := ParseIndex(index, SHA1, func(Entry) {}); err != want {
+			t.Errorf("%d entries: got %v, want %v", count, err, want)
+		}
+	}
+}
