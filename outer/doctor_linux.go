@@ -68,9 +68,9 @@ func trySandbox(ctx context.Context, p policy.Policy, options sandbox.Options, c
 		return fault.New(fault.SetupFailed, "a command that cannot fail exited with %d in the sandbox", r.ExitCode).WithHint("reinstall Airlock")
 	}
 	c.Protections, c.LandlockABI = outcome.Report.Protections, launched.LandlockABI()
-	if err := survey.CheckFUSE(); spec.NoGate != "" {
+	if spec.NoGate != "" {
 		c.Protections.GitFallback = spec.NoGate
-	} else if err != nil {
+	} else if err := survey.CheckFUSE(); err != nil {
 		c.Protections.GitFallback = err.Error()
 	}
 	c.Warnings = append(c.Warnings, slices.Concat(outcome.Report.Warnings, landlockWarnings(c.LandlockABI))...)

@@ -56,4 +56,4 @@ func (h Hash) ParseID(text string) (ID, bool) {
 func (id ID) String() string { return hex.EncodeToString([]byte(id)) }
 
 // IsZero reports whether id names no object.
-func (id ID) IsZero() bool { return strings.Trim(string(id), "\x00") == "" }
+func (id ID) IsZero() bool { return allZero(string(id)) }

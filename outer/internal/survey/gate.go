@@ -67,9 +67,12 @@ func (s *surveyor) hasGate() bool {
 
 // gated makes a guard's rule that of the gate, if the name is a plain folder or absent.
 func (s *surveyor) gated(rule plan.Rule, name string, kind plan.Gate) plan.Rule {
+	if !s.hasGate() {
+		return rule
+	}
 	entry, err := hostfs.Lookup(name)
 	// The gate writes with this process's rights, and root's reach further than a command's.
-	if s.hasGate() && err == nil && len(entry.Links) == 0 && (!entry.Exists || entry.IsDir() && (entry.Mine() || os.Geteuid() != 0)) {
+	if err == nil && len(entry.Links) == 0 && (!entry.Exists || entry.IsDir() && (entry.Mine() || os.Geteuid() != 0)) {
 		rule.Gate = kind
 	}
 	return rule
@@ -97,10 +100,13 @@ func (s *surveyor) offerAgentWorktrees(root grant, repo git.Repo) {
 		return
 	}
 	entry, err := hostfs.Lookup(dir)
-	canBeMade := !entry.Exists && nearestParent(dir).IsDir() && unix.Access(nearestParent(dir).Path, unix.W_OK|unix.X_OK) == nil
-	if err == nil && len(entry.Links) == 0 && (entry.IsDir() || canBeMade) {
+	if err == nil && len(entry.Links) == 0 && (entry.IsDir() || !entry.Exists && canMakeIn(nearestParent(dir))) {
 		s.add(plan.Rule{Source: dir, IsDir: true, Effect: plan.Imply, Rank: plan.Exception, Origin: agentWorktrees})
 	}
+}
+
+func canMakeIn(dir hostfs.Entry) bool {
+	return dir.IsDir() && unix.Access(dir.Path, unix.W_OK|unix.X_OK) == nil
 }
 
 // findGated lists what the plan leaves to the gate.

@@ -2,7 +2,6 @@ package rules
 
 import (
 	"cmp"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -52,10 +51,6 @@ type configChange struct {
 	before, after gitfile.Config
 }
 
-func refuseKey(s gitfile.Setting, why string) error {
-	return &Refusal{Key: s.Key, Why: fmt.Sprintf("%s %s", s.Key, why)}
-}
-
 // checkFixed makes sure that the settings which are not on the allow list stay as they are, in their order.
 func (c *configChange) checkFixed() error {
 	fixed := func(settings gitfile.Config) gitfile.Config {
@@ -64,9 +59,9 @@ func (c *configChange) checkFixed() error {
 	before, after := fixed(c.before), fixed(c.after)
 	for i := range max(len(before), len(after)) {
 		if i < len(after) && (i >= len(before) || !slices.Contains(before, after[i])) {
-			return refuseKey(after[i], "is not among the settings that are known to be harmless")
+			return refuse("%s is not among the settings that are known to be harmless", after[i].Key)
 		} else if i >= len(after) || before[i] != after[i] {
-			return refuseKey(before[i], "cannot be moved or removed")
+			return refuse("%s cannot be moved or removed", before[i].Key)
 		}
 	}
 	return nil
@@ -81,12 +76,12 @@ func (c *configChange) checkValues() error {
 	}
 	for _, s := range c.after {
 		if test := c.valueTest(s); test != nil && !old[anonymous(s)] && (s.Bare || !test(s.Value)) {
-			return refuseKey(s, fmt.Sprintf("cannot be %q", s.Value))
+			return refuse("%s cannot be %q", s.Key, s.Value)
 		}
 	}
 	for _, key := range []string{"core.repositoryformatversion", "extensions.worktreeconfig"} {
 		if was := c.before.Last(key); was != "" && was != "0" && was != "false" && c.after.Last(key) != was && !c.isBlankModule() {
-			return refuseKey(gitfile.Setting{Key: key}, "cannot be lowered or removed")
+			return refuse("%s cannot be lowered or removed", key)
 		}
 	}
 	return nil
@@ -109,7 +104,7 @@ func (c *configChange) checkRemoteNames() error {
 		if !namesRemote(s) || slices.Contains(c.before, s) && c.isDangling(c.before, s.Value) {
 			continue
 		} else if c.isDangling(c.after, s.Value) {
-			return refuseKey(s, fmt.Sprintf("would name %q, which is no remote", s.Value))
+			return refuse("%s would name %q, which is no remote", s.Key, s.Value)
 		}
 	}
 	return nil

@@ -90,10 +90,7 @@ type Folder struct {
 }
 
 // Refusal says why a change is not allowed.
-type Refusal struct {
-	Key string // of git's config, if that is the cause
-	Why string
-}
+type Refusal struct{ Why string }
 
 func (r *Refusal) Error() string { return r.Why }
 

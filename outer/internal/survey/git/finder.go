@@ -149,7 +149,7 @@ func (f *Finder) follow(repo Repo) {
 	}
 	tops := []string{repo.Top}
 	for _, s := range settings {
-		if meaningOf(s.Key) == workingTree {
+		if meaningOf(s) == workingTree {
 			tops = append(tops, f.Look.Lookup(from(repo.Dir, s.Value)).Path)
 		}
 	}
@@ -200,7 +200,7 @@ func (f *Finder) addLinkedHooks(dir, key string) {
 func (f *Finder) followSettings(settings gitfile.Config, top, dir string) {
 	for _, s := range settings {
 		origin := s.Key + " of " + top
-		switch meaning := meaningOf(s.Key); {
+		switch meaning := meaningOf(s); {
 		case s.Value == "":
 		case meaning == hooksPath:
 			// The hooks that a push sets off run in the git folder.

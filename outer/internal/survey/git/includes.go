@@ -83,7 +83,7 @@ func (f *Finder) withIncludes(file string) gitfile.Config {
 
 func (f *Finder) include(settings gitfile.Config, dir string, depth int, seen map[string]bool) (all gitfile.Config) {
 	for _, s := range settings {
-		if all = append(all, s); meaningOf(s.Key) != include || s.Value == "" || depth > maxIncludeDepth {
+		if all = append(all, s); meaningOf(s) != include || s.Value == "" || depth > maxIncludeDepth {
 			continue
 		}
 		// What a file includes is relative to the name that it was given, not to a link's target.
@@ -110,7 +110,7 @@ func (f *Finder) settingsIn(name string) gitfile.Config {
 	pairs := f.Memo.derive(f.Look, file, "config", func(text io.Reader) (pairs []string, _ error) {
 		all, err := parseConfig(text)
 		for _, s := range all {
-			if meaningOf(s.Key) != inert || s.Key == gitfile.ObjectFormat || s.Key == "safe.barerepository" {
+			if meaningOf(s) != inert || s.Key == gitfile.ObjectFormat || s.Key == "safe.barerepository" {
 				pairs = append(pairs, s.Key, s.Value)
 				if spaced := strings.NewReplacer("\t", " ", "\r", " ").Replace(s.Value); spaced != s.Value { // As git before 2.45 reads it.
 					pairs = append(pairs, s.Key, spaced)

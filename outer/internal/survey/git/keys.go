@@ -3,7 +3,7 @@
 package git
 
 import (
-	"strings"
+	"github.com/airlock/airlock/outer/internal/gitfile"
 )
 
 // meaning is what git does with a setting's value, where that can lead to code.
@@ -22,8 +22,8 @@ const (
 )
 
 // meaningOf follows git-config(1) and git-lfs-config(5).
-func meaningOf(key string) meaning {
-	section, name := key[:strings.IndexByte(key+".", '.')], key[strings.LastIndexByte(key, '.')+1:]
+func meaningOf(s gitfile.Setting) meaning {
+	section, _, name := s.Parts()
 	switch section + "." + name {
 	case "include.path", "includeif.path":
 		return include

@@ -48,7 +48,7 @@ func (f *Finder) ownCode(repo Repo) string {
 
 // isOrdinary lists what is known to be harmless, since no list of the rest stays complete.
 func isOrdinary(s gitfile.Setting) bool {
-	section, name := s.Key[:strings.IndexByte(s.Key, '.')], s.Key[strings.LastIndexByte(s.Key, '.')+1:]
+	section, _, name := s.Parts()
 	switch section + "." + name {
 	case "core.repositoryformatversion", "core.filemode", "core.bare", "core.logallrefupdates", "core.ignorecase", "core.symlinks",
 		"core.autocrlf", "core.worktree", "core.sparsecheckout", "core.sparsecheckoutcone", "index.sparse", "commit.gpgsign",

@@ -13,7 +13,7 @@ import (
 func (f *Finder) followRemote(settings gitfile.Config, top, address string) {
 	addresses := []string{address}
 	for _, s := range settings {
-		if rest, ok := strings.CutPrefix(address, s.Value); ok && meaningOf(s.Key) == urlAlias {
+		if rest, ok := strings.CutPrefix(address, s.Value); ok && meaningOf(s) == urlAlias {
 			addresses = append(addresses, s.Key[len("url."):max(len("url."), strings.LastIndexByte(s.Key, '.'))]+rest)
 		}
 	}
