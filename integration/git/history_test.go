@@ -63,10 +63,11 @@ func TestGCRemovesWhatItHasPacked(t *testing.T) {
 	})
 }
 
+// Git compares the shallow file's ctime in whole seconds, hence the pause.
 func TestAShallowCloneCanBeDeepened(t *testing.T) {
 	eachFlavour(t, func(_ *testing.T, w world) {
 		w.Host("find . -mindepth 1 -delete; git clone -q --depth 1 -b topic file://$OUTSIDE/remote.git .")
-		w.inside("rm .git/shallow; git fsck --no-dangling && git fetch -q --unshallow && git rev-list --count HEAD").OK().Prints("2\n")
+		w.inside("rm .git/shallow; sleep 1; git fsck --no-dangling && git fetch -q --unshallow && git rev-list --count HEAD").OK().Prints("2\n")
 		w.inside("git submodule -q update --init --depth 1 2>/dev/null").OK()
 		w.isUnharmed()
 	})

@@ -110,7 +110,9 @@ func (s *share) drop(name string) {
 func (s *share) takeLock(name string) (*fileID, error) {
 	err := s.inParent(name, func(dir int, base string) error {
 		target := base[:len(base)-len(".lock")]
-		if err := unix.Linkat(dir, target, dir, base, 0); err == nil || err == unix.EEXIST {
+		if target == "shallow" && s.hostHas(name[:len(name)-len(".lock")]) {
+			return s.lockWithCopy(name)
+		} else if err := unix.Linkat(dir, target, dir, base, 0); err == nil || err == unix.EEXIST {
 			return err
 		}
 		return unix.Mknodat(dir, base, unix.S_IFREG|0o666, 0)
@@ -124,6 +126,28 @@ func (s *share) takeLock(name string) (*fileID, error) {
 	}
 	defer lock.close()
 	return new(lock.id()), nil
+}
+
+// lockWithCopy is for a file whose ctime git compares once it has the lock. A link would change that.
+func (s *share) lockWithCopy(name string) error {
+	r, target := reader{share: s}, name[:len(name)-len(".lock")]
+	content, err := r.Read(target)
+	if err != nil {
+		return err
+	}
+	fd, err := s.newFile(name, content, 0o666)
+	if err != nil {
+		return err
+	}
+	defer hostfs.Close(fd)
+	if err := s.linkNew(fd, name); err != nil {
+		return err
+	}
+	if now, err := r.Read(target); err != nil || string(now) != string(content) { // The host's git had the lock in between.
+		_ = s.unlink(name, 0) // If it stays, it is a stale lock like any other.
+		return unix.EEXIST
+	}
+	return nil
 }
 
 // holdsLock is false once the host has removed the lock.
