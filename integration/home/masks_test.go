@@ -54,6 +54,17 @@ func TestHostActsNeitherStopTheSandboxNorShowASecret(t *testing.T) {
 	}
 }
 
+func TestFileThroughWhichAToolSavesIsMasked(t *testing.T) {
+	w := newWorld(t)
+	w.start()
+	const names = "~/.gitconfig.lock ~/dotfiles/gitconfig.lock ~/.config/git/config.lock ~/.git-credentials.lock ~/.vault-token.tmp"
+	w.Host(`mkdir -p ~/.config/git; echo "$CANARY" | tee ` + names + `; echo plain > ~/other.lock`)
+	const read = "cat " + names + " ~/other.lock"
+	w.exec(read).Exits(1).Prints("plain\n")
+	w.Sh(read).Exits(1).Prints("plain\n")
+	w.Sh(read, "--read", "~/.gitconfig").Shows(secret)
+}
+
 func TestSpinningReaderNeverSeesAReplacedSecret(t *testing.T) {
 	const spin = `echo ready; n=0; until [ -e done ]; do
 		for store in .netrc .npmrc .vault-token; do while read -r line; do case $line in *canary*) echo "$line" ;; esac; done < ~/$store; done 2>/dev/null; n=$((n+1))

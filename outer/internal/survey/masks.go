@@ -62,7 +62,26 @@ func (t *masker) addMasks(absent []string, linked []hostfs.Entry) error {
 			t.maskWithCopy(u.Store, u.name, file)
 		}
 	}
+	for _, store := range t.out.Stores.found {
+		t.maskSaves(store)
+	}
+	for _, u := range t.out.Stores.Unmasked {
+		t.maskSaves(u.Store)
+	}
 	return t.verify()
+}
+
+// maskSaves masks the file through which a tool saves a store: beside it, and beside what it links to.
+func (t *masker) maskSaves(store credentials.Store) {
+	if store.SaveSuffix == "" {
+		return
+	}
+	entry, _ := hostfs.Lookup(store.Path) // A folder that cannot be entered is masked whole.
+	for _, name := range append(entry.Links, entry.Path) {
+		if saved := name + store.SaveSuffix; !t.scope.granted(entry.Path) && !t.scope.granted(saved) {
+			t.putAbsent(nearestParent(saved).Path, saved)
+		}
+	}
 }
 
 // verify makes sure that no other mask has taken the place of a rule's.

@@ -28,7 +28,7 @@ var catalog = [...]Place{
 	{Exposes: "your GnuPG keys", paths: []string{".gnupg"}, movedBy: "GNUPGHOME", Public: []string{"*.conf", "pubring.*"}},
 	{Exposes: "your signing keys", paths: []string{".minisign", ".local/share/mkcert/rootCA-key.pem"}},
 	{Exposes: "your saved logins", paths: []string{".netrc", ".authinfo", ".smbcredentials"}, movedBy: "NETRC"},
-	{Exposes: "your git passwords", paths: []string{".git-credentials", ".config/git/credentials"}},
+	{Exposes: "your git passwords", paths: []string{".git-credentials", ".config/git/credentials"}, SaveSuffix: ".lock"},
 	{Exposes: "your Subversion passwords", paths: []string{".subversion/auth"}},
 	{Exposes: "your GitHub login", paths: []string{".config/gh"}, movedBy: "GH_CONFIG_DIR", Public: []string{"config.yml"}},
 	{Exposes: "your GitHub login", paths: []string{".config/hub"}},
@@ -58,7 +58,7 @@ var catalog = [...]Place{
 	{Exposes: "your container registry logins", paths: []string{".docker/config.json", ".config/containers/auth.json", ".config/helm/registry/config.json"}, movedBy: "REGISTRY_AUTH_FILE XDG_RUNTIME_DIR/containers/auth.json"},
 	{Exposes: "your Terraform tokens", paths: []string{".terraform.d/credentials.tfrc.json", ".config/opentofu/credentials.tfrc.json"}},
 	{Exposes: "your Pulumi tokens", paths: []string{".pulumi/credentials.json"}},
-	{Exposes: "your Vault token", paths: []string{".vault-token"}},
+	{Exposes: "your Vault token", paths: []string{".vault-token"}, SaveSuffix: ".tmp"},
 
 	// Databases.
 	{Exposes: "your PostgreSQL passwords", paths: []string{".pgpass", ".postgresql/postgresql.key", ".pgadmin"}, movedBy: "PGPASSFILE"},
@@ -169,7 +169,7 @@ var catalog = [...]Place{
 	}},
 
 	// Settings that may hold tokens.
-	{Exposes: "your git tokens", Redact: redactGit, paths: []string{".gitconfig", ".config/git/config"}, movedBy: "GIT_CONFIG_GLOBAL"},
+	{Exposes: "your git tokens", Redact: redactGit, paths: []string{".gitconfig", ".config/git/config"}, movedBy: "GIT_CONFIG_GLOBAL", SaveSuffix: ".lock"},
 	{Exposes: "your saved logins", Redact: redactINI, paths: []string{".hgrc", ".config/hg/hgrc", ".wgetrc"}},
 	{Exposes: "your npm tokens", Redact: redactINI, paths: []string{".npmrc"}, movedBy: "NPM_CONFIG_USERCONFIG npm_config_userconfig"},
 	{Exposes: "your pnpm tokens", Redact: redactINI, paths: []string{".config/pnpm/auth.ini", ".config/pnpm/rc"}},

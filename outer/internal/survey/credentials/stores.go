@@ -45,6 +45,8 @@ type Place struct {
 	Public []string
 	// Checkouts are patterns for the subfolders in which the tool keeps repositories.
 	Checkouts []string
+	// SaveSuffix is set if the tool saves a file by writing it under its name plus this, and renaming it.
+	SaveSuffix string
 
 	paths   []string // below the home folder
 	movedBy string   // variables that name another location, each as NAME or NAME/FILE
