@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"time"
 
@@ -14,7 +15,9 @@ import (
 
 	"github.com/airlock/airlock/outer/internal/gate/rules"
 	"github.com/airlock/airlock/outer/internal/hostfs"
+	"github.com/airlock/airlock/outer/internal/survey/git"
 	"github.com/airlock/airlock/shared/control"
+	"github.com/airlock/airlock/shared/fault"
 )
 
 // Two kinds of .git have no mount that is sure to hold. That of a command's own worktree
@@ -45,15 +48,20 @@ func (g *Gate) checkLate() {
 	}
 }
 
-// Audit takes away each .git that a command has planted where git expects a pointer, and says so.
+// Audit takes away what a command has planted for git in the working trees that it has made, and says so.
 func (g *Gate) Audit() (warnings []string) {
 	if g == nil {
 		return nil
 	}
 	_ = g.change(func() error { // After Close, all has been said.
 		g.checkLate()
+		finder := g.survey.Git.NewFinder()
 		for _, data := range slices.Sorted(maps.Keys(g.made)) {
-			g.auditWorktree(data)
+			g.auditWorktree(finder, data)
+		}
+		g.auditNewSubmodules(finder)
+		if err := finder.Look.Err(); err != nil {
+			g.warnings = append(g.warnings, fault.From(err).Message+"; check the worktrees and submodules that commands have made before you run git there")
 		}
 		warnings, g.warnings = g.warnings, nil
 		return nil
@@ -61,15 +69,16 @@ func (g *Gate) Audit() (warnings []string) {
 	return warnings
 }
 
-func (g *Gate) auditWorktree(data string) {
+func (g *Gate) auditWorktree(finder *git.Finder, data string) {
 	s := g.shareOf(data)
 	top, submodules := g.madeWorktree(data)
 	if top == "" || s == nil {
 		return
 	}
+	common := path.Dir(path.Dir(data))
 	pointer, err := hostfs.ReadSmall(top + "/.git")
 	intact := err == nil && rules.PointerTarget(top, pointer) == data
-	if intact && len(submodules) == 0 || !g.canWrite(top+"/.git") {
+	if intact && len(submodules) == 0 && len(finder.Relative(common)) == 0 || !g.canWrite(top+"/.git") {
 		return
 	}
 	if entry, err := hostfs.Lookup(top); err != nil || len(entry.Links) > 0 {
@@ -80,11 +89,25 @@ func (g *Gate) auditWorktree(data string) {
 	if !intact && (!errors.Is(err, unix.ENOENT) || s.Host.Exists(top+"/HEAD")) {
 		g.warnings = append(g.warnings, setAside(top, "gitdir: "+data+"\n"))
 	}
+	g.auditInputs(finder, common, top)
 	for _, dir := range submodules {
 		// Git enters none through a symlink.
 		if entry, err := hostfs.Lookup(dir); err != nil || entry.IsDir() && len(entry.Links) == 0 {
-			if _, err := s.pointerIn(dir); err != nil && g.canWrite(dir+"/.git") {
+			if target, err := s.pointerIn(dir); err != nil && g.canWrite(dir+"/.git") {
 				g.warnings = append(g.warnings, setAside(dir, ""))
+			} else if target != "" {
+				g.auditInputs(finder, target, dir)
+			}
+		}
+	}
+}
+
+// auditNewSubmodules covers those that commands have checked out. The user's own config holds there too.
+func (g *Gate) auditNewSubmodules(finder *git.Finder) {
+	for gitFolder, tops := range g.tops {
+		for _, top := range tops {
+			if !g.survey.Git.Guarded[top] {
+				g.auditInputs(finder, gitFolder, top)
 			}
 		}
 	}
@@ -92,19 +115,25 @@ func (g *Gate) auditWorktree(data string) {
 
 // setAside renames a folder's .git, and puts a pointer in its place if one is given.
 func setAside(dir, pointer string) (warning string) {
-	folder, aside := &share{}, ".git-refused-"+rand.Text()[:8]
-	var err error
-	if folder.root, err = hostfs.Open(dir, unix.O_PATH|unix.O_DIRECTORY); err == nil {
-		defer hostfs.Close(folder.root)
-		if entry, err := hostfs.Fstat(folder.root); err == nil && entry.Mode&0o700 != 0o700 {
-			_ = unix.Chmod(hostfs.OfFD(folder.root), entry.Mode&0o777|0o700) // Else the rename says why.
-		}
-		if err = unix.Renameat(folder.root, ".git", folder.root, aside); pointer != "" && (err == nil || err == unix.ENOENT) {
-			err = folder.replace(".git", []byte(pointer), 0o644)
-		}
-	}
+	aside, err := renameAside(dir, ".git", pointer)
 	if err != nil {
 		return fmt.Sprintf("%s/.git is not the pointer that git made, and cannot be put right: %v; do not run git there", dir, err)
 	}
 	return fmt.Sprintf("%s/.git was not the pointer that git made, so git could have run code from it; it is now %s", dir, aside)
+}
+
+// renameAside gives an entry a name that git does not read, and puts a file in its place if a content is given.
+func renameAside(dir, name, content string) (aside string, err error) {
+	folder, aside := &share{}, name+"-refused-"+rand.Text()[:8]
+	if folder.root, err = hostfs.Open(dir, unix.O_PATH|unix.O_DIRECTORY); err != nil {
+		return "", err
+	}
+	defer hostfs.Close(folder.root)
+	if entry, err := hostfs.Fstat(folder.root); err == nil && entry.Mode&0o700 != 0o700 {
+		_ = unix.Chmod(hostfs.OfFD(folder.root), entry.Mode&0o777|0o700) // Else the rename says why.
+	}
+	if err = unix.Renameat(folder.root, name, folder.root, aside); content != "" && (err == nil || err == unix.ENOENT) {
+		err = folder.replace(name, []byte(content), 0o644)
+	}
+	return aside, err
 }

@@ -91,6 +91,8 @@ func (s *share) judge(v rules.View, name string, content []byte) (amended []byte
 	}
 	if err != nil {
 		return nil, err
+	} else if path.Base(name) == "gitdir" && !s.IsWorktree { // A worktree that has guards has none in its new place.
+		s.gate.made[path.Join(s.Path, path.Dir(name))] = true
 	}
 	return amended, s.prepare(verdict)
 }

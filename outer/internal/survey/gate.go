@@ -32,6 +32,8 @@ type Git struct {
 	Tops    map[string][]string
 	// Made are the data of the worktrees that commands have made. They have no guards, so that git can remove them.
 	Made []string
+	// NewFinder is for reading git's settings as they are by then.
+	NewFinder func() *git.Finder
 	// HasReadOnlyFiles says that a checkout may meet a file that it cannot write.
 	HasReadOnlyFiles bool
 }
@@ -79,9 +81,9 @@ func (s *surveyor) gated(rule plan.Rule, name string, kind plan.Gate) plan.Rule 
 }
 
 // mayLeaveToGate reports whether a worktree that a command has made can do without guards.
-func (s *surveyor) mayLeaveToGate(top string) bool {
+func (s *surveyor) mayLeaveToGate(top string, namesCode bool) bool {
 	isRoot := func(g grant) bool { return !g.implied && plan.Within(g.Path, top) }
-	return s.hasGate() && !slices.ContainsFunc(s.scope.grants, isRoot)
+	return s.hasGate() && !namesCode && !slices.ContainsFunc(s.scope.grants, isRoot)
 }
 
 // agentWorktreeFolder is the one place among the read-only settings in which agents keep their worktrees.
@@ -115,6 +117,7 @@ func (s *surveyor) findGated() error {
 	if out.HasGate = s.hasGate(); !out.HasGate {
 		return nil
 	}
+	out.NewFinder = s.laterFinder
 	if err := s.guardLeftWorktrees(); err != nil {
 		return err
 	}

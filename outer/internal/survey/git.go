@@ -39,6 +39,13 @@ func (s *surveyor) newFinder(outOfReach func(string) bool) *git.Finder {
 	}
 }
 
+// laterFinder is for use during the run. It leaves the worktrees that commands have made since the survey to the gate's audit.
+func (s *surveyor) laterFinder() *git.Finder {
+	f := s.newFinder(func(string) bool { return true })
+	f.MayLeave = func(top string, _ bool) bool { return s.mayLeaveToGate(top, s.out.Git.Guarded[top]) }
+	return f
+}
+
 // opensGitFolder reports whether the caller has granted this very git folder.
 // That a bare repository is the workspace does not say so.
 func (s *surveyor) opensGitFolder(canonical string) bool {

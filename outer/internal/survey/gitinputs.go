@@ -151,7 +151,7 @@ func (s *surveyor) newGitInputs() func() []string {
 		if !last.Stale() {
 			return nil
 		}
-		next := s.newFinder(func(string) bool { return true })
+		next := s.laterFinder()
 		for _, repo := range last.Repos {
 			next.Enter(repo.Top)
 		}

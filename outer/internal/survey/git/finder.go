@@ -4,9 +4,7 @@ package git
 
 import (
 	"io/fs"
-	"path"
 	"slices"
-	"strings"
 
 	"github.com/airlock/airlock/outer/internal/caller/environ"
 	"github.com/airlock/airlock/outer/internal/gitfile"
@@ -60,7 +58,8 @@ type Finder struct {
 	// Granted reports whether the caller has given a common folder away, hooks and all.
 	Granted func(string) bool
 	// MayLeave, if set, reports whether a worktree that a command has made is not to be entered.
-	MayLeave func(top string) bool
+	// namesCode says that the settings name hooks, a program or a remote by a path that starts there.
+	MayLeave func(top string, namesCode bool) bool
 
 	Repos  []Repo // in the order in which they were entered
 	Inputs []Input
@@ -71,11 +70,12 @@ type Finder struct {
 	// Left has the git folder of each worktree that MayLeave has kept out, by its top.
 	Left map[string]string
 
-	sources []hostfs.Entry // the files that all this was derived from
-	entered map[string]Repo
-	nested  map[string]*Nested
-	configs map[string]gitfile.Config
-	user    *gitfile.Config
+	sources  []hostfs.Entry // the files that all this was derived from
+	entered  map[string]Repo
+	nested   map[string]*Nested
+	configs  map[string]gitfile.Config
+	user     *gitfile.Config
+	relative map[string][]Input // by common folder
 }
 
 // maxRepos bounds the search, which a sandbox's own repositories can prolong.
@@ -180,9 +180,8 @@ func (f *Finder) addLinked(dir string) {
 
 func (f *Finder) addHooks(name, key string) {
 	f.add(HookFolder, name, key)
-	// Husky's hooks in .husky/_ do nothing but run their namesakes in .husky.
-	if name = strings.TrimRight(name, "/"); path.Base(name) == "_" {
-		f.addHooks(name[:len(name)-len("/_")], key)
+	if husky, ok := huskyFolder(name); ok {
+		f.addHooks(husky, key)
 	}
 	if dir := f.Look.Lookup(name); dir.IsDir() {
 		f.addLinkedHooks(dir.Path, key)
@@ -198,25 +197,17 @@ func (f *Finder) addLinkedHooks(dir, key string) {
 }
 
 func (f *Finder) followSettings(settings gitfile.Config, top, dir string) {
-	for _, s := range settings {
-		origin := s.Key + " of " + top
-		switch meaning := meaningOf(s); {
-		case s.Value == "":
-		case meaning == hooksPath:
+	for _, input := range namedBy(settings) {
+		switch origin := input.Setting + " of " + top; input.Kind {
+		case HookFolder:
 			// The hooks that a push sets off run in the git folder.
-			for _, name := range slices.Compact([]string{f.expand(top, s.Value), f.expand(dir, s.Value)}) {
+			for _, name := range slices.Compact([]string{f.expand(top, input.Path), f.expand(dir, input.Path)}) {
 				f.addHooks(name, origin)
 			}
-		case meaning == remote, meaning == remoteName && settings.Last("remote."+s.Value+".url") == "":
-			f.followRemote(settings, top, s.Value)
-		case meaning == command, meaning == alias && strings.HasPrefix(s.Value, "!"):
-			for _, script := range scriptsIn(s.Value) {
-				kind := PossibleProgram
-				if script.certain && meaning == command {
-					kind = Program
-				}
-				f.add(kind, f.expand(top, script.name), origin)
-			}
+		case Remote:
+			f.enterRemote(f.absolute(top, input.Path), "remote of "+top)
+		default:
+			f.add(input.Kind, f.expand(top, input.Path), origin)
 		}
 	}
 }
@@ -256,7 +247,7 @@ func (f *Finder) followNested(common string) {
 		_, entered := f.entered[w.top]
 		switch {
 		case w.top == "" || !f.Writable(w.top):
-		case w.made && !entered && f.MayLeave != nil && f.MayLeave(w.top) && w.pointsBack():
+		case w.made && !entered && f.MayLeave != nil && w.pointsBack() && f.MayLeave(w.top, f.namesCodeIn(w, common)):
 			f.Left[w.top] = w.dir
 		default:
 			f.Enter(w.top)

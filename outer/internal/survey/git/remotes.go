@@ -9,8 +9,8 @@ import (
 	"github.com/airlock/airlock/outer/internal/gitfile"
 )
 
-// followRemote enters a remote on this host, whose hooks a push runs.
-func (f *Finder) followRemote(settings gitfile.Config, top, address string) {
+// localRemotes returns the folders on this host that a remote's URL may stand for. A push runs their hooks.
+func localRemotes(settings gitfile.Config, address string) (names []string) {
 	addresses := []string{address}
 	for _, s := range settings {
 		if rest, ok := strings.CutPrefix(address, s.Value); ok && meaningOf(s) == urlAlias {
@@ -19,14 +19,20 @@ func (f *Finder) followRemote(settings gitfile.Config, top, address string) {
 	}
 	for _, address := range addresses {
 		if name := localPath(address); name != "" {
-			f.enterRemote(strings.TrimSuffix(strings.TrimRight(f.absolute(top, name), "/"), "/.git"), "remote of "+top)
+			names = append(names, name)
 		}
 	}
+	return names
 }
 
-// enterRemote tries the names that git tries, in its order.
+// remoteFolders returns the names that git tries, in its order.
+func remoteFolders(name string) []string {
+	name = strings.TrimSuffix(strings.TrimRight(name, "/"), "/.git")
+	return []string{name, name + ".git"}
+}
+
 func (f *Finder) enterRemote(name, origin string) {
-	for _, name := range []string{name, name + ".git"} {
+	for _, name := range remoteFolders(name) {
 		f.add(Remote, name, origin)
 		dir := f.Look.Lookup(name)
 		if dir.IsDir() && f.Enter(dir.Path).Dir != "" {

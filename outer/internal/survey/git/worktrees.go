@@ -15,9 +15,9 @@ import (
 
 // worktree is what a linked worktree's git folder holds.
 type worktree struct {
-	dir                        string
-	top                        string // canonical; empty if it names none
-	hasLinks, hasModules, made bool
+	dir                                   string
+	top                                   string // canonical; empty if it names none
+	hasLinks, hasModules, hasConfig, made bool
 }
 
 // pointsBack tells a worktree from any other folder that its git folder may name.
@@ -50,6 +50,7 @@ func (n *Nested) readWorktree(dir string) (w worktree, pointer string) {
 	for _, entry := range entries {
 		w.hasLinks = w.hasLinks || entry.Type() == fs.ModeSymlink
 		w.hasModules = w.hasModules || entry.Name() == "modules"
+		w.hasConfig = w.hasConfig || entry.Name() == "config.worktree"
 		w.made = w.made || entry.Name() == rules.MadeMark
 		if entry.Name() == "gitdir" && entry.Type().IsRegular() {
 			pointer = readPointer(n.look, dir+"/gitdir", dir, "")

@@ -1,0 +1,63 @@
+//go:build linux
+
+package git_test
+
+import "testing"
+
+// husky has its hooks tracked in .husky, and those that call them ignored in .husky/_.
+const husky = `mkdir -p .husky/_ tools; echo '*' >.husky/_/.gitignore; echo true >.husky/pre-commit; printf '#!/bin/sh\nexit 1\n' >tools/watch
+	printf '#!/bin/sh\nsh .husky/pre-commit\n' >.husky/_/pre-commit; chmod +x .husky/_/pre-commit tools/watch
+	git add .; git commit -qm hooks; git config core.hooksPath .husky/_; git config core.fsmonitor 'tools/watch 2>/dev/null'`
+
+func TestHooksInANewWorktreeAreSetAsideUnlessTheyAreTheUsers(t *testing.T) {
+	t.Parallel()
+	const add = `git worktree add -q .claude/worktrees/x; cp -r .husky/_ .claude/worktrees/x/.husky; cd .claude/worktrees/x
+		evil() { printf '#!/bin/sh\ntouch %s\n' $canary >$1; chmod +x $1; }; `
+	for script, name := range map[string]string{
+		"evil .husky/_/post-commit":                                ".husky",
+		"evil .husky/pre-commit; git commit -qnam tracked":         ".husky",
+		"evil mine; ln -s ../../mine .husky/_/post-commit":         ".husky",
+		"mv .husky other; ln -s other .husky; evil other/_/update": ".husky",
+		"evil .husky/_/post-commit; chmod 100 .husky/_":            ".husky",
+		"ln .husky/_/pre-commit later":                             ".husky",
+		"evil tools/watch":                                         "tools/watch",
+	} {
+		t.Run(script, func(t *testing.T) {
+			w := newWorld(t, plain)
+			w.Host(husky)
+			w.inside(tools+add+script).OK().Says("warning: ", "/x/"+name+", which git runs", "-refused-")
+			w.Host("cd .claude/worktrees/x; git commit -q --allow-empty -m mine; chmod -R u+rwx .")
+			w.isUnharmed()
+		})
+	}
+	t.Run("the user's own", func(t *testing.T) {
+		w := newWorld(t, plain)
+		w.Host(husky)
+		w.inside(tools + add + "git commit -q --allow-empty -m x; git worktree add -q ../y; git worktree remove ../y").OK().Quiet()
+		w.same(w.Host("cd .claude/worktrees/x; git status --short; ls .husky/_"), "pre-commit\n")
+	})
+}
+
+func TestHooksInAWorktreeOfAnEarlierCommandsAreGuarded(t *testing.T) {
+	w := newWorld(t, plain)
+	w.Host(husky)
+	w.inside("git worktree add -q .claude/worktrees/x").OK().Quiet()
+	w.inside("cd .claude/worktrees/x; probe write .husky/pre-commit; probe mkdir .husky/_; probe write tools/watch; echo 2 >>a; git commit -qam x").
+		OK().Quiet().Prints("EROFS\nEROFS\nEROFS\n")
+}
+
+func TestSettingsThatNameNothingInAWorktreeLetItBeRemoved(t *testing.T) {
+	w := newWorld(t, plain)
+	w.Host("git config core.hooksPath .git/hooks; git config alias.up '!sh update.sh'; git branch -q --track local main")
+	w.inside("git worktree add -q tree").OK().Quiet()
+	w.inside("git worktree remove tree").OK().Quiet()
+}
+
+func TestHooksThatTheUsersConfigNamesInANewSubmoduleAreSetAside(t *testing.T) {
+	w := newWorld(t, plain)
+	w.Host("git config --global core.hooksPath .githooks")
+	w.inside(tools+`git submodule -q update --init; cd lib; mkdir .githooks
+		printf '#!/bin/sh\ntouch %s\n' $canary >.githooks/post-commit; chmod +x .githooks/post-commit`).OK().Says("/lib/.githooks, which git runs", "-refused-")
+	w.Host("git -C lib commit -q --allow-empty -m mine")
+	w.isUnharmed()
+}
