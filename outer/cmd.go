@@ -37,6 +37,10 @@ type Cmd struct {
 	Notices io.Writer
 	// ReportFile, if set, gets the Result as JSON, and is read-only inside.
 	ReportFile string
+	// SkipChanges leaves [Result.Changes] nil under a draft. Filling it in takes a look at all that the draft holds.
+	SkipChanges bool
+	// Progress, if set, follows the apply of an undoable command, as [Workspace.Progress] does.
+	Progress func(task string, done, total int)
 
 	ctx     context.Context
 	policy  policy.Policy // for a sandbox of the command's own, unless

@@ -29,6 +29,8 @@ type Checkup struct {
 	Inner       string       `json:"inner,omitempty"`       // airlock-inner's path
 	LandlockABI int          `json:"landlock_abi"`          // zero if Landlock is not in force
 	Protections *Protections `json:"protections,omitempty"` // nil unless OK
+	Drafts      bool         `json:"drafts"`                // a command ran in a draft of the workspace too
+	NoDrafts    string       `json:"no_drafts,omitempty"`   // why not, if OK
 	Warnings    []string     `json:"warnings"`              // weaknesses of this host that stop no sandbox
 }
 

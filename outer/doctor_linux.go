@@ -28,13 +28,25 @@ func examine(ctx context.Context, p policy.Policy, c *Checkup) error {
 	if unix.Uname(&system) == nil {
 		c.Kernel = unix.ByteSliceToString(system.Release[:])
 	}
-	p.Timeout = max(p.Timeout, doctorLimit)
+	p.Timeout, p.Draft, p.Undoable = max(p.Timeout, doctorLimit), "", false
 	err := sandbox.Retry(sandbox.Options{}, func(options sandbox.Options) error { return trySandbox(ctx, p, options, c) })
 	if errors.Is(err, job.TimedOut) {
 		return fault.New(fault.SetupFailed, "a command that does nothing took more than %v in the sandbox", p.Timeout).
 			WithHint("check this host's load, and try again")
+	} else if err != nil {
+		return err
 	}
-	return err
+	if err := tryDraft(ctx, p); err != nil {
+		c.NoDrafts = fault.From(err).Message
+	}
+	c.Drafts = c.NoDrafts == ""
+	return nil
+}
+
+func tryDraft(ctx context.Context, p policy.Policy) error {
+	p.Draft = freshDraft("doctor")
+	defer func() { _ = Workspace{Dir: p.Workspace}.Discard(p.Draft) }() // After a refusal there is none.
+	return sandbox.Retry(sandbox.Options{}, func(options sandbox.Options) error { return trySandbox(ctx, p, options, new(Checkup)) })
 }
 
 // trySandbox runs a command that does nothing, and notes in c what it learns on the way.
@@ -51,7 +63,7 @@ func trySandbox(ctx context.Context, p policy.Policy, options sandbox.Options, c
 	}
 	// The inner binary is the one program that is sure to be there.
 	command := job.Spec{Argv: []string{handoff.InnerPath, handoff.Succeed}}
-	session, err := launched.NewSession(ctx, job.Request{})
+	session, err := launched.NewSession(ctx, job.Request{NoChanges: true})
 	if err != nil {
 		return err
 	}

@@ -98,7 +98,7 @@ func (f *Files) do(ctx context.Context, op filecmd.Op, path string, in *frameRea
 	stdout, stderr := &errorRecorder{to: out}, &limitedBuffer{limit: filecmd.MaxFrame}
 	cmd := &Cmd{
 		Args: filecmd.Argv(op, path, f.Anywhere), Stdout: stdout, Stderr: stderr,
-		Timeout: f.Timeout, Notices: f.Notices, ReportFile: f.ReportFile,
+		Timeout: f.Timeout, Notices: f.Notices, ReportFile: f.ReportFile, SkipChanges: f.ReportFile == "",
 		ctx: ctx, policy: f.policy, sandbox: f.sandbox,
 	}
 	if in != nil {

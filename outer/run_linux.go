@@ -32,6 +32,10 @@ type run struct {
 	said    []string // notices, which a second attempt does not repeat
 	refused error    // why the command did not start
 
+	// These are for --undoable: its draft, where that is, and the grants that it does not cover.
+	undoable, workspace string
+	direct              []string
+
 	noticing sync.Mutex
 	waiting  sync.Once
 	result   *report.Report
@@ -43,6 +47,9 @@ func (r *run) start(c *Cmd) error {
 	if c.sandbox != nil {
 		r.refused = r.startIn(c.sandbox.backend)
 	} else {
+		if c.policy.Undoable && c.policy.Draft == "" {
+			r.undoable = freshDraft("undoable")
+		}
 		r.refused = sandbox.Retry(sandbox.Options{Argv: c.Args, Notice: r.notice, Progress: r.progress}, r.startAlone)
 	}
 	return r.refused
@@ -58,6 +65,9 @@ func (r *run) startAlone(options sandbox.Options) error {
 	c, p := r.cmd, r.cmd.ownPolicy()
 	command := r.command(p.KeepFDs)
 	invalid := command.Check() // Before anything is opened that could take a kept number.
+	if r.undoable != "" {
+		p.Draft, p.Undoable = r.undoable, false
+	}
 
 	// Open what the policy grants, and the report, which even a refusal goes into.
 	scope, err := survey.Resolve(r.caller, p)
@@ -71,14 +81,16 @@ func (r *run) startAlone(options sandbox.Options) error {
 	if err != nil {
 		return err
 	}
-	r.noticeOnce(spec.Survey.Notices)
+	if r.noticeOnce(spec.Survey.Notices); r.undoable != "" {
+		r.workspace, r.direct = spec.Survey.Workspace, spec.Survey.Drafted.Direct
+	}
 	// Prepare the host, and start bubblewrap, which starts the inner stage.
 	launched, err := sandbox.Launch(c.ctx, spec)
 	if err != nil {
 		return err
 	}
 	// Connect to PID 1.
-	session, err := launched.NewSession(c.ctx, job.Request{Argv: c.Args})
+	session, err := launched.NewSession(c.ctx, job.Request{Argv: c.Args, NoChanges: c.SkipChanges || r.undoable != ""})
 	if err != nil {
 		return err
 	}
@@ -96,7 +108,7 @@ func (r *run) startIn(b backend) error {
 		return err
 	}
 	slow := time.AfterFunc(time.Second, func() { r.progress("waiting for the sandbox to prepare the private caches") })
-	session, err := b.NewSession(c.ctx, job.Request{Chdir: c.Dir, Argv: c.Args, Timeout: p.Timeout})
+	session, err := b.NewSession(c.ctx, job.Request{Chdir: c.Dir, Argv: c.Args, Timeout: p.Timeout, NoChanges: c.SkipChanges})
 	slow.Stop()
 	if err != nil {
 		return err
@@ -170,6 +182,9 @@ func (r *run) wait() (*report.Report, error) {
 				r.notice(line)
 			}
 		}
+		if r.workspace != "" {
+			r.applyUndoable()
+		}
 		r.result.DurationMS = time.Since(r.began).Milliseconds()
 		if err := r.file.Write(r.result); err != nil {
 			r.failure = errors.Join(r.failure, err)
@@ -182,7 +197,11 @@ func dryRun(c *Cmd) (string, error) {
 	if c.sandbox != nil {
 		return c.sandbox.backend.DryRun(job.Request{Chdir: c.Dir, Argv: c.Args})
 	}
-	spec, err := prepare(cmp.Or(c.ctx, context.Background()), caller.Current(), c.ownPolicy(), sandbox.Options{DryRun: true})
+	p := c.ownPolicy()
+	if p.Undoable && p.Draft == "" {
+		p.Draft, p.Undoable = freshDraft("undoable"), false
+	}
+	spec, err := prepare(cmp.Or(c.ctx, context.Background()), caller.Current(), p, sandbox.Options{DryRun: true})
 	if err != nil {
 		return "", err
 	}

@@ -71,6 +71,9 @@ func start(ctx context.Context, name string, p policy.Policy) (_ backend, notice
 	if len(p.KeepFDs) > 0 {
 		return nil, "", fault.New(fault.PolicyInvalid, "a sandbox that stays up has no descriptors to keep").WithHint("give --keep-fd to each command")
 	}
+	if p.Undoable {
+		return nil, "", fault.New(fault.PolicyInvalid, "a sandbox that stays up cannot be undoable").WithHint("start it with --draft NAME, and `airlock draft apply` that; --no-config leaves your policy file out")
+	}
 	c := caller.Current()
 	var l local
 	if name == "" {

@@ -30,6 +30,9 @@ type Policy struct {
 	HideExcept []string // paths or globs that the globs in Hide leave alone
 	Home       HomeMode // what commands may write in the home folder, always privately
 
+	Draft    string // the draft that takes the writes to the workspace
+	Undoable bool   // run in a fresh draft, and apply it at exit
+
 	Env      []string // NAME passes a variable on, NAME=VALUE sets it
 	ClearEnv bool     // start from a minimal environment
 
@@ -85,6 +88,8 @@ type Result struct {
 	Denials []Denial `json:"denials"`
 	// DenialsOmitted counts the denials that did not fit in Denials.
 	DenialsOmitted int `json:"denials_omitted,omitempty"`
+	// Changes says what the draft holds, if the command ran in one.
+	Changes *Changes `json:"changes,omitempty"`
 	// Error says why the command was refused or stopped, or could not be executed.
 	Error *Error `json:"error,omitempty"`
 }
@@ -109,6 +114,44 @@ type Result struct {
 //		Error *Error `json:"error,omitempty"`
 //	}
 type Listing = report.Listing
+
+// Change is one path that a draft changes, or the sum of a folder.
+//
+//	struct {
+//		// Path is relative to the workspace, if it lies there.
+//		Path string `json:"path"`
+//		// Kind is "modified" for a sum of several kinds.
+//		Kind ChangeKind `json:"kind"`
+//		// Type is "file", "folder", "symlink", "fifo" or "other": what the draft has, or else what it removes.
+//		Type string `json:"type"`
+//		// OldMode and NewMode are permissions in octal, where the path exists.
+//		OldMode string `json:"old_mode,omitempty"`
+//		NewMode string `json:"new_mode,omitempty"`
+//		// Size is that of the draft's files, in bytes.
+//		Size int64 `json:"size"`
+//		// Count is the number of changes that a sum stands for. It is zero for a single one.
+//		Count int `json:"count,omitempty"`
+//		// Ignored says that git ignores the path.
+//		Ignored bool `json:"ignored,omitempty"`
+//		// Runs says why the host may come to run it unasked. For a sum, it counts such paths.
+//		Runs string `json:"runs,omitempty"`
+//		// Withheld says why an apply leaves it in the draft.
+//		Withheld string `json:"withheld,omitempty"`
+//		// Conflict says that the host has changed it too.
+//		Conflict bool `json:"conflict,omitempty"`
+//	}
+type Change = report.Change
+
+// Draft describes one draft.
+//
+//	struct {
+//		Name      string    `json:"name"`      // as given to --draft
+//		Workspace string    `json:"workspace"` // the folder that it is a draft of
+//		Created   time.Time `json:"created"`   // by its first run
+//		Used      time.Time `json:"used"`      // by its last
+//		Busy      bool      `json:"busy"`      // a sandbox, or an apply, is using it
+//	}
+type Draft = report.Draft
 
 // Profile is the starting point to which the other settings add.
 type Profile = policy.Profile
@@ -253,6 +296,27 @@ const (
 //	}
 type Denial = report.Denial
 
+// Changes sums up a draft: all that it holds, not only what one command did.
+//
+//	struct {
+//		Draft    string `json:"draft"`    // its name
+//		Added    int    `json:"added"`    // files, links and folders, less the withheld ones
+//		Modified int    `json:"modified"` // likewise
+//		Removed  int    `json:"removed"`  // likewise
+//		Git      int    `json:"git"`      // changes in git's own folders, which those three leave out
+//		// Withheld is what an apply leaves in the draft, unless it is named.
+//		Withheld []Withheld `json:"withheld"`
+//		// Conflicts are the paths that the host has changed too.
+//		Conflicts []string `json:"conflicts"`
+//		// Direct are the writable grants outside the draft. What a command wrote there is on the host.
+//		Direct []string `json:"direct,omitempty"`
+//		// Applied says that the changes have reached the workspace.
+//		Applied bool `json:"applied"`
+//		// Kept says that the draft still exists.
+//		Kept bool `json:"kept"`
+//	}
+type Changes = report.Changes
+
 // Error is a refusal or a failure of Airlock itself, never of the command.
 //
 //	struct {
@@ -274,6 +338,16 @@ const (
 // PolicyFile is the text of a policy file. In JSON it is that object, not a string.
 type PolicyFile = report.PolicyFile
 
+// ChangeKind says what a draft does to a path.
+type ChangeKind = report.ChangeKind
+
+// The kinds of change.
+const (
+	ChangeAdded    ChangeKind = report.Added
+	ChangeModified ChangeKind = report.Modified
+	ChangeRemoved  ChangeKind = report.Removed
+)
+
 // SourceKind is a layer of settings. Later layers add to earlier ones.
 type SourceKind = policy.SourceKind
 
@@ -284,6 +358,14 @@ const (
 	SourceFile        SourceKind = policy.SourceFile
 	SourceFlags       SourceKind = policy.SourceFlags
 )
+
+// Withheld is a changed path that stays in the draft, with all below it.
+//
+//	struct {
+//		Path string `json:"path"` // relative to the workspace, if it lies there
+//		Why  string `json:"why"`  // for a person
+//	}
+type Withheld = report.Withheld
 
 // Code names a kind of Error. It is also a target for errors.Is.
 type Code = fault.Code
@@ -314,5 +396,8 @@ const (
 	ErrCommandNotFound       Code = fault.CommandNotFound
 	ErrCommandNotExecutable  Code = fault.CommandNotExecutable
 	ErrFeatureUnavailable    Code = fault.FeatureUnavailable
+	ErrConflict              Code = fault.Conflict
+	ErrDraftBusy             Code = fault.DraftBusy
+	ErrDraftMissing          Code = fault.DraftMissing
 	ErrSetupFailed           Code = fault.SetupFailed
 )

@@ -4,6 +4,7 @@ package outer
 
 import (
 	"context"
+	"io"
 	"os"
 	"runtime"
 	"time"
@@ -41,3 +42,16 @@ func clean() (Freed, error)                                  { return Freed{}, u
 func examine(context.Context, policy.Policy, *Checkup) error { return unsupported() }
 func execBwrap(string, []string) error                       { return unsupported() }
 func runAndAmend(*Cmd, func(*Result) error) error            { return unsupported() }
+
+func (Workspace) drafts() ([]Draft, error) { return nil, unsupported() }
+func (Workspace) changes(context.Context, string, []string) ([]Change, error) {
+	return nil, unsupported()
+}
+func (Workspace) diff(context.Context, io.Writer, string, []string) error { return unsupported() }
+func (Workspace) apply(context.Context, string, []string) (*Changes, error) {
+	return nil, unsupported()
+}
+func (Workspace) discard(string) error                   { return unsupported() }
+func (Workspace) undo(context.Context) (*Changes, error) { return nil, unsupported() }
+func allDrafts() ([]Draft, error)                        { return nil, unsupported() }
+func discardAll(context.Context) (int, error)            { return 0, unsupported() }

@@ -63,6 +63,8 @@ type Cover struct {
 
 // Refresh makes the layers forget what they have looked up on the host.
 type Refresh struct {
+	// Draft says that it is for a draft's overlays instead.
+	Draft bool
 	// Remount are writable folders that the host has created or replaced,
 	// which their own mounts would keep from being forgotten.
 	Remount []string

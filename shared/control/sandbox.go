@@ -22,7 +22,7 @@ import (
 
 // Version changes whenever a message does, even in the order of its fields. The framing,
 // Hello and Failure never change, so that any two releases can report that they do not match.
-const Version = 2
+const Version = 3
 
 // Kind identifies a message on the wire.
 type Kind uint8
@@ -87,6 +87,7 @@ type Setup struct {
 	Writable     []string // the mounts under which Landlock permits writes
 	KnownSockets []string // what the deny list may name beyond the built-in paths
 	AllowSockets []string // host sockets that commands may connect to
+	Drafts       []string // the mounts of a draft, in which PID 1 helps to rename folders
 	UnixSockets  SocketMode
 	NoProc       bool
 	Explain      bool

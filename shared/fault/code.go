@@ -34,6 +34,9 @@ const (
 	CommandNotFound       Code = "command-not-found"
 	CommandNotExecutable  Code = "command-not-executable"
 	FeatureUnavailable    Code = "feature-unavailable"
+	Conflict              Code = "conflict"
+	DraftBusy             Code = "draft-busy"
+	DraftMissing          Code = "draft-missing"
 	SetupFailed           Code = "setup-failed"
 )
 

@@ -37,12 +37,21 @@ const (
 )
 
 // As the first argument, each of these makes the inner binary the mounter. It
-// takes LINK... -- PROGRAM ARGV..., and makes each symlink impossible to replace.
+// takes TASK... -- PROGRAM ARGV..., and does the tasks before it starts the program.
+// A task is one of those below, or else a symlink to make impossible to replace.
 const (
 	// HoldLinks does no more than that.
 	HoldLinks = "--hold-links"
 	// Mounter also takes orders, on the descriptor OrdersFD.
 	Mounter = "--mounter"
+)
+
+// The mounter's tasks for a draft.
+const (
+	// Overlay takes FD FOLDER UPPER WORK. It covers the folder, which FD must be open on, with a writable overlay.
+	Overlay = "--overlay"
+	// Reopen takes FD PATH, and gives that number to what is at the path now.
+	Reopen = "--reopen"
 )
 
 // OrdersFD is the mounter's connection to the outer stage.

@@ -50,11 +50,20 @@ func choose(setup control.Setup, host support) (protections, error) {
 		p.Warnings = append(p.Warnings, fmt.Sprintf("Unix sockets are refused, since they cannot be brokered: %v", cause))
 	}
 
+	if len(setup.Drafts) > 0 && !helpsRenames(setup, host) {
+		p.Warnings = append(p.Warnings, fmt.Sprintf("renaming a folder that the host has gives EXDEV in this draft: %v", host.noListener))
+	}
+
 	p.Watching = setup.Explain && host.noListener == nil
 	if setup.Explain && !p.Watching {
 		p.Warnings = append(p.Warnings, fmt.Sprintf("--explain cannot watch the command: %v", host.noListener))
 	}
 	return p, nil
+}
+
+// helpsRenames reports whether the supervisor is to rename the folders that a draft's overlay will not.
+func helpsRenames(setup control.Setup, host support) bool {
+	return len(setup.Drafts) > 0 && !setup.NoProc && host.noListener == nil
 }
 
 func cannotBroker(cause error) *fault.Error {

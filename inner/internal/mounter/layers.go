@@ -51,8 +51,8 @@ func (s *server) stack(order control.Stack, device *uint64) error {
 	}
 
 	var built unix.Stat_t
-	top, noExec := l.overlays[0], unix.MountAttr{Attr_set: uint64(host.Flags & unix.ST_NOEXEC)} // The same bit as MOUNT_ATTR_NOEXEC.
-	if err := cmp.Or(restrict(top), unix.MountSetattr(top, "", unix.AT_EMPTY_PATH, &noExec), unix.Fstat(top, &built)); err != nil {
+	top := l.overlays[0]
+	if err := cmp.Or(restrict(top), keepNoExec(top, &host), unix.Fstat(top, &built)); err != nil {
 		return err
 	}
 	s.layers, *device = append(s.layers, l), built.Dev
@@ -61,17 +61,21 @@ func (s *server) stack(order control.Stack, device *uint64) error {
 
 // overlay makes the layer's next overlay.
 func (l *layer) overlay(opened *openFolders, lowers []string, upper, work string) error {
+	mount, err := newOverlay(opened, lowers, upper, work)
+	l.overlays = slices.Insert(l.overlays, 0, mount)
+	return err
+}
+
+func newOverlay(opened *openFolders, lowers []string, upper, work string) (int, error) {
 	// With userxattr the kernel follows no redirect, which could lead past a mask.
 	options := []string{"userxattr", "index=off", "xino=off", "lowerdir=" + strings.Join(lowers, ":")}
 	if upper != "" { // Unless it is volatile, unmounting it syncs the host's whole filesystem.
 		options = append(options, "volatile", "upperdir="+opened.name(unix.AT_FDCWD, upper), "workdir="+opened.name(unix.AT_FDCWD, work))
 	}
 	if opened.err != nil {
-		return opened.err
+		return -1, opened.err
 	}
-	mount, err := newMount("overlay", options...)
-	l.overlays = slices.Insert(l.overlays, 0, mount)
-	return err
+	return newMount("overlay", options...)
 }
 
 // openFolders gives folders names that are fit for a mount option, whatever bytes their paths hold.

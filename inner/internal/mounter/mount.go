@@ -87,6 +87,12 @@ func permitWrites(mount int) error {
 	return os.NewSyscallError("mount_setattr", unix.MountSetattr(mount, "", unix.AT_EMPTY_PATH, &attr))
 }
 
+// keepNoExec gives an overlay that flag of the filesystem beneath it.
+func keepNoExec(mount int, host *unix.Statfs_t) error {
+	attr := unix.MountAttr{Attr_set: uint64(host.Flags & unix.ST_NOEXEC)} // The same bit as MOUNT_ATTR_NOEXEC.
+	return os.NewSyscallError("mount_setattr", unix.MountSetattr(mount, "", unix.AT_EMPTY_PATH, &attr))
+}
+
 // attach puts a mount, detached or not, on a name.
 func attach(mount, dir int, name string) error {
 	point, err := open(dir, name)

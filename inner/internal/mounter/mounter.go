@@ -24,17 +24,21 @@ import (
 	"github.com/airlock/airlock/shared/handoff"
 )
 
-// Run takes LINK... -- PROGRAM ARGV... It holds the symlinks in place and runs
+// Run takes TASK... -- PROGRAM ARGV... It does the tasks and runs
 // the program, which is bubblewrap. If it is to serve orders, it does so until
 // the program exits, and returns its status; else it becomes the program.
 // A failure goes to the outer stage, in place of the inner stage's answer.
 func Run(args []string, serve bool) (status int, err error) {
 	end := slices.Index(args, "--")
 	if end < 0 || end+2 >= len(args) {
-		return 0, errors.New("the mounter takes LINK... -- PROGRAM ARGV... as its arguments")
+		return 0, errors.New("the mounter takes TASK... -- PROGRAM ARGV... as its arguments")
 	}
 	runtime.LockOSThread() // Capabilities belong to a thread.
-	pid, err := start(args[:end], args[end+1], args[end+2:], serve)
+	var pid int
+	overlays, err := prepare(args[:end])
+	if err == nil {
+		pid, err = start(args[end+1], args[end+2:], serve)
+	}
 	if err != nil {
 		if outer, failed := control.New(handoff.ControlFD); failed == nil {
 			_ = outer.Fail(err) // If it is gone, nobody is waiting.
@@ -42,16 +46,11 @@ func Run(args []string, serve bool) (status int, err error) {
 		return 0, err
 	}
 	control.CloseFDs(handoff.ControlFD) // It is the inner stage's, and must close with that.
-	go serveOrders()
+	go serveOrders(overlays)
 	return wait(pid)
 }
 
-func start(links []string, program string, argv []string, asChild bool) (pid int, err error) {
-	for _, link := range links {
-		if err := hold(link); err != nil {
-			return 0, handoff.CannotHold(link, err)
-		}
-	}
+func start(program string, argv []string, asChild bool) (pid int, err error) {
 	// Bubblewrap refuses to start with one, and exec then drops the rest.
 	if err := unix.Prctl(unix.PR_CAP_AMBIENT, unix.PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0); err != nil {
 		return 0, os.NewSyscallError("prctl", err)

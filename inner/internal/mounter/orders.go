@@ -19,21 +19,22 @@ import (
 type server struct {
 	scratch int // a tmpfs in its own namespace
 	layers  []*layer
-	private int // control.MounterFolder
-	devices int // the host's /dev
+	draft   []int // its overlays
+	private int   // control.MounterFolder
+	devices int   // the host's /dev
 
 	views, viewCount int // its viewEntry, and the folders in that
 }
 
 // serveOrders returns when the outer stage hangs up.
-func serveOrders() {
+func serveOrders(draft []int) {
 	runtime.LockOSThread() // For good: a mount namespace belongs to a thread.
 	outer, err := control.New(handoff.OrdersFD)
 	if err != nil {
 		return
 	}
 	defer outer.Close()
-	s := &server{scratch: -1, private: -1}
+	s := &server{scratch: -1, private: -1, draft: draft}
 	for err == nil {
 		var order control.Packet
 		if order, err = outer.Receive(); err != nil {
@@ -78,6 +79,9 @@ func (s *server) obey(order control.Packet, answer *answer) error {
 	case entered && order.Decode(&protect) == nil:
 		return s.protect(protect)
 	case entered && order.Decode(&refresh) == nil:
+		if refresh.Draft {
+			return refreshDraft(s.draft)
+		}
 		return s.refresh(refresh.Remount, &answer.Busy)
 	default:
 		return errors.New("the mounter was given an order out of turn")

@@ -4,6 +4,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"os"
 
@@ -11,8 +12,16 @@ import (
 	"github.com/airlock/airlock/shared/fault"
 )
 
-func cleanCommand(*invocation) error {
+func cleanCommand(in *invocation) error {
 	freed, err := outer.Free()
+	if in.enabled("drafts") {
+		count, failure := outer.DiscardAll(context.Background())
+		_, printErr := fmt.Printf("removed %s, and the undo history\n", counted(count, "draft"))
+		err = cmp.Or(err, failure, printErr)
+	}
+	if drafts, _ := outer.AllDrafts(); len(drafts) > 0 { // It is only a reminder.
+		fault.Say(os.Stderr, "kept "+counted(len(drafts), "draft")+": `airlock draft list --all` shows them, and --drafts removes those that are idle")
+	}
 	if freed.InUse > 0 {
 		fault.Say(os.Stderr, fmt.Sprintf("kept the layers and caches of running sandboxes: %d", freed.InUse))
 	}

@@ -66,6 +66,7 @@ func describe(c *outer.Checkup) string {
 		row("unix sockets", c.Protections.UnixSockets)
 		row("home", strings.TrimSuffix(c.Protections.Home+": "+c.Protections.HomeFallback, ": "))
 		row("git", describeGit(c.Protections))
+		row("drafts", strings.TrimSuffix(fmt.Sprint(c.Drafts, ": ", c.NoDrafts), ": "))
 	}
 	for _, fix := range c.FixCommands {
 		row("fix", fix)

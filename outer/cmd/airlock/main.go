@@ -73,6 +73,8 @@ func handlers() map[string]handler {
 		"ls":       fileCommand(listFiles),
 		"stat":     fileCommand(statFile),
 		"rm":       fileCommand(removeFile),
+		"draft":    draftCommand,
+		"undo":     undoCommand,
 		"doctor":   withOperands(0, doctorCommand),
 		"selftest": selftestCommand,
 		"bwrap":    bwrapCommand,

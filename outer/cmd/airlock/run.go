@@ -80,10 +80,15 @@ func (in *invocation) argv(operands []string) ([]string, error) {
 func (in *invocation) runToEnd(cmd *outer.Cmd, signals *forwarder) (int, error) {
 	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.Notices = os.Stdin, os.Stdout, os.Stderr, os.Stderr
 	cmd.ReportFile, _ = in.value("report")
+	progress := newProgressLine()
+	if cmd.SkipChanges = cmd.ReportFile == ""; progress.on {
+		cmd.Progress = progress.show
+	}
 	if cmd.Start() == nil {
 		signals.target <- cmd
 	}
 	result, err := cmd.Wait()
+	progress.clear()
 	_, exited := errors.AsType[*outer.ExitError](err)
 	switch {
 	case errors.Is(err, context.Canceled):

@@ -34,6 +34,7 @@ type Process struct {
 type Mounter struct {
 	Inner string   // the program that does it
 	Links []string // the symlinks to hold in place
+	Draft []string // the tasks for a draft, which need Serve
 	Serve bool     // it is also to stay, and take orders on handoff.OrdersFD
 }
 
@@ -45,14 +46,14 @@ func (m Mounter) wrap(program string, argv []string) ([]string, *syscall.SysProc
 		UidMappings: []syscall.SysProcIDMap{{ContainerID: os.Geteuid(), HostID: os.Geteuid(), Size: 1}},
 		GidMappings: []syscall.SysProcIDMap{{ContainerID: os.Getegid(), HostID: os.Getegid(), Size: 1}},
 	}
-	if len(m.Links) > 0 {
+	if len(m.Links)+len(m.Draft) > 0 {
 		sys.Cloneflags |= unix.CLONE_NEWNS
 	}
 	if m.Serve {
 		// An overlay copies files up with its maker's rights, and setns needs CAP_SYS_CHROOT.
 		mode, sys.AmbientCaps = handoff.Mounter, append(sys.AmbientCaps, unix.CAP_DAC_OVERRIDE, unix.CAP_SYS_CHROOT)
 	}
-	return slices.Concat([]string{m.Inner, mode}, m.Links, []string{"--", program}, argv), sys
+	return slices.Concat([]string{m.Inner, mode}, m.Draft, m.Links, []string{"--", program}, argv), sys
 }
 
 // Start starts b with no environment but env and, by their numbers, the

@@ -21,7 +21,8 @@ const (
 
 func (h Hash) size() int { return int(h) }
 
-func (h Hash) new() hash.Hash {
+// New starts a digest.
+func (h Hash) New() hash.Hash {
 	if h == SHA256 {
 		return sha256.New()
 	}
@@ -30,7 +31,7 @@ func (h Hash) new() hash.Hash {
 
 // Sum hashes data.
 func (h Hash) Sum(data []byte) ID {
-	sum := h.new()
+	sum := h.New()
 	sum.Write(data)
 	return ID(sum.Sum(nil))
 }

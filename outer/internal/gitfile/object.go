@@ -38,7 +38,7 @@ func header(kind Type, size int) string { return fmt.Sprintf("%s %d\x00", kind, 
 
 // ID returns the object's name.
 func (o Object) ID(hash Hash) ID {
-	sum := hash.new()
+	sum := hash.New()
 	sum.Write([]byte(header(o.Type, len(o.Data))))
 	sum.Write(o.Data)
 	return ID(sum.Sum(nil))
@@ -55,7 +55,7 @@ func (o Object) Loose() []byte {
 
 // VerifyLoose checks that a file holds the object id, and nothing else.
 func VerifyLoose(ctx context.Context, file []byte, hash Hash, id ID) error {
-	sum := hash.new()
+	sum := hash.New()
 	err := readLoose(file, func(kind Type, size int) (io.Writer, error) {
 		sum.Write([]byte(header(kind, size)))
 		return until{ctx, sum}, nil

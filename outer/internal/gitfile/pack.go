@@ -227,7 +227,7 @@ func (v *verifier) verifyOne(i int, base Object, room int, needed bool) (object 
 	var id ID
 	var end int
 	if object.Type = cmp.Or(o.kind, base.Type); o.kind != "" && !needed { // Of any size.
-		sum := v.hash.new()
+		sum := v.hash.New()
 		sum.Write([]byte(header(o.kind, o.size)))
 		end, err = v.inflate(o, until{v.ctx, sum})
 		id = ID(sum.Sum(nil))

@@ -19,8 +19,10 @@ type Plan struct {
 	Mounts []*Mount
 	// Delegated says that the mounter makes the anchors, and the mounts that name it.
 	Delegated bool
-	byDest    map[string]*Mount
-	rules     map[string]Rule // the winner on each path, mounted or not
+	// Drafted are the host folders that a draft covers. A rule about a path there is about the draft's.
+	Drafted []string
+	byDest  map[string]*Mount
+	rules   map[string]Rule // the winner on each path, mounted or not
 }
 
 // Mount is a rule that has an effect.
@@ -33,11 +35,16 @@ type Mount struct {
 	// deepest first. Renaming one would carry a protected path away.
 	Anchors []string
 	Maker   Maker
+	// OnDraft says that its mount point is the draft's, from which the host cannot detach it.
+	OnDraft bool
 }
 
 // Build plans the rules, of which one must be for "/".
-func Build(rules []Rule) *Plan {
+func Build(rules []Rule, drafted ...string) *Plan {
 	all := append(slices.Clone(rules), throughAliases(rules)...)
+	for _, root := range drafted { // This narrows nothing. It only has the path decided.
+		all = append(all, Rule{Source: root, Dest: root, Effect: Guard})
+	}
 	all = slices.DeleteFunc(all, func(r Rule) bool { return r.Effect == Imply && hiddenOnHost(r.Source, rules) })
 	slices.SortFunc(all, func(a, b Rule) int {
 		// A path sorts before all that it is a prefix of, so parents come first.
@@ -45,7 +52,7 @@ func Build(rules []Rule) *Plan {
 			cmp.Compare(b.Effect, a.Effect), cmp.Compare(a.Gate, b.Gate), cmp.Compare(a.Source, b.Source), cmp.Compare(a.Origin.Name, b.Origin.Name))
 	})
 
-	p := &Plan{byDest: map[string]*Mount{}, rules: map[string]Rule{}}
+	p := &Plan{Drafted: drafted, byDest: map[string]*Mount{}, rules: map[string]Rule{}}
 	for len(all) > 0 {
 		n := 1
 		for n < len(all) && all[n].Dest == all[0].Dest {
@@ -70,12 +77,18 @@ func (p *Plan) decide(rules []Rule) {
 			winner = r
 		}
 	}
-	if winner == inherited {
+	// A draft needs a mount of its own, for the inner stage to verify, and since a layer shows no mount below it.
+	startsDraft := slices.Contains(p.Drafted, winner.Source) && winner.FromHost() && winner.Access <= Read
+	if startsDraft && winner == inherited {
+		winner.Kind, winner.IsDir = Bind, true
+	} else if winner == inherited {
 		return
 	}
 	p.rules[dest] = winner
 	m := &Mount{Rule: winner, Parent: p.MountAt(dest)}
-	if winner.Kind == Bind && inherited.Shows(winner.Source) && inherited.Access == winner.Access && !m.leavesLayer() && winner.Gate == inherited.Gate {
+	point, onHost := m.HostMountPoint()
+	m.OnDraft = onHost && p.InDraft(point) && !slices.Contains(p.Drafted, point)
+	if winner.Kind == Bind && inherited.Shows(winner.Source) && inherited.Access == winner.Access && !m.leavesLayer() && winner.Gate == inherited.Gate && !startsDraft {
 		return // Every mount costs time, and splits the tree for rename and link.
 	}
 	if m.Parent != nil {
@@ -194,10 +207,10 @@ func (m *Mount) HostMountPoint() (string, bool) {
 
 // Protects reports whether m takes away something that its parent gives.
 // A tmpfs does where it stands for a read-only folder in a writable one.
-// What is on a layer or behind the gate is left out, since the host cannot take it away.
+// What is on a layer, on a draft or behind the gate is left out, since the host cannot take it away.
 func (m *Mount) Protects() bool {
 	point, ok := m.HostMountPoint()
-	return ok && !m.Parent.IsLayer() && !m.BehindGate() && (m.Shows(point) || m.Kind == Tmpfs) && m.Access > m.Parent.Access && (!m.Unwatched || m.Parent.Access == Write)
+	return ok && !m.Parent.IsLayer() && !m.OnDraft && !m.BehindGate() && (m.Shows(point) || m.Kind == Tmpfs) && m.Access > m.Parent.Access && (!m.Unwatched || m.Parent.Access == Write)
 }
 
 // BehindGate reports whether m lies in a gated folder, where the gate enforces it by name.
@@ -221,7 +234,12 @@ func (p *Plan) ReadableAt(hostPath string) (dests []string) {
 
 // WritableAt returns the paths at which the sandbox can write a host path directly.
 func (p *Plan) WritableAt(hostPath string) []string {
-	return slices.DeleteFunc(p.ReadableAt(hostPath), func(dest string) bool { return p.At(dest).Access != Write })
+	return slices.DeleteFunc(p.ReadableAt(hostPath), func(dest string) bool { return p.At(dest).Access != Write || p.InDraft(hostPath) })
+}
+
+// InDraft reports whether a draft covers a host path.
+func (p *Plan) InDraft(hostPath string) bool {
+	return slices.ContainsFunc(p.Drafted, func(root string) bool { return Within(hostPath, root) })
 }
 
 // CanWrite reports whether there is any.

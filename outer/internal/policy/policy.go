@@ -30,6 +30,9 @@ type Policy struct {
 	HideExcept []string // paths or globs that the globs in Hide leave alone
 	Home       HomeMode // what commands may write in the home folder, always privately
 
+	Draft    string // the draft that takes the writes to the workspace
+	Undoable bool   // run in a fresh draft, and apply it at exit
+
 	Env      []string // NAME passes a variable on, NAME=VALUE sets it
 	ClearEnv bool     // start from a minimal environment
 
@@ -64,7 +67,7 @@ var settings = sync.OnceValue(func() []Setting {
 		single("profile", modeValue(ProfileWorkspace, ProfileReadOnly, ProfileStrict), "the starting point to which the other settings add",
 			func(p *Policy) *Profile { return &p.Profile }),
 		single("workspace", folderValue, "the project's folder (default: the current one)",
-			func(p *Policy) *string { return &p.Workspace }),
+			func(p *Policy) *string { return &p.Workspace }).takenBy(newSandbox | Drafts),
 		single("chdir", folderValue, "start the command here; grants nothing",
 			func(p *Policy) *string { return &p.Chdir }).takenBy(newSandbox | Exec),
 		list("write", pathValue, "make an existing path writable",
@@ -83,6 +86,10 @@ var settings = sync.OnceValue(func() []Setting {
 			func(p *Policy) *GitMode { return &p.Git }),
 		single("home", modeValue(HomeReadOnly, HomeCaches, HomePrivate), "what the command may write in the home folder, always privately (default: caches)",
 			func(p *Policy) *HomeMode { return &p.Home }),
+		single("draft", draftValue, "write to this draft of the workspace, and leave the host's files as they are",
+			func(p *Policy) *string { return &p.Draft }).takenBy(Run | Start | Files),
+		single("undoable", booleanValue, "run in a fresh draft and apply it at exit, so that `airlock undo` can take it back",
+			func(p *Policy) *bool { return &p.Undoable }).takenBy(Run | Files),
 		list("env", variableValue, "pass a variable on, or set it",
 			func(p *Policy) *[]string { return &p.Env }).takenBy(newSandbox | Exec),
 		single("clear-env", booleanValue, "start from a minimal environment",

@@ -29,6 +29,7 @@ const (
 	Allow
 	Files // read, write, ls, stat and rm
 	Doctor
+	Drafts // draft and undo
 
 	// newSandbox is the default: each command that makes a sandbox.
 	newSandbox = Run | Start | Files | Doctor

@@ -10,7 +10,7 @@ import (
 // Validate refuses a malformed value, and settings that contradict each other.
 // Call it after the last layer, since a later layer may resolve a contradiction.
 func (p *Policy) Validate() error {
-	for _, check := range []func() error{p.checkValues, p.checkRepeats, p.checkNetwork, p.checkSockets} {
+	for _, check := range []func() error{p.checkValues, p.checkRepeats, p.checkNetwork, p.checkSockets, p.checkDraft} {
 		if err := check(); err != nil {
 			return err
 		}
@@ -93,6 +93,14 @@ func (p *Policy) checkSockets() error {
 	if p.UnixSockets == SocketsNone && len(p.AllowSockets) > 0 {
 		return fault.New(fault.PolicyInvalid, "allow-socket cannot be combined with unix-sockets none, under which nothing can connect").
 			WithHint("choose another --unix-sockets mode, or drop --allow-socket")
+	}
+	return nil
+}
+
+func (p *Policy) checkDraft() error {
+	if p.Undoable && p.Draft != "" {
+		return fault.New(fault.PolicyInvalid, "undoable cannot be combined with draft, since it makes a draft of its own").
+			WithHint("drop one: `airlock draft apply` can be undone too. --undoable=false overrides a policy file")
 	}
 	return nil
 }

@@ -62,6 +62,18 @@ func parseVariable(text string) (string, error) {
 	return parseText(text)
 }
 
+var draftValue = codec[string]{Syntax{Placeholder: "NAME", Pattern: `[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}`}, parseDraft, verbatim}
+
+func parseDraft(text string) (string, error) {
+	odd := func(r rune) bool {
+		return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_.-", r)
+	}
+	if text == "" || len(text) > 64 || text[0] == '.' || text[0] == '-' || strings.ContainsFunc(text, odd) {
+		return "", errors.New("must be 1 to 64 letters, digits, _ . or -, and not start with . or -")
+	}
+	return text, nil
+}
+
 var booleanValue = codec[bool]{Syntax{}, parseBoolean, strconv.FormatBool}
 
 func parseBoolean(text string) (bool, error) {

@@ -39,6 +39,8 @@ type Report struct {
 	Denials []Denial `json:"denials"`
 	// DenialsOmitted counts the denials that did not fit in Denials.
 	DenialsOmitted int `json:"denials_omitted,omitempty"`
+	// Changes says what the draft holds, if the command ran in one.
+	Changes *Changes `json:"changes,omitempty"`
 	// Error says why the command was refused or stopped, or could not be executed.
 	Error *fault.Error `json:"error,omitempty"`
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/airlock/airlock/outer/internal/command/job"
 	"github.com/airlock/airlock/outer/internal/network"
+	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/outer/internal/policy"
 	"github.com/airlock/airlock/shared/denylist"
 	"github.com/airlock/airlock/shared/fault"
@@ -42,7 +43,11 @@ func (s *Spec) describe(p policy.Policy, dir string, warnings, argv []string) st
 		if m.Source != m.Dest && m.Source != "" {
 			origin = strings.TrimSuffix("from "+m.Source+", "+origin, ", ")
 		}
-		line("%s", strings.TrimSuffix(fmt.Sprintf("  %-6s %s  (%s)", m.Label(), m.Dest, origin), "  ()"))
+		label := m.Label()
+		if m.Kind == plan.Bind && m.Access == plan.Write && s.Survey.Plan.InDraft(m.Source) {
+			label = "draft"
+		}
+		line("%s", strings.TrimSuffix(fmt.Sprintf("  %-6s %s  (%s)", label, m.Dest, origin), "  ()"))
 	}
 	if s.Survey.NoLayers != "" {
 		line("no layers: %s", s.Survey.NoLayers)

@@ -31,7 +31,7 @@ func (s *Spec) gitProtection() (protection, fallback string) {
 	switch {
 	case s.Survey.Policy.Git != policy.GitCommit:
 		return report.GitRead, ""
-	case s.Survey.Git.HasGate:
+	case s.Survey.Git.HasGate, s.draft != nil && len(s.Survey.Git.Committable) == 0: // A draft is applied through the same rules.
 		return report.GitGate, ""
 	default:
 		return report.GitMounts, s.NoGate

@@ -25,6 +25,7 @@ func (s *Sandbox) prepareHost(ctx context.Context) error {
 	return inOrder(ctx,
 		s.prepareCaches, // First, since doing without them changes the plan.
 		s.prepareLayers,
+		s.prepareDraft,
 		s.makeMasks,
 		s.makePlaceholders,
 		s.prepareGate,
@@ -62,6 +63,7 @@ func (s *Sandbox) releaseHost() {
 	if err := s.layers.close(); err != nil {
 		s.options.notice("this run's writes in the home are not kept yet; the next run tries again: " + err.Error())
 	}
+	s.endDraft()
 	s.placeholders.Release()
 	placeholder.Reclaim(s.spec.state.Placeholders())
 	control.CloseFDs(s.locks...)
@@ -82,7 +84,7 @@ func noteFileMountPoints(p *plan.Plan, before050 bool) (fileMountPoints, error) 
 		points.mode = 0o666
 	}
 	for _, m := range p.Mounts {
-		if point, onHost := m.HostMountPoint(); onHost && m.Maker == plan.ByBubblewrap && !m.IsDir && m.Parent.Access == plan.Write {
+		if point, onHost := m.HostMountPoint(); onHost && !m.OnDraft && m.Maker == plan.ByBubblewrap && !m.IsDir && m.Parent.Access == plan.Write {
 			entry, err := hostfs.Lstat(point)
 			if err != nil {
 				return points, hostfs.Unreadable(point, err)
@@ -129,7 +131,7 @@ func (s *Sandbox) fitDescriptorLimit(context.Context) error {
 		return nil
 	}
 	for _, name := range files {
-		if _, err := pins.Open(name, s.survey.Trust.Writable(name)); err != nil {
+		if _, err := s.pin(name); err != nil {
 			return err
 		}
 	}

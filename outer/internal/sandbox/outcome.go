@@ -14,6 +14,7 @@ import (
 	"github.com/airlock/airlock/outer/internal/report/explain"
 	"github.com/airlock/airlock/outer/internal/sandbox/guard"
 	"github.com/airlock/airlock/shared/control"
+	"github.com/airlock/airlock/shared/fault"
 )
 
 // outcome is the sandbox's part of a command's report.
@@ -50,6 +51,10 @@ func (s *Sandbox) outcome(record *session, attempts []control.Attempt) *job.Outc
 		r.Protections.Git, r.Protections.GitFallback = s.spec.gitProtection()
 		s.addDenials(out, &record.denials, attempts, status)
 		changes = slices.Concat(changes, planted, s.survey.Unguarded.Changes(s.guards.Covers), s.hostWarnings(record.reported))
+	}
+	var err error
+	if r.Changes, err = s.changes(record.sumsUp); err != nil {
+		changes = append(changes, "the draft's changes cannot be listed: "+fault.From(err).Message)
 	}
 	s.telling.Wait() // No more is told: the monitor of a sandbox that tells has finished.
 	for _, warning := range changes {

@@ -20,6 +20,7 @@ import (
 
 	"github.com/airlock/airlock/outer/internal/bwrap"
 	"github.com/airlock/airlock/outer/internal/command/job"
+	"github.com/airlock/airlock/outer/internal/draft"
 	"github.com/airlock/airlock/outer/internal/gate"
 	"github.com/airlock/airlock/outer/internal/network"
 	"github.com/airlock/airlock/outer/internal/policy"
@@ -41,6 +42,7 @@ type Sandbox struct {
 	locks             []int    // on the caches and the masks
 	placeholders      *placeholder.Set
 	layers            *layers
+	draft             *draft.Use      // nil unless the policy has one
 	gate              *gate.Gate      // nil if nothing is gated
 	mounter           *mounter.Client // nil unless the plan delegates to it
 	network           *network.Network

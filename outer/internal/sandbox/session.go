@@ -22,6 +22,7 @@ import (
 type session struct {
 	audits   []*git.Audit
 	warnings []string
+	sumsUp   bool       // its report is to say what the draft holds
 	reported guard.Mark // what earlier commands were told of the guards
 
 	// The sandbox's mu protects these.
@@ -33,7 +34,7 @@ type session struct {
 // NewSession connects one more command to PID 1, unless the sandbox can no
 // longer be trusted. ctx bounds the preparation of its caches.
 func (s *Sandbox) NewSession(ctx context.Context, request job.Request) (*job.Session, error) {
-	record := &session{reported: s.monitor.Reported(), told: map[string]bool{}}
+	record := &session{reported: s.monitor.Reported(), told: map[string]bool{}, sumsUp: !request.NoChanges}
 	if err := s.addSession(record); err != nil {
 		return nil, err
 	}
@@ -45,6 +46,7 @@ func (s *Sandbox) NewSession(ctx context.Context, request job.Request) (*job.Ses
 		session.AwaitReady = s.AwaitReady
 	} else {
 		s.layers.refresh()
+		_ = s.checkpoint() // The next one covers more.
 	}
 	var err error
 	if filecmd.Is(request.Argv) { // No setting for commands, such as GODEBUG, may affect it.

@@ -10,6 +10,7 @@ import (
 	"github.com/airlock/airlock/outer/internal/bwrap"
 	"github.com/airlock/airlock/outer/internal/bwrap/install"
 	"github.com/airlock/airlock/outer/internal/command/job"
+	"github.com/airlock/airlock/outer/internal/draft"
 	"github.com/airlock/airlock/outer/internal/network"
 	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/outer/internal/policy"
@@ -53,6 +54,7 @@ type Spec struct {
 	masks    map[string]state.Mask
 	denyList string
 	files    fileMountPoints
+	draft    *draft.Draft // nil unless the policy has one
 }
 
 // Prepare plans a sandbox. Closing the Spec closes the scope's pins, as does an error.
@@ -60,6 +62,8 @@ func Prepare(ctx context.Context, scope *survey.Scope, options Options) (*Spec, 
 	s := &Spec{scope: scope, options: options}
 	err := job.Prepare(ctx, options.timeout(scope.Policy()), func(ctx context.Context) error {
 		if err := s.findPrograms(ctx); err != nil {
+			return err
+		} else if err := s.openDraft(ctx); err != nil {
 			return err
 		}
 		return s.plan(ctx, false)
@@ -108,6 +112,9 @@ func (s *Spec) plan(ctx context.Context, noCaches bool) error {
 	if err := mounter.CheckKernel(); err != nil {
 		delegate, noLayers = false, err.Error()
 	}
+	if s.draft != nil && !delegate {
+		return errNoDraft(noLayers)
+	}
 	if s.NoGate = s.options.NoGate; !delegate {
 		s.NoGate = noLayers
 	} else if err := s.checkGate(); err != nil {
@@ -116,7 +123,7 @@ func (s *Spec) plan(ctx context.Context, noCaches bool) error {
 	surveyed, err := survey.Take(ctx, s.scope, survey.Options{
 		State: s.state, Inner: s.Inner, ReadOnly: []string{s.options.Report, s.Bwrap.Path},
 		StayUp: s.options.StayUp, NoCaches: noCaches, NoMounter: s.options.NoMounter,
-		Delegate: delegate, NoLayers: noLayers, NoGate: s.NoGate, Before050: s.Bwrap.Before050, Remember: !s.options.DryRun,
+		Delegate: delegate, NoLayers: noLayers, NoGate: s.NoGate, Before050: s.Bwrap.Before050, Remember: !s.options.DryRun, Draft: s.draft,
 	})
 	if err != nil {
 		return err
@@ -141,7 +148,7 @@ func (s *Spec) plan(ctx context.Context, noCaches bool) error {
 // setup tells the inner stage what to verify and what to allow.
 func (s *Spec) setup(guards []control.Guard, layers []control.Layer) *control.Setup {
 	setup, p := s.command.Setup, s.Survey.Policy
-	setup.Guards, setup.Layers = guards, layers
+	setup.Guards, setup.Layers, setup.Drafts = guards, layers, draftMounts(s.Survey.Plan)
 	setup.KnownSockets, setup.AllowSockets = s.Survey.DeniedSockets, s.Survey.AllowedSockets
 	setup.UnixSockets = control.SocketMode(p.UnixSockets)
 	setup.NoProc, setup.Explain, setup.StayUp = p.NoProc, p.Explain, s.options.StayUp
@@ -154,6 +161,7 @@ func (s *Spec) Close() {
 		s.files.removeCreated()
 	}
 	s.scope.Pins.Close()
+	s.draft.Close()
 	if s.Bwrap != nil {
 		s.Bwrap.Close()
 	}

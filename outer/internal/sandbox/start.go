@@ -130,7 +130,7 @@ func (s *Sandbox) startBubblewrap(context.Context) (err error) {
 	s.warnings = append(s.warnings, s.survey.RecordWritable(s.spec.state)...)
 	command, files := s.spec.command, map[int]int{}
 	for number, name := range command.Files {
-		if files[number], err = s.spec.scope.Pins.Open(name, s.survey.Trust.Writable(name)); err != nil {
+		if files[number], err = s.pin(name); err != nil {
 			return err
 		}
 	}
@@ -138,7 +138,7 @@ func (s *Sandbox) startBubblewrap(context.Context) (err error) {
 		return err
 	}
 	defer hostfs.Close(files[handoff.ControlFD])
-	work := bwrap.Mounter{Inner: s.spec.Inner, Links: command.Links, Serve: s.survey.Plan.Delegated}
+	work := bwrap.Mounter{Inner: s.spec.Inner, Links: command.Links, Draft: s.draftTasks(), Serve: s.survey.Plan.Delegated}
 	if work.Serve {
 		if s.mounter, files[handoff.OrdersFD], err = mounter.New(); err != nil {
 			return err
@@ -222,12 +222,13 @@ func (s *Sandbox) AwaitReady() error {
 	_, err := s.conn.Expect(ready)
 	if err == nil {
 		s.ready = ready
-		err = cmp.Or(s.process.DieWithCaller(), s.network.Open(), s.guards.CheckMounted())
+		err = cmp.Or(s.process.DieWithCaller(), s.network.Open(), s.guards.CheckMounted(), s.checkpoint())
 	}
 	if late := s.stopStartTimer(); err != nil || late != nil {
 		return markMounterFailure(s.diagnose(err, late))
 	}
 	go s.layers.keepFresh(s.process.Done())
+	go s.keepCheckpoints()
 	s.monitor.Start(s.guards, s.restorer(), s.conn, s.process, guard.Reactions{Warn: s.tell, Stop: s.stopForLoss})
 	if !s.options.StayUp {
 		_ = s.conn.Send(&control.Go{}) // If it has died since, the command's connection says so.

@@ -49,7 +49,7 @@ func Places(c caller.Caller) []string {
 func Find(c caller.Caller, create bool) (Dir, error) {
 	var failure error
 	for _, place := range Places(c) {
-		dir, err := claim(place, create)
+		dir, err := Claim(place, create)
 		if err == nil {
 			return dir, nil
 		}
@@ -59,7 +59,8 @@ func Find(c caller.Caller, create bool) (Dir, error) {
 		WithHint("set XDG_CACHE_HOME to a folder of your own").WithCause(failure)
 }
 
-func claim(place string, create bool) (Dir, error) {
+// Claim returns the canonical path of a folder that is, or can become, this user's alone.
+func Claim(place string, create bool) (Dir, error) {
 	parent, err := hostfs.Lookup(path.Dir(place))
 	if err != nil {
 		return "", err

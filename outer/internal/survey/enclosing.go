@@ -31,9 +31,9 @@ func (t *Scope) holdsStore(dir string) bool {
 	return t.holdsHome(dir) || slices.ContainsFunc(t.homes, func(home string) bool { return slices.ContainsFunc(credentials.Stores(home, t.caller.Env), within) })
 }
 
-// withDiscovery lets git look past a layer that is still in its way.
+// withDiscovery lets git look past a layer, or the edge of a draft, that is still in its way.
 func (s *surveyor) withDiscovery(env environ.List) environ.List {
-	if s.enclosed && s.out.Plan.OnLayer(path.Dir(s.scope.workspace)) {
+	if s.enclosed && (s.drafted != nil || s.out.Plan.OnLayer(path.Dir(s.scope.workspace))) {
 		return env.With("GIT_DISCOVERY_ACROSS_FILESYSTEM=1")
 	}
 	return env

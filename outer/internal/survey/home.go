@@ -23,8 +23,10 @@ import (
 // CachePath is where a workspace's tool caches are inside, if there are no layers.
 const CachePath = "/dev/.airlock-cache"
 
-// unfitForWrites are the filesystems that cannot hold an overlay's upper folder.
-var unfitForWrites = []string{"overlay", "nfs", "nfs4", "cifs", "smb3", "9p", "ecryptfs"}
+// isUnfit is true of the filesystems that cannot hold an overlay's upper folder.
+func isUnfit(filesystem string) bool {
+	return slices.Contains([]string{"overlay", "nfs", "nfs4", "cifs", "smb3", "9p", "ecryptfs"}, filesystem) || strings.HasPrefix(filesystem, "fuse")
+}
 
 // addHome shows the home and the tools' folders through layers, and adds the tool
 // caches that stand in where it cannot. It builds on what the plan shows, and so comes last.
@@ -110,7 +112,7 @@ func (s *surveyor) checkLayers() error {
 		return errors.New("there is no home folder")
 	case s.scope.Trust.Writable(s.scope.home):
 		return errors.New("the home folder itself is writable")
-	case s.homeMode() != policy.HomeReadOnly && (slices.Contains(unfitForWrites, stateType) || strings.HasPrefix(stateType, "fuse")):
+	case s.homeMode() != policy.HomeReadOnly && isUnfit(stateType):
 		return fmt.Errorf("%s is on %s, which cannot keep a layer's writes; XDG_CACHE_HOME moves it", s.options.State, stateType)
 	default:
 		return nil

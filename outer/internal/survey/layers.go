@@ -50,6 +50,7 @@ func (l *Layers) MasksIn(dir string) bool {
 func (l *Layers) absentHides(ctx context.Context) (names []string, err error) {
 	s := l.survey
 	names = slices.DeleteFunc(slices.Clone(s.scope.canonical.Hide), func(name string) bool { return glob.HasMeta(name) || !path.IsAbs(name) })
+	names = append(names, s.draftPlaces()...) // The first draft may be made during the run.
 	if l.Store != nil && len(s.hideGlobs) > 0 {
 		for _, top := range s.out.Plan.Layers() {
 			matches, err := glob.FindInCopy(ctx, s.hideGlobs, top.Dest, l.Store.Kept(top.Dest))

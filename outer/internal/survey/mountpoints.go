@@ -40,7 +40,7 @@ func (s *surveyor) fitMountPoints() error {
 // fit makes room for one mount, and reports whether that has changed the rules.
 func (p *MountPoints) fit(m *plan.Mount) (changed bool, err error) {
 	point, onHost := m.HostMountPoint()
-	if !onHost || m.IsLink || m.Maker != plan.ByBubblewrap {
+	if !onHost || m.IsLink || m.OnDraft || m.Maker != plan.ByBubblewrap {
 		return false, nil
 	}
 	unreachable := !p.Listable(path.Dir(m.Dest)) && (!m.IsDir || !p.Enterable(m.Dest))

@@ -8,6 +8,8 @@ import (
 	"path"
 	"slices"
 
+	"github.com/airlock/airlock/outer/internal/draft"
+	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/outer/internal/policy"
 	"github.com/airlock/airlock/outer/internal/state"
@@ -36,7 +38,7 @@ func (s *surveyor) guardOwnFiles() error {
 	}
 
 	hidden := plan.Rule{Access: plan.Hide, Rank: plan.Essential, Origin: plan.Origin{Name: "Airlock's own state"}}
-	for _, place := range state.Places(s.scope.caller) {
+	for _, place := range append(state.Places(s.scope.caller), draft.Places(s.scope.caller)...) {
 		// A run with other variables would take whatever it finds there for its own.
 		if err := s.guardEvenIfAbsent(place, hidden); err != nil {
 			return err
@@ -73,8 +75,19 @@ func (s *surveyor) guardUserPolicy() error {
 }
 
 func (s *surveyor) refuseState(canonical, flag string) error {
-	if plan.Within(canonical, string(s.options.State)) {
+	if slices.ContainsFunc(append(s.draftPlaces(), string(s.options.State)), func(dir string) bool { return plan.Within(canonical, dir) }) {
 		return fault.New(fault.PolicyInvalid, "%s: Airlock's own state cannot be granted", flag).WithHint("take it out of the policy")
 	}
 	return nil
+}
+
+// draftPlaces returns the canonical folders in which drafts are, or will be.
+func (s *surveyor) draftPlaces() []string {
+	if s.places == nil {
+		for _, place := range draft.Places(s.scope.caller) {
+			entry, _ := hostfs.Lookup(place) // guardOwnFiles judges a failure.
+			s.places = append(s.places, entry.Path)
+		}
+	}
+	return slices.Clip(s.places)
 }

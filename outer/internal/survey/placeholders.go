@@ -28,7 +28,11 @@ func (s *surveyor) makePlan() (err error) {
 }
 
 func (s *surveyor) buildPlan() error {
-	p := plan.Build(s.rules)
+	rules, err := s.fitToDraft()
+	if err != nil {
+		return err
+	}
+	p := plan.Build(rules, s.drafted...)
 	if s.out.Plan = p; s.options.Delegate {
 		p.Delegate()
 	}
@@ -51,6 +55,8 @@ func (s *surveyor) prepareMountPoint(m *plan.Mount) (changed bool, err error) {
 	point, onHost := m.HostMountPoint()
 	if !onHost {
 		return false, nil
+	} else if m.OnDraft {
+		return false, s.checkDraftMountPoint(m, point)
 	}
 	if m.IsLink {
 		if link := s.look.Lstat(point); !link.Exists && m.Placeholder == plan.DanglingLink || placeholder.Is(link) {

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"path"
 	"slices"
+	"strings"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -90,6 +91,12 @@ func (s *surveyor) userHas(name string) bool {
 func (t *Scope) isAbsentSettings(entry hostfs.Entry) bool {
 	name := path.Base(entry.Path)
 	return (name == ".git" || slices.Contains(settingsFolders, name) || slices.Contains(otherSettings, name)) && t.grantsWrite(path.Dir(entry.Path))
+}
+
+// IsSettings reports whether tools on the host run code from a file or folder of that name. Some filesystems ignore case.
+func IsSettings(name string) bool {
+	same := func(other string) bool { return strings.EqualFold(name, other) }
+	return slices.ContainsFunc(settingsFolders, same) || slices.ContainsFunc(otherSettings, same)
 }
 
 // reposIn lists the direct children of root that may be repositories.

@@ -15,6 +15,7 @@ import (
 
 	"github.com/airlock/airlock/outer/internal/caller"
 	"github.com/airlock/airlock/outer/internal/caller/environ"
+	"github.com/airlock/airlock/outer/internal/draft"
 	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/outer/internal/policy"
@@ -57,6 +58,8 @@ type Survey struct {
 	EnvDropped []string
 
 	Git *Git
+	// Drafted is nil unless the sandbox has a draft.
+	Drafted *Drafted
 	// Stores and Unguarded are what the mounts do not cover, and so has to be watched.
 	Stores    *Stores
 	Unguarded *Unguarded
@@ -85,6 +88,8 @@ type Options struct {
 	Before050 bool
 	// Remember lets the survey keep what it derives from git's files in the state.
 	Remember bool
+	// Draft, unless it is nil, takes the writes to the workspace.
+	Draft *draft.Draft
 }
 
 // surveyor collects the rules.
@@ -106,6 +111,9 @@ type surveyor struct {
 	linkedHides []hostfs.Entry
 	// enclosed says that the workspace's repository lies above it.
 	enclosed bool
+	// drafted are the host folders that a draft covers.
+	drafted []string
+	places  []string // see draftPlaces
 }
 
 // Take surveys the host. It leaves the scope as it is.
@@ -122,8 +130,10 @@ func Take(ctx context.Context, scope *Scope, options Options) (*Survey, error) {
 		s.guardSockets,
 		s.addRuntimeDir,
 		s.addSSHSettings,
+		s.findDrafted,
 		s.makePlan,
 		s.guardSecondViews,
+		s.checkDraft,
 		s.fitMountPoints,
 		s.addHome,
 		s.findGated,

@@ -38,6 +38,22 @@ func (w *Unguarded) addName(name string, was hostfs.Entry, why string) {
 	}
 }
 
+// Names returns the host paths that are watched, or lie on the way to one, each with its reason.
+func (w *Unguarded) Names() map[string]string {
+	names := map[string]string{}
+	for _, n := range w.names {
+		for _, name := range append(n.was.Links, n.was.Path) {
+			names[name] = "a name " + n.why
+		}
+	}
+	return names
+}
+
+func (w *Unguarded) leaveOut(hostPaths func(string) bool) {
+	w.names = slices.DeleteFunc(w.names, func(n unguardedName) bool { return hostPaths(n.name) && hostPaths(n.was.Path) })
+	w.roots = slices.DeleteFunc(w.roots, hostPaths)
+}
+
 // Changes describes what has appeared on the host since the survey that would
 // have been guarded, and has not been since. It reports each once.
 func (w *Unguarded) Changes(guarded func(hostPath string) bool) (lines []string) {

@@ -78,6 +78,7 @@ func mainRules(sockets UnixSockets) []rule {
 type Intercept struct {
 	Broker      bool     // connect and listen
 	UnixSockets bool     // socket, when it would make a Unix socket
+	Renames     bool     // rename and its successors
 	Calls       []string // any others, by name
 }
 
@@ -92,6 +93,9 @@ func (i Intercept) rules() []rule {
 	}
 	if i.UnixSockets {
 		rules = append(rules, when(notify, "socket", is(0, unix.AF_UNIX)))
+	}
+	if i.Renames {
+		rules = append(rules, always(notify, "rename", "renameat", "renameat2"))
 	}
 	if i.Broker {
 		rules = append(rules, always(notify, "connect", "listen"),

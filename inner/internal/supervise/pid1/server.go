@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/airlock/airlock/inner/internal/supervise/broker"
+	"github.com/airlock/airlock/inner/internal/supervise/rename"
 	"github.com/airlock/airlock/inner/internal/supervise/watch"
 	"github.com/airlock/airlock/shared/control"
 	"github.com/airlock/airlock/shared/sigaction"
@@ -93,6 +94,7 @@ func (s *Server) Serve() error {
 	if s.Ready.Watching {
 		s.Syscalls.watcher = watch.New(&s.setup, s.attempts.record)
 	}
+	s.Syscalls.renamer = rename.New(s.setup.Drafts)
 	if s.Syscalls.listener != nil {
 		go s.Syscalls.listener.Serve(s.Syscalls.answer)
 	}

@@ -10,17 +10,19 @@ import (
 	"github.com/airlock/airlock/inner/internal/confine/filter"
 	"github.com/airlock/airlock/inner/internal/supervise/broker"
 	"github.com/airlock/airlock/inner/internal/supervise/notify"
+	"github.com/airlock/airlock/inner/internal/supervise/rename"
 	"github.com/airlock/airlock/inner/internal/supervise/watch"
 	"github.com/airlock/airlock/shared/control"
 )
 
 // Syscalls answers the system calls that seccomp passes to PID 1: it is the
-// confine.Supervisor. The broker and the watcher share the one listener that
-// the kernel allows. Each is nil unless it is in use.
+// confine.Supervisor. The broker, the watcher and the renamer share the one
+// listener that the kernel allows. Each is nil unless it is in use.
 type Syscalls struct {
 	listener *notify.Listener
 	broker   *broker.Broker
 	watcher  *watch.Watcher
+	renamer  *rename.Renamer
 }
 
 func (*Syscalls) WatchedCalls() []string { return watch.Calls() }
@@ -49,6 +51,8 @@ func (s *Syscalls) answer(call *notify.Call) {
 		s.broker.Connect(call)
 	case call.Number == unix.SYS_LISTEN && s.broker != nil:
 		s.broker.Listen(call)
+	case s.renamer != nil && rename.Is(call):
+		s.renamer.Answer(call)
 	default:
 		call.Continue()
 	}

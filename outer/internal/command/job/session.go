@@ -19,6 +19,8 @@ type Request struct {
 	Argv  []string // only to tell which tool caches it needs
 	// Timeout, if set, replaces the policy's.
 	Timeout time.Duration
+	// NoChanges says that nobody will read what the report says of a draft.
+	NoChanges bool
 }
 
 // Session is a connection on which one command can run. Finish must be called.

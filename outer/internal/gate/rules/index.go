@@ -46,7 +46,7 @@ func checkEntry(entry gitfile.Entry) error {
 		return refuse("%q has the mode %o", entry.Name, entry.Mode)
 	}
 	for part := range strings.SplitSeq(name, "/") {
-		if part == "" || part == "." || part == ".." || strings.IndexByte(".gG\xe2\xef", part[0]) >= 0 && isDotGit(part) {
+		if part == "" || part == "." || part == ".." || strings.IndexByte(".gG\xe2\xef", part[0]) >= 0 && IsDotGit(part) {
 			return refuse("git on the host would write %q, which is outside the working tree", entry.Name)
 		}
 	}

@@ -223,7 +223,7 @@ func removeFromBlank(d *decision) error {
 // worktreeRule allows all but a .git that is no pointer to the repository's own data.
 func (d *decision) worktreeRule() rule {
 	parts := strings.Split(d.name, "/")
-	switch i := slices.IndexFunc(parts, isDotGit); {
+	switch i := slices.IndexFunc(parts, IsDotGit); {
 	case i < 0:
 		return rule{kind: Plain, remove: anyTime}
 	case i == len(parts)-1 && parts[i] == ".git":

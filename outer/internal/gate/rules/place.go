@@ -152,3 +152,13 @@ func (d *decision) configuredTops() (tops []string) {
 func isPlainPath(name string) bool {
 	return name != "" && path.Clean(name) == name && !strings.ContainsAny(name, "\x00\r\n")
 }
+
+// IsSettled reports whether a name, which for a folder ends in a slash, lies in a git folder that is complete
+// and stays so. Only then can several changes be judged against one state, in any order.
+func (v View) IsSettled(name string) bool {
+	d := v.decide(name)
+	if d.unborn || d.rest == "" || d.isBlankModule() || oneOf(d.rest, "gitdir commondir "+MadeMark) {
+		return false
+	}
+	return (!d.inWorktreeData() || d.exists(d.dir+"gitdir")) && d.err == nil
+}

@@ -61,8 +61,8 @@ func (d *decision) checkWorktreeSetting(value string) bool {
 	return true
 }
 
-// isDotGit also knows the names that some filesystems take for .git.
-func isDotGit(name string) bool {
+// IsDotGit also knows the names that some filesystems take for .git.
+func IsDotGit(name string) bool {
 	name, _, _ = strings.Cut(name, ":")
 	name = strings.Map(func(r rune) rune {
 		if r >= 0x200c && r <= 0x206f || r == 0xfeff {

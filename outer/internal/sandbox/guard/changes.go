@@ -66,7 +66,7 @@ func (s *Set) CheckGrants() error {
 
 func (s *Set) checkGrants(wanted func(*plan.Mount) bool) error {
 	for _, m := range s.survey.Plan.Mounts {
-		if isGrant(m) && wanted(m) {
+		if _, pinned := s.pins[m.Source]; isGrant(m) && wanted(m) && (pinned || !s.survey.Plan.InDraft(m.Source)) {
 			if err := s.pins.Recheck(m.Source, m.Access == plan.Write); err != nil {
 				return err
 			}

@@ -95,6 +95,12 @@ func (c *Client) Refresh(remount []string) (busy []string, err error) {
 	return answer.Busy, err
 }
 
+// RefreshDraft does the same for a draft.
+func (c *Client) RefreshDraft() error {
+	_, err := c.order(&control.Refresh{Draft: true})
+	return err
+}
+
 func (c *Client) order(order control.Message, fds ...int) (answer control.Mounted, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

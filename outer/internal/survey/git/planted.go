@@ -3,6 +3,7 @@
 package git
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/airlock/airlock/outer/internal/gitfile"
@@ -44,6 +45,12 @@ func (f *Finder) ownCode(repo Repo) string {
 		}
 	}
 	return ""
+}
+
+// IsPlainConfig reports whether a config names no program, and no other working tree.
+func IsPlainConfig(text []byte) bool {
+	settings, err := gitfile.ParseConfig(text)
+	return err == nil && !slices.ContainsFunc(settings, func(s gitfile.Setting) bool { return !isOrdinary(s) || s.Key == "core.worktree" })
 }
 
 // isOrdinary lists what is known to be harmless, since no list of the rest stays complete.

@@ -42,10 +42,13 @@ var Commands = []Command{
 	{"stat", "PATH", "describe a path there", policy.Files, fileFlags + " anywhere json"},
 	{"rm", "PATH", "remove it", policy.Files, fileFlags + " recursive"},
 
+	{"draft", "list | diff NAME [PATH...] | apply NAME [PATH...] | discard NAME", "review and settle the drafts that --draft has made", policy.Drafts, "policy no-config stat all force json"},
+	{"undo", "", "take back the last `draft apply` or --undoable", policy.Drafts, "policy no-config force json"},
+
 	{"doctor", "", "prove that this host can sandbox, or say how to fix it", policy.Doctor, "policy no-config json"},
 	{"selftest", "", "try each protection against canaries of its own", policy.Run, "policy no-config json"},
 	{"bwrap", "[--bwrap PATH] ARGS...", "launch a hand-written bubblewrap command line", 0, ""},
-	{"clean", "", "free the layers, caches and state that Airlock keeps", 0, ""},
+	{"clean", "", "free the layers, caches and state that Airlock keeps", 0, "drafts"},
 	{"help", "[COMMAND]", "describe a command and its flags", 0, ""},
 }
 
@@ -96,6 +99,10 @@ var ownFlags = []Flag{
 	{Long: "in", Syntax: policy.Syntax{Placeholder: "NAME"}, Usage: "use a sandbox that stays up, in place of a policy"},
 	{Long: "anywhere", Usage: "reach all that a command can read, not only the writable mounts"},
 	{Long: "recursive", Short: "r", Usage: "remove a folder and all that it holds"},
+	{Long: "stat", Usage: "list a draft's changes, in place of the patch"},
+	{Long: "all", Usage: "list the drafts of every workspace"},
+	{Long: "force", Usage: "overwrite what the host has changed, in place of failing with a conflict"},
+	{Long: "drafts", Usage: "also remove every draft that is not in use, and the undo history"},
 	{Long: "json", Usage: "print JSON"},
 }
 

@@ -1,0 +1,203 @@
+//go:build linux
+
+package draft
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"slices"
+)
+
+// maxSummed bounds the files whose content a base remembers. If the host so
+// much as touches a larger one that the draft covers, that is a conflict.
+const maxSummed = 4 << 20
+
+// base is what the host had at a path when the draft first covered it.
+type base struct {
+	Path Name `json:"path"`
+	Stat
+	Sum string `json:"sum,omitempty"`
+	// Since, unless it is zero, is when the draft covered all below the path too.
+	// What lies there has no base of its own, and is judged by its change time.
+	Since int64 `json:"since,omitempty"`
+	// Stale says that the host changed the path at about that time, so the command may have seen an older one.
+	Stale bool `json:"stale,omitempty"`
+}
+
+type baseFile struct {
+	Header
+	Bases []base `json:"bases"`
+}
+
+func (p *Part) loadBases() error {
+	if p.bases != nil {
+		return nil
+	}
+	var file baseFile
+	if err := Load(p.dir+"/base.json", &file); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	p.bases = make(map[string]base, len(file.Bases))
+	for _, b := range file.Bases {
+		p.bases[string(b.Path)] = b
+	}
+	return nil
+}
+
+func (p *Part) saveBases() (err error) {
+	if p.dirty {
+		sorted := slices.SortedFunc(maps.Values(p.bases), func(a, b base) int { return cmp.Compare(a.Path, b.Path) })
+		err = Save(p.dir+"/base.json", &baseFile{Bases: sorted}, false)
+		p.dirty = err != nil
+	}
+	return err
+}
+
+func (p *Part) setBase(b base) { p.bases[string(b.Path)], p.dirty = b, true }
+
+// recording gives a base to each path that the draft has covered since a given time.
+type recording struct {
+	*Part
+	since int64
+	// earlier are some of the host's files as they were then, by their paths.
+	earlier map[string]*os.File
+	seen    map[string]bool // and whether they cover all below them
+}
+
+func (p *Part) record(since int64, earlier map[string]*os.File) error {
+	r := recording{p, since, earlier, map[string]bool{}}
+	if err := p.loadBases(); err != nil {
+		return err
+	} else if err := r.folder("."); err != nil {
+		return err
+	}
+	for name := range p.bases { // A new file that is removed again leaves no trace.
+		if _, seen := r.seen[name]; !seen && !r.isBelowCovered(name) {
+			delete(p.bases, name)
+			p.dirty = true
+		}
+	}
+	return nil
+}
+
+func (r *recording) isBelowCovered(name string) bool {
+	for name = path.Dir(name); name != "." && !r.seen[name]; {
+		name = path.Dir(name)
+	}
+	return name != "."
+}
+
+// folder enters only what the overlay merges with the host's, so a new node_modules costs one entry.
+func (r *recording) folder(dir string) error {
+	names, err := r.Upper.List(dir)
+	for i := 0; i < len(names) && err == nil; i++ {
+		name := path.Join(dir, names[i])
+		if r.bases[name].Since == 0 {
+			err = r.entry(name)
+		}
+		if r.seen[name] = r.bases[name].Since != 0; err == nil && !r.seen[name] {
+			err = r.folder(name)
+		}
+	}
+	return err
+}
+
+func (r *recording) entry(name string) error {
+	drafted, found, err := r.Upper.lookup(name)
+	if err != nil || !found {
+		return cmp.Or(err, fs.ErrNotExist)
+	}
+	merged := drafted.IsDir()
+	if merged {
+		opaque, err := r.Upper.hasMark(name, "opaque")
+		if err != nil {
+			return err
+		}
+		merged = !opaque
+	}
+	if _, known := r.bases[name]; known && merged {
+		return nil
+	}
+	b, err := r.observe(name)
+	if err != nil {
+		return err
+	}
+	if !merged || !b.IsDir() {
+		b.Since = r.since
+	}
+	b.Stale = !b.IsDir() && b.Changed >= r.since
+	if !b.Exists() && drafted.IsRegular() {
+		b.Stale, err = r.wasJustRemoved(name)
+	} else if file := r.earlier[r.Host.Abs(name)]; file != nil && b.Stale {
+		b.Changed, b.Stale = 0, false
+		b.Sum, err = Sum(r.Host.Abs(name), io.NewSectionReader(file, 0, 1<<62))
+	}
+	if err == nil {
+		r.setBase(b)
+	}
+	return err
+}
+
+// wasJustRemoved reports whether a file is a copy of one of the host's, from a folder that has changed since.
+func (r *recording) wasJustRemoved(name string) (bool, error) {
+	folder, err := r.Host.Lstat(path.Dir(name))
+	if err != nil || folder.Changed < r.since {
+		return false, err
+	}
+	return r.Upper.hasMark(name, "origin")
+}
+
+// observe returns what the host has now.
+func (p *Part) observe(name string) (b base, err error) {
+	b.Path = Name(name)
+	if b.Stat, err = p.Host.Lstat(name); err == nil && b.HasContent() && (b.Size <= maxSummed || isIndex(p.Host.Abs(name))) {
+		b.Sum, err = p.Host.SumAs(name, p.Host.Abs(name))
+		if errors.Is(err, fs.ErrPermission) { // Another user's, which the draft has removed.
+			b.Sum, err = "", nil
+		}
+	}
+	return b, err
+}
+
+// Rebase notes that the host now has what the draft has at these names, so that both can go on from there.
+func (p *Part) Rebase(names []string) error {
+	for _, name := range names {
+		if err := p.rebase(name); err != nil {
+			return err
+		}
+	}
+	return p.saveBases()
+}
+
+func (p *Part) rebase(name string) error {
+	b, err := p.observe(name)
+	if err != nil {
+		return err
+	}
+	old, known := p.bases[name]
+	if b.Since = old.Since; b.IsDir() && !old.IsDir() && (known || !p.replaces(name)) {
+		return nil // It stays a folder of the draft's own making, in which the host's other files are to be kept.
+	}
+	if folder := path.Dir(name); folder != "." && p.replaces(folder) && p.bases[folder].Path == "" { // Its change time no longer tells.
+		parent, err := p.observe(folder)
+		if err != nil {
+			return err
+		}
+		p.setBase(parent)
+	}
+	p.setBase(b)
+	return nil
+}
+
+// replaces reports whether a name lies in a folder of the host's that the draft has removed.
+func (p *Part) replaces(name string) bool {
+	for name = path.Dir(name); name != "." && p.bases[name].Since == 0; {
+		name = path.Dir(name)
+	}
+	return p.bases[name].IsDir()
+}

@@ -1,0 +1,158 @@
+//go:build linux
+
+package journal
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/airlock/airlock/outer/internal/draft"
+	"github.com/airlock/airlock/outer/internal/hostfs"
+	"github.com/airlock/airlock/outer/internal/state"
+)
+
+// stage fills the slots, and saves the steps.
+func (t *transaction) stage(ctx context.Context, edits []Edit) error {
+	if err := t.makeSlots(); err != nil {
+		return err
+	}
+	for i, e := range edits {
+		t.book.progress("copying", i, len(edits))
+		s := step{Root: t.rootOf(e.Root), Path: draft.Name(e.Name), Old: e.Old, New: e.New, Undo: e.Undo}
+		err := ctx.Err()
+		if err == nil && s.New.Exists() && !s.onlyChmods() {
+			s.New, s.Sum, err = fill(t.slots[s.Root], strconv.Itoa(i), e)
+		}
+		if err != nil {
+			return fmt.Errorf("cannot copy %s: %w", e.Path(), err)
+		}
+		t.Steps = append(t.Steps, s)
+	}
+	if err := cmp.Or(t.findFolders(), os.Link(journalIn(t.dir), journalIn(t.dir)+".staging")); err != nil {
+		return err
+	}
+	return t.enter(swapping)
+}
+
+// fill makes what an edit is to put in place.
+func fill(dir int, slot string, e Edit) (staged draft.Stat, sum string, err error) {
+	switch {
+	case e.New.IsDir():
+		err = unix.Mkdirat(dir, slot, 0o700)
+	case e.mayLink && link(e.Source, e.SourceName, dir, slot) == nil: // That keeps its owner, its attributes and its other names.
+	default:
+		sum, err = copyTo(dir, slot, e)
+	}
+	if err == nil {
+		staged, err = draft.StatAt(dir, slot)
+	}
+	staged.Mode = e.New.Mode
+	return staged, sum, err
+}
+
+func link(source *draft.Tree, name string, dir int, slot string) error {
+	folder, err := source.Open(path.Dir(name), unix.O_PATH|unix.O_DIRECTORY)
+	if err != nil {
+		return err
+	}
+	defer hostfs.Close(folder)
+	return unix.Linkat(folder, path.Base(name), dir, slot, 0)
+}
+
+func copyTo(dir int, slot string, e Edit) (sum string, err error) {
+	content := io.NopCloser(bytes.NewReader(e.Content))
+	if e.Content == nil && e.New.HasContent() {
+		if content, err = e.Source.Content(e.SourceName); err != nil {
+			return "", err
+		}
+	}
+	defer content.Close()
+	switch e.New.Type() {
+	case unix.S_IFREG:
+		err = writeFile(dir, slot, func(file *os.File) (err error) {
+			sum, err = draft.Sum(e.Path(), io.TeeReader(content, file))
+			return cmp.Or(err, unix.Fchmod(int(file.Fd()), e.New.Perm()))
+		})
+	case unix.S_IFLNK:
+		var target bytes.Buffer
+		if sum, err = draft.Sum(e.Path(), io.TeeReader(content, &target)); err == nil {
+			err = unix.Symlinkat(target.String(), dir, slot)
+		}
+	default:
+		err = makeNode(dir, slot, e.New)
+	}
+	if err != nil {
+		return "", err
+	}
+	times := []unix.Timespec{{Nsec: unix.UTIME_OMIT}, unix.NsecToTimespec(e.New.Modified)} // Builds go by it.
+	return sum, unix.UtimesNanoAt(dir, slot, times, unix.AT_SYMLINK_NOFOLLOW)
+}
+
+func writeFile(dir int, name string, write func(*os.File) error) error {
+	fd, err := unix.Openat(dir, name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, 0o600)
+	if err != nil {
+		return err
+	}
+	file := os.NewFile(uintptr(fd), name)
+	return cmp.Or(write(file), file.Close())
+}
+
+// makeNode makes a FIFO, or the name of a socket.
+func makeNode(dir int, name string, st draft.Stat) error {
+	if err := unix.Mknodat(dir, name, st.Type(), 0); err != nil {
+		return err
+	}
+	fd, err := unix.Openat(dir, name, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer hostfs.Close(fd)
+	return unix.Chmod(hostfs.OfFD(fd), st.Perm())
+}
+
+// keepSlots copies the old files from the staging folders that are not in the store.
+func (t *transaction) keepSlots() error {
+	for i, r := range t.Roots {
+		if r.Staging != "" && t.hosts[i] != nil {
+			if err := t.keepSlotsOf(i); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (t *transaction) keepSlotsOf(root int) error {
+	store := slotsIn(t.dir, root)
+	if err := cmp.Or(state.RemoveAll(store), os.Mkdir(store, 0o700)); err != nil { // An earlier attempt may have begun.
+		return err
+	}
+	dir, err := hostfs.Open(store, unix.O_PATH|unix.O_DIRECTORY)
+	if err != nil {
+		return err
+	}
+	defer hostfs.Close(dir)
+	for i, s := range t.Steps {
+		t.book.progress("keeping the old files", i, len(t.Steps))
+		slot := strconv.Itoa(i)
+		if s.Root != root || s.Skipped || !s.Old.Exists() || s.Old.IsDir() {
+			continue
+		}
+		old, err := draft.StatAt(t.slots[root], slot)
+		if err == nil && old.Type() == s.Old.Type() {
+			_, err = copyTo(dir, slot, Edit{New: old, Source: t.hosts[root], SourceName: t.Roots[root].Staging + "/" + slot})
+		}
+		if err != nil {
+			return fmt.Errorf("cannot keep the old %s: %w", s.Path, err)
+		}
+	}
+	return nil
+}
