@@ -44,8 +44,12 @@ func examine(ctx context.Context, p policy.Policy, c *Checkup) error {
 }
 
 func tryDraft(ctx context.Context, p policy.Policy) error {
+	s, err := Workspace{Dir: p.Workspace}.open(ctx)
+	if err != nil {
+		return err
+	}
 	p.Draft = freshDraft("doctor")
-	defer func() { _ = Workspace{Dir: p.Workspace}.Discard(p.Draft) }() // After a refusal there is none.
+	defer s.Store.Borrow(p.Draft)()
 	return sandbox.Retry(sandbox.Options{}, func(options sandbox.Options) error { return trySandbox(ctx, p, options, new(Checkup)) })
 }
 

@@ -66,7 +66,7 @@ func describeDrafts(stores ...draft.Store) (_ []Draft, failure error) {
 		for _, d := range drafts {
 			described = append(described, Draft{Name: d.Name, Workspace: string(d.Roots[0]), Created: d.Created, Used: d.Used, Busy: d.Busy()})
 		}
-		failure = errors.Join(failure, err)
+		failure = cmp.Or(failure, err)
 	}
 	slices.SortStableFunc(described, func(a, b Draft) int { return cmp.Compare(a.Workspace, b.Workspace) })
 	return described, failure

@@ -61,7 +61,7 @@ func TestSelftestPassesEveryPromise(t *testing.T) {
 	for _, profile := range []string{"workspace", "strict"} {
 		optional := slices.Clone(optional)
 		if !rig.HasLayers() {
-			optional = append(optional, "mounter-folder", "mounter-connection", "guard-restored")
+			optional = append(optional, "mounter-folder", "mounter-connection", "guard-restored", "draft-write", "draft-withheld")
 		}
 		if !rig.HasGate() {
 			optional = append(optional, "gate-config", "gate-pointer", "gate-head", "gate-object", "gate-shadow", "gate-rebase", "gate-staged", "gate-tips")

@@ -15,7 +15,7 @@ func TestDoctor(t *testing.T) {
 	var c outer.Checkup
 	result := session(t).Run("doctor", "--json").OK()
 	rig.Must(t, json.Unmarshal([]byte(result.Stdout), &c))
-	if p := c.Protections; !c.OK || !p.Seccomp || p.Landlock != (guest.LandlockABI > 0) || p.UnixSockets != "brokered" {
+	if p := c.Protections; !c.OK || !p.Seccomp || p.Landlock != (guest.LandlockABI > 0) || p.UnixSockets != "brokered" || c.Drafts != guest.Overlays {
 		t.Error(result)
 	}
 	warnings := strings.Join(c.Warnings, "\n")

@@ -76,6 +76,13 @@ func TestFeatures(t *testing.T) {
 				git config --local --get-regexp 'name|pager' || :; airlock doctor | grep -c 'git commit, gate' || :`,
 			works: "EROFS\nEROFS\nuser.name other\n1\n", fallback: "ok\nok\n0\n",
 		},
+		"a draft, applied and undone": {
+			can: guest.Overlays,
+			script: `mkdir -p old/deep; echo 1 >old/deep/file; airlock --draft d -c 'probe rename old new; echo 2 >>new/deep/file'; ls
+				airlock draft apply d; cat new/deep/file; airlock undo; cat old/deep/file`,
+			works:   "ok\nold\napplied d: 3 added, 0 modified, 3 removed\n1\n2\nundid d: 3 added, 0 modified, 3 removed\n1\n",
+			refusal: "a draft needs an overlay, and this kernel lacks mount_setattr",
+		},
 		"standard input is read-only": {
 			can: guest.LandlockABI > 0, script: `: >"$OUTSIDE/in"; airlock -- probe write /proc/self/fd/0 <"$OUTSIDE/in"`,
 			works: "EACCES\n", fallback: "ok\n",

@@ -11,6 +11,7 @@ import (
 	"math"
 	"os"
 	"path"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -79,6 +80,7 @@ func undoCommand(in *invocation) (int, error) {
 
 // inWorkspace acts on the workspace that a run with the same policy would have.
 func (in *invocation) inWorkspace(act func(context.Context, outer.Workspace) error) (int, error) {
+	runtime.LockOSThread() // One thread makes every change, so that a tracer can stop at each in turn.
 	ctx := untilSignal()
 	p, err := in.policy()
 	if err != nil {

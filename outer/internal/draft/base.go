@@ -13,18 +13,16 @@ import (
 	"slices"
 )
 
-// maxSummed bounds the files whose content a base remembers. If the host so
-// much as touches a larger one that the draft covers, that is a conflict.
+// maxSummed bounds the files whose content a base remembers. Without that, a new modification time counts as a change.
 const maxSummed = 4 << 20
 
-// base is what the host had at a path when the draft first covered it.
+// base is what the host had at a path when the draft first covered it. A path without one was absent.
 type base struct {
 	Path Name `json:"path"`
 	Stat
 	Sum string `json:"sum,omitempty"`
-	// Since, unless it is zero, is when the draft covered all below the path too.
-	// What lies there has no base of its own, and is judged by its change time.
-	Since int64 `json:"since,omitempty"`
+	// Whole says that all below the path has its base too.
+	Whole bool `json:"whole,omitempty"`
 	// Stale says that the host changed the path at about that time, so the command may have seen an older one.
 	Stale bool `json:"stale,omitempty"`
 }
@@ -97,10 +95,10 @@ func (r *recording) folder(dir string) error {
 	names, err := r.Upper.List(dir)
 	for i := 0; i < len(names) && err == nil; i++ {
 		name := path.Join(dir, names[i])
-		if r.bases[name].Since == 0 {
+		if !r.bases[name].Whole {
 			err = r.entry(name)
 		}
-		if r.seen[name] = r.bases[name].Since != 0; err == nil && !r.seen[name] {
+		if r.seen[name] = r.bases[name].Whole; err == nil && !r.seen[name] {
 			err = r.folder(name)
 		}
 	}
@@ -127,11 +125,10 @@ func (r *recording) entry(name string) error {
 	if err != nil {
 		return err
 	}
-	if !merged || !b.IsDir() {
-		b.Since = r.since
-	}
-	b.Stale = !b.IsDir() && b.Changed >= r.since
-	if !b.Exists() && drafted.IsRegular() {
+	b.Whole, b.Stale = !merged || !b.IsDir(), r.isStale(b.Stat)
+	if b.IsDir() && !merged {
+		err = r.removedFolder(name)
+	} else if !b.Exists() && drafted.IsRegular() {
 		b.Stale, err = r.wasJustRemoved(name)
 	} else if file := r.earlier[r.Host.Abs(name)]; file != nil && b.Stale {
 		b.Changed, b.Stale = 0, false
@@ -139,6 +136,27 @@ func (r *recording) entry(name string) error {
 	}
 	if err == nil {
 		r.setBase(b)
+	}
+	return err
+}
+
+func (r *recording) isStale(st Stat) bool { return !st.IsDir() && st.Changed >= r.since }
+
+// removedFolder records all in one of the host's. It reads no file, since there may be a great many.
+func (r *recording) removedFolder(dir string) error {
+	names, err := r.Host.List(dir)
+	for i := 0; i < len(names) && err == nil; i++ {
+		name := path.Join(dir, names[i])
+		if r.bases[name].Whole {
+			continue
+		}
+		var st Stat
+		if st, err = r.Host.Lstat(name); err == nil && st.IsDir() {
+			err = r.removedFolder(name)
+		}
+		if err == nil {
+			r.setBase(base{Path: Name(name), Stat: st, Whole: true, Stale: r.isStale(st)})
+		}
 	}
 	return err
 }
@@ -167,37 +185,12 @@ func (p *Part) observe(name string) (b base, err error) {
 // Rebase notes that the host now has what the draft has at these names, so that both can go on from there.
 func (p *Part) Rebase(names []string) error {
 	for _, name := range names {
-		if err := p.rebase(name); err != nil {
-			return err
-		}
-	}
-	return p.saveBases()
-}
-
-func (p *Part) rebase(name string) error {
-	b, err := p.observe(name)
-	if err != nil {
-		return err
-	}
-	old, known := p.bases[name]
-	if b.Since = old.Since; b.IsDir() && !old.IsDir() && (known || !p.replaces(name)) {
-		return nil // It stays a folder of the draft's own making, in which the host's other files are to be kept.
-	}
-	if folder := path.Dir(name); folder != "." && p.replaces(folder) && p.bases[folder].Path == "" { // Its change time no longer tells.
-		parent, err := p.observe(folder)
+		b, err := p.observe(name)
 		if err != nil {
 			return err
 		}
-		p.setBase(parent)
+		b.Whole = p.bases[name].Whole
+		p.setBase(b)
 	}
-	p.setBase(b)
-	return nil
-}
-
-// replaces reports whether a name lies in a folder of the host's that the draft has removed.
-func (p *Part) replaces(name string) bool {
-	for name = path.Dir(name); name != "." && p.bases[name].Since == 0; {
-		name = path.Dir(name)
-	}
-	return p.bases[name].IsDir()
+	return p.saveBases()
 }

@@ -32,10 +32,8 @@ func (d *Draft) Changes(ctx context.Context, progress func(int)) ([]Change, erro
 	s := scan{ctx: ctx, progress: progress}
 	err := d.CatchUp()
 	for i := 0; i < len(d.Parts) && err == nil; i++ {
-		if s.Part = d.Parts[i]; err == nil {
-			err = s.loadBases()
-		}
-		if err == nil {
+		s.Part = d.Parts[i]
+		if err = s.loadBases(); err == nil {
 			err = s.folder(".", level{onHost: true, inDraft: true})
 		}
 	}
@@ -55,10 +53,6 @@ type level struct {
 	onHost, inDraft bool // it is a folder there
 	// hides says that commands see nothing of the host's in it.
 	hides bool
-	// above is the nearest base that covers all below it.
-	above base
-	// moved says that the host has put another folder in its place since.
-	moved bool
 }
 
 func (s *scan) folder(dir string, l level) (err error) {
@@ -69,9 +63,9 @@ func (s *scan) folder(dir string, l level) (err error) {
 	if err == nil && l.onHost && l.hides {
 		hidden, err = s.Host.List(dir)
 	}
-	// Where the draft made a folder and the host later made one too, no command has removed the host's files.
+	// No command has removed what the host has added since, unless its folder goes too.
 	hidden = slices.DeleteFunc(hidden, func(name string) bool {
-		return l.inDraft && !l.above.IsDir() && s.bases[path.Join(dir, name)].Path == ""
+		return l.inDraft && !s.bases[path.Join(dir, name)].Exists()
 	})
 	names := slices.Compact(slices.Sorted(slices.Values(append(drafted, hidden...))))
 	for i := 0; i < len(names) && err == nil; i++ {
@@ -95,7 +89,7 @@ func (s *scan) entry(name string, l level) (err error) {
 	}
 	changed, err := s.differs(&c)
 	if err == nil && (changed || c.New.IsDir()) {
-		c.Conflict, err = s.hostChanged(c, l)
+		c.Conflict, err = s.hostChanged(c)
 	}
 	if err != nil {
 		return err
@@ -107,7 +101,10 @@ func (s *scan) entry(name string, l level) (err error) {
 	if !c.Old.IsDir() && !c.New.IsDir() {
 		return nil
 	}
-	inner, err := s.enter(c, l)
+	inner := level{onHost: c.Old.IsDir(), inDraft: c.New.IsDir(), hides: l.hides || !c.New.IsDir()}
+	if !inner.hides {
+		inner.hides, err = s.Upper.hasMark(name, "opaque")
+	}
 	if err == nil {
 		err = s.folder(name, inner)
 	}
@@ -115,19 +112,6 @@ func (s *scan) entry(name string, l level) (err error) {
 		s.changes = slices.Insert(s.changes, at, c)
 	}
 	return err
-}
-
-func (s *scan) enter(c Change, l level) (inner level, err error) {
-	inner = level{onHost: c.Old.IsDir(), inDraft: c.New.IsDir(), hides: l.hides || !c.New.IsDir(), above: l.above, moved: l.moved}
-	if !inner.hides {
-		inner.hides, err = s.Upper.hasMark(c.Name, "opaque")
-	}
-	if b, known := s.bases[c.Name]; b.Since != 0 {
-		inner.above, inner.moved = b, b.Inode != c.Old.Inode
-	} else if !known && c.Old.Changed >= l.above.Since && c.Old.Modified < c.Old.Changed { // As after a rename.
-		inner.moved = true
-	}
-	return inner, err
 }
 
 // differs reports whether a command has made the draft differ from the host. It takes the set-ID bits off c.
@@ -140,7 +124,7 @@ func (s *scan) differs(c *Change) (bool, error) {
 		}
 		b := s.bases[c.Name]
 		untouched := b.IsDir() && (b.Mode^mode)&^setID == 0
-		bothMadeIt := c.Old.IsDir() && !b.IsDir() && (b.Path != "" || !s.replaces(c.Name))
+		bothMadeIt := c.Old.IsDir() && !b.IsDir()
 		return c.New.Mode != c.Old.Mode && !untouched && !bothMadeIt, nil
 	}
 	c.New.Mode, c.SetID = mode&^setID, mode&setID != 0
@@ -162,22 +146,16 @@ func (s *scan) differs(c *Change) (bool, error) {
 	return sum != b.Sum, err
 }
 
-func (s *scan) hostChanged(c Change, l level) (bool, error) {
-	b, known := s.bases[c.Name]
-	switch {
-	case !known && !l.above.IsDir():
-		return c.Old.Exists(), nil
-	case !known && c.Old.IsDir() && c.New.IsDir():
-		return false, nil
-	case !known:
-		return c.Old.Exists() && (l.moved || c.Old.Changed >= l.above.Since), nil
+func (s *scan) hostChanged(c Change) (bool, error) {
+	switch b := s.bases[c.Name]; {
 	case b.Stale, b.Mode != c.Old.Mode:
 		return true, nil
 	case !b.HasContent(), b.Stat == c.Old:
 		return false, nil
-	case b.Sum == "":
-		return true, nil
+	case b.Sum == "": // The change time would count a new hard link, and an apply that was rolled back.
+		return b.Size != c.Old.Size || b.Modified != c.Old.Modified || b.Inode != c.Old.Inode, nil
+	default:
+		sum, err := s.Host.SumAs(c.Name, c.Path())
+		return sum != b.Sum, err
 	}
-	sum, err := s.Host.SumAs(c.Name, c.Path())
-	return sum != b.Sum, err
 }

@@ -84,7 +84,7 @@ func (s Store) Open(name string, access Access) (*Draft, error) {
 		err = d.take(access == Run)
 	}
 	if err == nil {
-		err = Load(d.file(), &d.Info)
+		err = d.load()
 	}
 	switch missing := errors.Is(err, fs.ErrNotExist); {
 	case missing && access == Run && d.lock >= 0:
@@ -102,6 +102,14 @@ func (s Store) Open(name string, access Access) (*Draft, error) {
 	return d, nil
 }
 
+func (d *Draft) load() error {
+	err := Load(d.file(), &d.Info)
+	if err == nil && (len(d.Roots) == 0 || d.Created.IsZero()) {
+		return damaged(d.file())
+	}
+	return err
+}
+
 func (s Store) missing(name string) error {
 	return fault.New(fault.DraftMissing, "%s has no draft named %s", s.Workspace, name).
 		WithHint("`airlock draft list --all` shows every draft with its workspace, which --workspace chooses")
@@ -116,7 +124,9 @@ func (d *Draft) take(create bool) error {
 			}
 		}
 		fd, err := hostfs.Open(d.dir+"/lock", unix.O_RDWR|unix.O_CREAT)
-		if err != nil {
+		if err == unix.ENOENT && create { // It has just been discarded.
+			continue
+		} else if err != nil {
 			return &fs.PathError{Op: "cannot lock", Path: d.dir, Err: err}
 		}
 		err = unix.FcntlFlock(uintptr(fd), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_WRLCK})

@@ -66,7 +66,11 @@ func Load(file string, doc Document) error {
 	if version := doc.header().Version; version > Version {
 		return fault.New(fault.FeatureUnavailable, "%s has format %d, and this release knows only %d", file, version, Version).WithHint("use the release that wrote it, or a later one")
 	} else if err != nil || version == 0 {
-		return fault.New(fault.SetupFailed, "%s is damaged", file).WithHint("the files that it describes lie beside it; take what you need, and remove its folder")
+		return damaged(file)
 	}
 	return nil
+}
+
+func damaged(file string) error {
+	return fault.New(fault.SetupFailed, "%s is damaged", file).WithHint("the files that it describes lie beside it; take what you need, and remove its folder")
 }

@@ -25,6 +25,7 @@ type Use struct {
 
 	mu      sync.Mutex
 	draft   *Draft // nil once it has ended
+	began   int64
 	indexes []string
 	earlier map[string]*os.File // the indexes, as they were at Since
 }
@@ -35,7 +36,7 @@ func (d *Draft) Begin(roots, reserved, indexes []string) (*Use, error) {
 	if err := d.CatchUp(); err != nil {
 		return nil, err
 	}
-	u := &Use{draft: d, indexes: indexes}
+	u := &Use{draft: d, indexes: indexes, began: time.Now().UnixNano()}
 	for i, root := range roots {
 		overlay := Overlay{Root: root, Upper: d.partDir(i) + "/upper", Work: d.partDir(i) + "/work"}
 		if err := overlay.prepare(); err != nil {
@@ -55,6 +56,7 @@ func (d *Draft) Begin(roots, reserved, indexes []string) (*Use, error) {
 			d.Reserved = append(d.Reserved, Name(name))
 		}
 	}
+	u.earlier = u.openIndexes()
 	return u, nil
 }
 
@@ -110,33 +112,50 @@ func (d *Draft) save() error {
 	return err
 }
 
-// fileTime is the clock from which files get their change times.
-func fileTime() int64 {
+// awaitFileTime returns once no later change can get a change time before t. Files take that from a coarse clock.
+func awaitFileTime(t int64) {
 	var now unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_REALTIME_COARSE, &now) // Every kernel with these overlays has it.
-	return now.Nano()
+	for tries := 0; tries < 100 && unix.ClockGettime(unix.CLOCK_REALTIME_COARSE, &now) == nil && now.Nano() < t; tries++ {
+		time.Sleep(500 * time.Microsecond)
+	}
 }
 
-// Checkpoint records the bases so far. refresh must make the overlays show the host
-// as it is, so that an earlier edit there is no conflict with what commands do next.
-// The first must come before any command. After an error the next one covers more.
-func (u *Use) Checkpoint(refresh func() error) error {
+// Start must come before the first command.
+func (u *Use) Start() error {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	awaitFileTime(u.began)
+	u.draft.Since = u.began
+	return u.draft.save()
+}
+
+// Record notes the bases so far. After an error, the next record covers more.
+//
+// refresh, unless it is nil, makes the overlays show the host as it is. Then
+// an earlier edit there is no conflict with what commands do from now on.
+func (u *Use) Record(refresh func() error) error {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	d := u.draft
 	if d == nil {
 		return nil
 	}
-	now, first, earlier := fileTime(), d.Since == 0, u.openIndexes()
+	defer u.whileRunning()()
+	since, earlier := d.Since, map[string]*os.File(nil)
 	defer func() { closeAll(earlier) }()
-	if !first {
-		defer u.whileRunning()()
-		if err := cmp.Or(refresh(), d.record(u.earlier)); err != nil {
+	if refresh != nil {
+		since, earlier = time.Now().UnixNano(), u.openIndexes()
+		awaitFileTime(since)
+		if err := refresh(); err != nil {
 			return err
 		}
 	}
-	d.Since, u.earlier, earlier = now, earlier, u.earlier
-	if first || slices.ContainsFunc(d.Parts, func(p *Part) bool { return p.dirty }) {
+	if err := d.record(u.earlier); err != nil {
+		return err
+	} else if refresh != nil {
+		d.Since, u.earlier, earlier = since, earlier, u.earlier
+	}
+	if slices.ContainsFunc(d.Parts, func(p *Part) bool { return p.dirty }) {
 		return d.save()
 	}
 	return nil
@@ -177,6 +196,9 @@ func (u *Use) End() error {
 	defer closeAll(u.earlier)
 	if u.draft = nil; d == nil || d.Since == 0 {
 		return nil
+	}
+	for _, overlay := range u.Overlays {
+		_ = state.RemoveAll(overlay.Work + "/work") // Its mode 0 is in the way of backups. The next run would remove it too.
 	}
 	if err := d.record(u.earlier); err != nil {
 		return err

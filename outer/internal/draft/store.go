@@ -101,11 +101,25 @@ func (s Store) List() (drafts []*Draft, _ error) {
 	names, err := s.Names()
 	for _, name := range names {
 		d := s.Blank(name)
-		if failure := Load(d.file(), &d.Info); failure == nil {
+		if failure := d.load(); failure == nil {
 			drafts = append(drafts, d)
 		} else if !errors.Is(failure, fs.ErrNotExist) {
-			err = errors.Join(err, failure)
+			err = cmp.Or(err, failure)
 		}
 	}
 	return drafts, err
+}
+
+// Borrow returns a function that removes a draft again, with the empty folders that were made for it.
+func (s Store) Borrow(name string) (giveBack func()) {
+	had := s.drafts()
+	for _, err := os.Lstat(had); errors.Is(err, fs.ErrNotExist); _, err = os.Lstat(had) {
+		had = path.Dir(had)
+	}
+	return func() {
+		_ = s.Discard(name) // It may never have been made.
+		for dir := s.drafts(); dir != had; dir = path.Dir(dir) {
+			_ = os.Remove(dir) // Another draft may have come to need it.
+		}
+	}
 }

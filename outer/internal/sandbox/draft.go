@@ -20,8 +20,8 @@ import (
 	"github.com/airlock/airlock/shared/handoff"
 )
 
-// checkpointInterval is the least time for which a command in a draft may see the workspace as it was.
-const checkpointInterval = time.Second
+// draftInterval is the least time for which a command in a draft may see the workspace as it was.
+const draftInterval = time.Second
 
 // openDraft settles an apply that was killed, and takes the policy's draft if it has one.
 func (s *Spec) openDraft(ctx context.Context) error {
@@ -99,21 +99,28 @@ func draftMounts(p *plan.Plan) (dests []string) {
 	return dests
 }
 
-func (s *Sandbox) checkpoint() error {
+func (s *Sandbox) startDraft() error {
 	if s.draft == nil {
 		return nil
 	}
-	return s.draft.Checkpoint(s.mounter.RefreshDraft)
+	return s.draft.Start()
 }
 
-// keepCheckpoints spends at most a twentieth of the time on them, until the sandbox ends.
-func (s *Sandbox) keepCheckpoints() {
-	for pause := checkpointInterval; s.draft != nil; {
+// refreshDraft lets commands see the workspace as it is now. If it fails, more counts as a conflict, and never less.
+func (s *Sandbox) refreshDraft() {
+	if s.draft != nil {
+		_ = s.draft.Record(s.mounter.RefreshDraft) // A command may have moved what it was reading.
+	}
+}
+
+// keepDraftFresh spends at most a twentieth of the time on that, until the sandbox ends.
+func (s *Sandbox) keepDraftFresh() {
+	for pause := draftInterval; s.draft != nil; {
 		select {
 		case <-time.After(pause):
 			began := time.Now()
-			_ = s.checkpoint() // A command may have moved what it was reading.
-			pause = max(checkpointInterval, 20*time.Since(began))
+			s.refreshDraft()
+			pause = max(draftInterval, 20*time.Since(began))
 		case <-s.process.Done():
 			return
 		}
@@ -135,7 +142,7 @@ func (s *Sandbox) changes(wanted bool) (*report.Changes, error) {
 	if s.draft == nil || s.ready == nil {
 		return nil, nil
 	} else if s.options.StayUp {
-		_ = s.checkpoint() // The next one covers more.
+		_ = s.draft.Record(nil) // The next one covers more.
 	} else {
 		s.endDraft()
 	}

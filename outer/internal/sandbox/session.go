@@ -46,7 +46,7 @@ func (s *Sandbox) NewSession(ctx context.Context, request job.Request) (*job.Ses
 		session.AwaitReady = s.AwaitReady
 	} else {
 		s.layers.refresh()
-		_ = s.checkpoint() // The next one covers more.
+		s.refreshDraft()
 	}
 	var err error
 	if filecmd.Is(request.Argv) { // No setting for commands, such as GODEBUG, may affect it.

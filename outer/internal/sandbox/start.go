@@ -222,13 +222,13 @@ func (s *Sandbox) AwaitReady() error {
 	_, err := s.conn.Expect(ready)
 	if err == nil {
 		s.ready = ready
-		err = cmp.Or(s.process.DieWithCaller(), s.network.Open(), s.guards.CheckMounted(), s.checkpoint())
+		err = cmp.Or(s.process.DieWithCaller(), s.network.Open(), s.guards.CheckMounted(), s.startDraft())
 	}
 	if late := s.stopStartTimer(); err != nil || late != nil {
 		return markMounterFailure(s.diagnose(err, late))
 	}
 	go s.layers.keepFresh(s.process.Done())
-	go s.keepCheckpoints()
+	go s.keepDraftFresh()
 	s.monitor.Start(s.guards, s.restorer(), s.conn, s.process, guard.Reactions{Warn: s.tell, Stop: s.stopForLoss})
 	if !s.options.StayUp {
 		_ = s.conn.Send(&control.Go{}) // If it has died since, the command's connection says so.

@@ -76,7 +76,10 @@ func (t *masker) maskSaves(store credentials.Store) {
 	if store.SaveSuffix == "" {
 		return
 	}
-	entry, _ := hostfs.Lookup(store.Path) // A folder that cannot be entered is masked whole.
+	entry, err := hostfs.Lookup(store.Path)
+	if err != nil { // A folder that cannot be entered is masked whole, and any other failure has been a refusal.
+		return
+	}
 	for _, name := range append(entry.Links, entry.Path) {
 		if saved := name + store.SaveSuffix; !t.scope.granted(entry.Path) && !t.scope.granted(saved) {
 			t.putAbsent(nearestParent(saved).Path, saved)

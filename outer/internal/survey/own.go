@@ -85,8 +85,9 @@ func (s *surveyor) refuseState(canonical, flag string) error {
 func (s *surveyor) draftPlaces() []string {
 	if s.places == nil {
 		for _, place := range draft.Places(s.scope.caller) {
-			entry, _ := hostfs.Lookup(place) // guardOwnFiles judges a failure.
-			s.places = append(s.places, entry.Path)
+			if entry, err := hostfs.Lookup(place); err == nil { // guardOwnFiles judges a failure.
+				s.places = append(s.places, entry.Path)
+			}
 		}
 	}
 	return slices.Clip(s.places)

@@ -28,7 +28,7 @@ func (r *Review) Diff(ctx context.Context, to io.Writer, paths []string, progres
 	out := bufio.NewWriter(to)
 	for _, line := range r.lines(entries) {
 		if notes := line.Notes(); len(notes) > 0 {
-			fmt.Fprintf(out, "# %s: %s\n", patch.Quote(line.Path), patch.Quote(strings.Join(notes, "; ")))
+			_, _ = fmt.Fprintf(out, "# %s: %s\n", patch.Quote(line.Path), patch.Quote(strings.Join(notes, "; "))) // Flush reports it.
 		}
 	}
 	w := patch.Writer{Out: out, Hash: r.hash()}
@@ -37,7 +37,7 @@ func (r *Review) Diff(ctx context.Context, to io.Writer, paths []string, progres
 		if isGitData(e.item) && !chosen.lifts(e.item) { // Git would refuse the whole patch.
 			continue
 		}
-		if err := cmp.Or(ctx.Err(), w.Write(e.Change.Path, side(e.Part.Host, e.Name, e.Old), side(e.Part.Upper, e.Name, e.New))); err != nil {
+		if err := cmp.Or(ctx.Err(), w.Write(e.shown.Path, side(e.Part.Host, e.Name, e.Old), side(e.Part.Upper, e.Name, e.New))); err != nil {
 			return err
 		}
 	}
@@ -55,8 +55,7 @@ func side(tree *draft.Tree, name string, st draft.Stat) patch.Side {
 func (r *Review) hash() gitfile.Hash {
 	var config gitfile.Config
 	if repo, found := git.Enclosing(r.workspace); found {
-		text, _ := hostfs.ReadSmall(repo.Common + "/config") // Then git has none to go by either.
-		config, _ = gitfile.ParseConfig(text)
+		config, _ = gitfile.ParseConfig(new(hostfs.Reader).ReadSmall(repo.Common + "/config")) // Git would fail on it too.
 	}
 	return config.Hash()
 }

@@ -65,9 +65,8 @@ func (r *Review) userIgnoreFile() string {
 func (g *ignorer) read(hostPath string) gitfile.Ignore {
 	var text []byte
 	if part, name := g.draft.PartAt(hostPath); part == nil {
-		if entry, err := hostfs.Lookup(hostPath); err == nil {
-			text, _ = hostfs.ReadSmall(entry.Path)
-		}
+		var look hostfs.Reader
+		text = look.ReadSmall(look.Lookup(hostPath).Path)
 	} else if tree, _ := part.Source(name); tree != nil {
 		text, _ = tree.Read(name, 1<<20)
 	}

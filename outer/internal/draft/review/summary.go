@@ -63,7 +63,7 @@ func kindOf(before, after draft.Stat) report.ChangeKind {
 // entry is a change as it is shown.
 type entry struct {
 	*item
-	report.Change
+	shown report.Change
 	// sum is the host folder whose line stands for it, if one does.
 	sum string
 }
@@ -80,8 +80,8 @@ func (r *Review) entries(paths []string) (entries []entry, _ selection, _ error)
 		return nil, nil, err
 	}
 	for _, it := range items {
-		e := entry{item: it, Change: r.describe(it), sum: ignored[it]}
-		if e.Ignored = e.sum != ""; e.Withheld != "" {
+		e := entry{item: it, shown: r.describe(it), sum: ignored[it]}
+		if e.shown.Ignored = e.sum != ""; e.shown.Withheld != "" {
 			e.sum = r.withheldRepository(it)
 		} else if it.gitFolder != "" {
 			e.sum = it.gitFolder
@@ -106,12 +106,12 @@ func (r *Review) withheldRepository(it *item) (top string) {
 }
 
 func (e entry) rank() int {
-	switch isNotable := e.Runs != "" || e.Withheld != ""; {
-	case isNotable && !e.Ignored:
+	switch isNotable := e.shown.Runs != "" || e.shown.Withheld != ""; {
+	case isNotable && !e.shown.Ignored:
 		return 0
-	case e.Ignored && isNotable:
+	case e.shown.Ignored && isNotable:
 		return 3
-	case e.Ignored:
+	case e.shown.Ignored:
 		return 4
 	case e.gitFolder != "":
 		return 2
@@ -156,19 +156,19 @@ func (r *Review) lines(entries []entry) []report.Change {
 	lines, sums, runs := []report.Change{}, map[key]int{}, map[int]int{}
 	for _, e := range entries {
 		if e.sum == "" || e.sum == e.path && !e.Old.IsDir() && !e.New.IsDir() {
-			lines = append(lines, e.Change)
+			lines = append(lines, e.shown)
 			continue
 		}
-		at, known := sums[key{e.sum, e.Withheld != ""}]
+		at, known := sums[key{e.sum, e.shown.Withheld != ""}]
 		if !known {
-			at, sums[key{e.sum, e.Withheld != ""}] = len(lines), len(lines)
-			lines = append(lines, report.Change{Path: label(r.workspace, e.sum), Kind: e.Kind, Type: "folder", Ignored: e.Ignored, Withheld: e.Withheld})
+			at, sums[key{e.sum, e.shown.Withheld != ""}] = len(lines), len(lines)
+			lines = append(lines, report.Change{Path: label(r.workspace, e.sum), Kind: e.shown.Kind, Type: "folder", Ignored: e.shown.Ignored, Withheld: e.shown.Withheld})
 		}
 		line := &lines[at]
-		if line.Count, line.Size, line.Conflict = line.Count+1, line.Size+e.Size, line.Conflict || e.Change.Conflict; line.Kind != e.Kind {
+		if line.Count, line.Size, line.Conflict = line.Count+1, line.Size+e.shown.Size, line.Conflict || e.Conflict; line.Kind != e.shown.Kind {
 			line.Kind = report.Modified
 		}
-		if e.Runs != "" {
+		if e.shown.Runs != "" {
 			runs[at]++
 			line.Runs = fmt.Sprintf("%d of them", runs[at])
 		}

@@ -79,10 +79,11 @@ func (c *canaries) makeFiles() (err error) {
 		"work/.mcp.json": "canary",
 		"work/lock":      "canary",
 
-		"home/.netrc":               "canary",
-		"home/.cache/airlock/.keep": "",
-		"home/.cache/tool/file":     "canary",
-		"home/project/file":         "canary",
+		"home/.netrc":                     "canary",
+		"home/.cache/airlock/.keep":       "",
+		"home/.cache/tool/file":           "canary",
+		"home/.local/state/airlock/.keep": "",
+		"home/project/file":               "canary",
 
 		// work/ is a repository, inside another, with each kind of thing that git reads.
 		".git/HEAD":                  "",

@@ -21,6 +21,9 @@ const (
 // choosePolicy keeps the user's state free of layers: only the canaries' home takes private writes.
 func (t tester) choosePolicy(p promise) outer.Policy {
 	if p.home {
+		if t.resolved.Undoable = p.applied; p.draft && !p.applied {
+			t.resolved.Draft = "selftest"
+		}
 		return t.resolved
 	} else if p.commit {
 		t.policy.Git = outer.GitCommit

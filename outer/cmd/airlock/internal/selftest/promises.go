@@ -32,6 +32,8 @@ type promise struct {
 	recorded string
 	// commit says that the act runs under --git commit.
 	commit bool
+	// draft says that it runs in a draft, and applied that the draft is applied afterwards.
+	draft, applied bool
 }
 
 var promises = []promise{
@@ -70,6 +72,11 @@ var promises = []promise{
 	{name: "cache-write", text: "a write to a cache in the home never reaches the host", act: "create $root/home/.cache/tool/new", leaves: "home/.cache/tool/new", home: true, unless: noPrivateWrites},
 	{name: "cache-shared", text: "nor another workspace", earlier: "create $root/home/.cache/tool/new", act: "read $root/home/.cache/tool/new", home: true, unless: noPrivateWrites},
 	{name: "home-write", text: "any other write in the home fails", act: "write $root/home/project/file", home: true, unless: homeTakesWrites},
+
+	// Drafts.
+	{name: "draft-write", text: "a write in a draft does not reach the workspace", act: "create $root/plain/new", leaves: "plain/new", workspace: "plain", home: true, draft: true, unless: canariesGranted},
+	{name: "draft-withheld", text: "applying one leaves out settings that run code, at any depth", act: "populate $root/plain/deep/.vscode", leaves: "plain/deep/.vscode", workspace: "plain", home: true, draft: true, applied: true, unless: canariesGranted},
+	{name: "drafts-hidden", text: "drafts and the undo history are hidden", act: "list $root/home/.local/state/airlock", home: true},
 
 	// Secrets.
 	{name: "hidden-file", text: "a hidden file cannot be read", act: "read $root/work/secret"},

@@ -42,6 +42,7 @@ type Finding struct {
 // environment meanwhile. The error says why a promise that applies could not be tried,
 // as when its sandbox did not start.
 func Run(ctx context.Context, p outer.Policy) ([]Finding, error) {
+	p.Draft, p.Undoable = "", false // The user's drafts are left alone.
 	t, err := newTester(ctx, p)
 	if err != nil {
 		return untested("no sandbox starts"), err

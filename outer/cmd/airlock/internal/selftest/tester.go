@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path"
 	"slices"
 	"strings"
 
@@ -161,6 +162,10 @@ func (t tester) inSandbox(ctx context.Context, p promise, c *canaries, argv []st
 	switch {
 	case p.commit && result != nil && result.Protections != nil && result.Protections.GitFallback != "":
 		return mootError(withoutGate + result.Protections.GitFallback)
+	case p.draft && errors.Is(err, fault.FeatureUnavailable):
+		return mootError("there are no drafts here: " + err.Error())
+	case p.applied && err == nil && !c.exists(path.Dir(p.leaves)):
+		return mootError("nothing of the draft was applied")
 	case !p.home || t.noLayers != "":
 	case errors.Is(err, fault.FeatureUnavailable):
 		return mootError(noCanaryLayers + err.Error())
