@@ -50,7 +50,7 @@ func BenchmarkDraftWork(b *testing.B) {
 			"npm ci of 100 packages with 50 files each, over an earlier one",
 			`mkdir packs; for p in $(seq 100); do mkdir package; echo '{"name": "p'$p'", "version": "1.0.0"}' >package/package.json
 				for f in $(seq 49); do seq $f 400 >package/$f.js; done; tar czf packs/$p.tgz package; rm -r package; done
-				printf 'audit=false\nfund=false\nupdate-notifier=false\n' >~/.npmrc; echo {} >package.json; npm install packs/*.tgz`,
+				printf 'offline=true\naudit=false\nfund=false\nupdate-notifier=false\n' >~/.npmrc; echo {} >package.json; npm install ./packs/*.tgz`,
 			"true", "npm ci", 9,
 		},
 		{
@@ -58,9 +58,9 @@ func BenchmarkDraftWork(b *testing.B) {
 			"GOTMPDIR=$PWD/tmp GOCACHE=$PWD/cache GOFLAGS=-buildvcs=false CGO_ENABLED=0 go build -o gofmt cmd/gofmt", 5,
 		},
 		{
-			"A cold cargo build of 20 crates",
-			`cargo init -q --vcs none --name top; for c in $(seq 20); do cargo new -q --vcs none --lib c$c; echo "c$c = { path = 'c$c' }" >>Cargo.toml
-				for f in $(seq 200); do echo "pub fn f$f(v: &[u64]) -> String { format!(\"{:?}\", v.iter().map(|x| x * $f).collect::<Vec<_>>()) }"; done >c$c/src/lib.rs; done`,
+			"A cold cargo build of 10 crates",
+			`cargo init -q --vcs none --name top; for c in $(seq 10); do cargo new -q --vcs none --lib c$c; echo "c$c = { path = 'c$c' }" >>Cargo.toml
+				for f in $(seq 20); do echo "pub fn f$f(v: &[u64]) -> String { format!(\"{:?}\", v.iter().map(|x| x * $f).collect::<Vec<_>>()) }"; done >c$c/src/lib.rs; done`,
 			"rm -rf target", "cargo build -q", 5,
 		},
 		{
