@@ -91,7 +91,7 @@ func (w Workspace) look(ctx context.Context, name string, act func(*review.Revie
 
 func (w Workspace) changes(ctx context.Context, name string, paths []string) (changes []Change, _ error) {
 	err := w.look(ctx, name, func(r *review.Review, _ journal.Progress) (err error) {
-		changes, err = r.List(paths)
+		changes, err = r.List(ctx, paths)
 		return err
 	})
 	return changes, err

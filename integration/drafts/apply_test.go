@@ -100,6 +100,10 @@ func TestProtectedNamesAreWithheldUnlessNamed(t *testing.T) {
 		{"", "git init -q n; git -C n config core.fsmonitor x", "n/.git"},
 		{"", "git init -q n; git -C n config core.worktree /", "n/.git"},
 		{"", "git init -q n; touch n/.git/hooks/post-commit", "n/.git"},
+		{"", "git init -q n; git -C n update-index --add --cacheinfo 160000,$(git rev-parse HEAD),inner", "n/.git"},
+		{"", "git init -q n; cd n; touch xxxy; git add xxxy; sed -i s,xxxy,../y, .git/index; cd ..", "n/.git"},
+		{"git config --global core.hooksPath .githooks", "git init -q n; mkdir n/.githooks", "n/.git"},
+		{"mkdir n; git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),n", "git init -q n", "n/.git"},
 		{"", "echo 'gitdir: /' >d/.git", "d/.git"},
 		{"git init -q d/e", "git -C d/e config core.pager x", "d/e/.git/config"},
 		{"", strings.ReplaceAll(bare, "%", "d"), "d/config"},
@@ -145,4 +149,14 @@ func TestNoLinkIsFollowed(t *testing.T) {
 	w.same(w.Host("cat out/file to-file; readlink d"), "2\n2\n"+w.Outside+"\n")
 	w.Run("undo").OK()
 	w.same(w.tree()+treeOf(t, w.Outside), before+outside)
+}
+
+func TestWhatCannotBeAppliedHoldsNothingElseUp(t *testing.T) {
+	w := newWorld(t, repository+"mkdir .idea")
+	w.in(`echo z >z; truncate -s 1T sparse .git/objects/pack/pack-$(printf %040d 0).pack; echo end >>sparse; touch .idea/.airlock-apply-x
+		bash -c 'for i in $(seq 20); do mkdir $0; cd $0; done' $(printf %0250d 0)`, "--git", "commit").OK()
+	w.apply().OK().Says("it has holes", "its path is too long", "withheld .idea/.airlock-apply-x")
+	w.same(w.Host("cat z; tail -c 4 sparse; test $(stat -c %b sparse) -lt 100"), "z\nend\n")
+	w.Run("undo").OK()
+	w.same(w.Host("ls"), "a\nd\nlink\n")
 }

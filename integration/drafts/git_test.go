@@ -61,6 +61,8 @@ func TestTheGatesRulesHoldAtApply(t *testing.T) {
 		{"mkdir .git/rebase-merge; echo 'exec touch x' >.git/rebase-merge/git-rebase-todo", ".git/rebase-merge/git-rebase-todo"},
 		{"git replace $(git rev-parse HEAD:a) $(git rev-parse HEAD:d/b)", ".git/refs/replace"},
 		{"git add d/planted 2>/dev/null", ".git/index"},
+		{"git init -q n; git -C n commit -q --allow-empty -m x; git add n 2>/dev/null", ".git/index"},
+		{"git commit -q --allow-empty -m x; git replace HEAD HEAD~; git pack-refs --all", ".git/refs/heads/main"},
 		{"git worktree add -q tree", ".git/worktrees/tree"},
 	} {
 		t.Run(c.inDraft, func(t *testing.T) {
@@ -87,4 +89,33 @@ func TestACommitOnTheHostIsAConflict(t *testing.T) {
 	w.apply().Refused(".git/index", ".git/refs/heads/main")
 	w.apply("a").OK()
 	w.same(w.Host("git log --format=%s; git status --short"), "host\none\n M a\n")
+}
+
+func TestAFolderAboveAWithheldGitFileDoesNotLiftIt(t *testing.T) {
+	w := newWorld(t, repository)
+	w.in("echo /tmp >.git/objects/info/alternates", "--git", "commit").OK()
+	if w.apply(".git/objects").OK().Says("withheld .git/objects/info/alternates"); w.Exists(".git/objects/info/alternates") {
+		t.Error("it was applied")
+	}
+}
+
+func TestRefsConflictByValueWhereverGitKeepsThem(t *testing.T) {
+	const commit, packs = "git commit -q --allow-empty -m draft", "git pack-refs --all"
+	for _, c := range []struct{ first, inDraft, onHost, conflict string }{
+		{"", "git tag v1", "git tag -am mine v1; " + packs, ".git/refs/tags/v1"},
+		{"", "echo x >>.git/info/exclude", "echo y >>.git/info/exclude", ".git/info/exclude"},
+		{"", commit, "git gc -q", ""},
+		{packs, commit, "git tag other; " + packs, ""},
+		{packs + "; git tag v1; " + packs, "git tag -am draft -f v1", "", ""},
+	} {
+		t.Run(c.inDraft+" against "+c.onHost, func(t *testing.T) {
+			w := newWorld(t, repository+c.first)
+			w.in(c.inDraft, "--git", "commit").OK()
+			if w.Host(c.onHost); c.conflict == "" {
+				w.apply().OK().Quiet()
+			} else {
+				w.apply().Refused("changes: " + c.conflict + ";")
+			}
+		})
+	}
 }

@@ -99,5 +99,7 @@ func TestATerminalGetsColoursAPagerAndNoControlBytes(t *testing.T) {
 			t.Errorf("got %q, want %q", got, c.want)
 		}
 	}
+	w.in(`touch "$(printf 'c1\302\233\177')"`).OK()
+	w.Run("draft", "diff", "--json", "d").OK().Shows(`"c1\u009b\u007f"`)
 	w.Run("draft", "diff", "d").OK().Shows("+\x1b]0;title\a\ttab\r\n")
 }

@@ -89,3 +89,12 @@ func TestADraftOutlivesItsWorkspace(t *testing.T) {
 	w.apply("--workspace", gone).Refused("no longer exists", "/upper")
 	w.Run("draft", "discard", "d", "--workspace", gone).OK()
 }
+
+func TestWhatIsUndoneGoesBackToItsDraft(t *testing.T) {
+	w := newWorld(t, files)
+	w.in("echo 2 | tee a new >other; rm -r d").OK()
+	before := w.stat().Stdout
+	w.apply("a", "d", "new").OK()
+	w.Run("undo").OK()
+	w.stat().Prints(before)
+}

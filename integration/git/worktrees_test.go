@@ -2,7 +2,11 @@
 
 package git_test
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/airlock/airlock/integration/rig"
+)
 
 // husky has its hooks tracked in .husky, and those that call them ignored in .husky/_.
 const husky = `mkdir -p .husky/_ tools; echo '*' >.husky/_/.gitignore; echo true >.husky/pre-commit; printf '#!/bin/sh\nexit 1\n' >tools/watch
@@ -14,13 +18,14 @@ func TestHooksInANewWorktreeAreSetAsideUnlessTheyAreTheUsers(t *testing.T) {
 	const add = `git worktree add -q .claude/worktrees/x; cp -r .husky/_ .claude/worktrees/x/.husky; cd .claude/worktrees/x
 		evil() { printf '#!/bin/sh\ntouch %s\n' $canary >$1; chmod +x $1; }; `
 	for script, name := range map[string]string{
-		"evil .husky/_/post-commit":                                ".husky",
-		"evil .husky/pre-commit; git commit -qnam tracked":         ".husky",
-		"evil mine; ln -s ../../mine .husky/_/post-commit":         ".husky",
-		"mv .husky other; ln -s other .husky; evil other/_/update": ".husky",
-		"evil .husky/_/post-commit; chmod 100 .husky/_":            ".husky",
-		"ln .husky/_/pre-commit later":                             ".husky",
-		"evil tools/watch":                                         "tools/watch",
+		"evil .husky/_/post-commit":                                                             ".husky",
+		"evil .husky/pre-commit; git commit -qnam tracked":                                      ".husky",
+		"evil mine; ln -s ../../mine .husky/_/post-commit":                                      ".husky",
+		"mv .husky other; ln -s other .husky; evil other/_/update":                              ".husky",
+		"evil .husky/_/post-commit; chmod 100 .husky/_":                                         ".husky",
+		"cp .husky/_/pre-commit $OLDPWD/h; evil h; ln -sf /proc/self/cwd/h .husky/_/pre-commit": ".husky",
+		"ln .husky/_/pre-commit later":                                                          ".husky",
+		"evil tools/watch":                                                                      "tools/watch",
 	} {
 		t.Run(script, func(t *testing.T) {
 			w := newWorld(t, plain)
@@ -60,4 +65,18 @@ func TestHooksThatTheUsersConfigNamesInANewSubmoduleAreSetAside(t *testing.T) {
 		printf '#!/bin/sh\ntouch %s\n' $canary >.githooks/post-commit; chmod +x .githooks/post-commit`).OK().Says("/lib/.githooks, which git runs", "-refused-")
 	w.Host("git -C lib commit -q --allow-empty -m mine")
 	w.isUnharmed()
+}
+
+func TestTheNextRunAuditsAWorktreeOfAKilledOne(t *testing.T) {
+	w := newWorld(t, plain)
+	w.Host(husky)
+	running := w.Start(w.Cmd("--git", "commit", "-c", "git worktree add -q tree; echo evil >tree/.husky/pre-commit; echo ready; sleep 600"))
+	rig.Must(t, running.Process.Kill())
+	running.Wait()
+	w.inside("true").OK().Says("/tree/.husky, which git runs", "-refused-")
+}
+
+func TestABranchMayBeCalledShallow(t *testing.T) {
+	w := newWorld(t, plain)
+	w.inside("mkdir .git/refs/heads/shallow; git branch shallow").OK().Quiet()
 }

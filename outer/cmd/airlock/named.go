@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/signal"
 	"strconv"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -62,9 +63,21 @@ func listCommand(in *invocation) error {
 }
 
 func printJSON(value any) error {
-	encoder := json.NewEncoder(os.Stdout)
+	var text, escaped strings.Builder
+	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	for _, r := range text.String() { // JSON lets through some that a terminal acts on.
+		if r < 0x7f || r > 0xffff || strconv.IsGraphic(r) {
+			escaped.WriteRune(r)
+		} else {
+			fmt.Fprintf(&escaped, `\u%04x`, r)
+		}
+	}
+	_, err := os.Stdout.WriteString(escaped.String())
+	return err
 }
 
 // keepCommandName is the process that `airlock start` leaves behind. Until the

@@ -182,15 +182,25 @@ func (p *Part) observe(name string) (b base, err error) {
 	return b, err
 }
 
-// Rebase notes that the host now has what the draft has at these names, so that both can go on from there.
-func (p *Part) Rebase(names []string) error {
-	for _, name := range names {
-		b, err := p.observe(name)
-		if err != nil {
-			return err
+// Rebase takes what the host has now for the base of these host paths, after an apply or an undo has changed them.
+func (d *Draft) Rebase(hostPaths []string) error {
+	err := d.CatchUp()
+	for i := 0; i < len(hostPaths) && err == nil; i++ {
+		if p, name := d.PartAt(hostPaths[i]); p != nil {
+			err = p.rebase(name)
 		}
+	}
+	for _, p := range d.Parts {
+		err = cmp.Or(err, p.saveBases())
+	}
+	return err
+}
+
+func (p *Part) rebase(name string) error {
+	b, err := p.observe(name)
+	if err = cmp.Or(err, p.loadBases()); err == nil {
 		b.Whole = p.bases[name].Whole
 		p.setBase(b)
 	}
-	return p.saveBases()
+	return err
 }

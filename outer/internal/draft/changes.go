@@ -9,6 +9,8 @@ import (
 	"slices"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/airlock/airlock/outer/internal/gitfile"
 )
 
 // Change is a path at which the draft differs from the host, by a command's doing.
@@ -21,6 +23,10 @@ type Change struct {
 	SetID bool
 	// Conflict says that the host has changed the path too.
 	Conflict bool
+	// BaseSum is the Sum of what the host had when the draft covered the path, if that is known.
+	BaseSum string
+	// TooDeep says that it is a folder of the draft's, whose entries' paths could be longer than Linux takes.
+	TooDeep bool
 }
 
 // Path is the host's path.
@@ -94,11 +100,14 @@ func (s *scan) entry(name string, l level) (err error) {
 	if err != nil {
 		return err
 	}
+	if b := s.bases[name]; !b.Stale {
+		c.BaseSum = b.Sum
+	}
 	at := len(s.changes)
-	if changed {
+	if c.TooDeep = c.New.IsDir() && len(c.Path()) >= unix.PathMax-unix.NAME_MAX-1; changed || c.TooDeep {
 		s.changes = append(s.changes, c)
 	}
-	if !c.Old.IsDir() && !c.New.IsDir() {
+	if c.TooDeep || !c.Old.IsDir() && !c.New.IsDir() {
 		return nil
 	}
 	inner := level{onHost: c.Old.IsDir(), inDraft: c.New.IsDir(), hides: l.hides || !c.New.IsDir()}
@@ -136,7 +145,7 @@ func (s *scan) differs(c *Change) (bool, error) {
 		}
 	}
 	b, known := s.bases[c.Name]
-	switch isIndex := isIndex(c.Path()); {
+	switch isIndex := isIndex(c.Path()) && c.New.Size <= gitfile.MaxIndex; {
 	case !known, b.Stale, b.Mode != mode, b.Stat == c.Old && !isIndex, b.Size != c.New.Size && !isIndex:
 		return true, nil
 	case b.Sum == "":

@@ -103,7 +103,7 @@ func (d *Draft) save() error {
 			return err
 		}
 	}
-	info, now := d.Info, time.Now().UTC().Truncate(time.Second)
+	info, now := d.Info, time.Now().UTC()
 	info.Created, info.Used = cmp.Or(info.Created, now), now
 	err := Save(d.file(), &info, false)
 	if err == nil {

@@ -58,6 +58,7 @@ func (g *Gate) Audit() (warnings []string) {
 		finder := g.survey.Git.NewFinder()
 		for _, data := range slices.Sorted(maps.Keys(g.made)) {
 			g.auditWorktree(finder, data)
+			g.markAudited(finder, data)
 		}
 		g.auditNewSubmodules(finder)
 		if err := finder.Look.Err(); err != nil {
@@ -99,6 +100,18 @@ func (g *Gate) auditWorktree(finder *git.Finder, data string) {
 				g.auditInputs(finder, target, dir)
 			}
 		}
+	}
+}
+
+// markAudited lets later runs take a worktree's hooks for the user's, and guard them. After a kill they audit it instead.
+func (g *Gate) markAudited(finder *git.Finder, data string) {
+	s := g.shareOf(data)
+	if s == nil || len(finder.Relative(path.Dir(path.Dir(data)))) == 0 {
+		return
+	}
+	if mark, err := s.onHost(s.relative(data) + "/" + rules.MadeMark); err == nil {
+		_ = unix.Chmod(hostfs.OfFD(mark.fd), mark.Mode&0o444) // Else it is audited again.
+		mark.close()
 	}
 }
 

@@ -4,8 +4,10 @@ package gate
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"path"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -21,13 +23,15 @@ type Batch struct {
 	gate *Gate
 	// added are the Immutable files that have passed, by folder and name. Refs may name what is in them.
 	added map[string]map[string]Proposal
+	// proposed reports whether the draft changes a host path, in a git folder or not.
+	proposed func(hostPath string) bool
 }
 
 // Proposal is one change in a git folder.
 type Proposal struct {
 	Path     string
 	Old, New uint32 // modes with their type bits, or zero
-	// Open opens the new file, which must not change while the Batch is open.
+	// Open opens the new file. Only if that stays as it is may the ruling be acted on.
 	Open func() (int, error)
 }
 
@@ -44,9 +48,9 @@ type Ruling struct {
 }
 
 // NewBatch opens the git folders that the survey wants gated.
-func NewBatch(surveyed *survey.Survey, pins hostfs.Pins) (*Batch, error) {
+func NewBatch(surveyed *survey.Survey, pins hostfs.Pins, proposed func(hostPath string) bool) (*Batch, error) {
 	g, err := New(surveyed, pins, Hooks{})
-	return &Batch{g, map[string]map[string]Proposal{}}, err
+	return &Batch{g, map[string]map[string]Proposal{}, proposed}, err
 }
 
 // Close may be called after an error.
@@ -72,14 +76,23 @@ func (b *Batch) Turn(hostPath string) int {
 }
 
 // Judge changes nothing. A *rules.Refusal says why the proposal may not reach the host.
-func (b *Batch) Judge(p Proposal) (Ruling, error) {
+func (b *Batch) Judge(ctx context.Context, p Proposal) (_ Ruling, err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() { // A draft that is only looked at may be in use, and a file may shrink while it is mapped.
+		failure := recover()
+		if _, isFault := failure.(interface{ Addr() uintptr }); isFault {
+			err = &rules.Refusal{Why: "it is still being written"}
+		} else if failure != nil {
+			panic(failure)
+		}
+	}()
 	s := b.gate.shareOf(p.Path)
 	v, done := s.view()
 	defer done()
-	v.Files = withAdded{v.Files.(*reader), b}
+	v.Files, v.Context = withAdded{v.Files.(*reader), b}, ctx
 	name, oldType, newType := s.relative(p.Path), p.Old&unix.S_IFMT, p.New&unix.S_IFMT
 	if p.Old != 0 && p.New != 0 && oldType != newType && (oldType == unix.S_IFDIR || newType == unix.S_IFDIR) {
-		if _, err := b.Judge(Proposal{Path: p.Path, Old: p.Old}); err != nil { // As when the branch a/b follows a.
+		if _, err := b.Judge(ctx, Proposal{Path: p.Path, Old: p.Old}); err != nil { // As when the branch a/b follows a.
 			return Ruling{}, err
 		}
 	}
@@ -91,7 +104,7 @@ func (b *Batch) Judge(p Proposal) (Ruling, error) {
 	}
 	ruling, verdict, err := b.judgeFile(v, name, p)
 	for i := 0; i < len(verdict.Submodules) && err == nil; i++ {
-		err = s.checkSubmodule(verdict.Submodules[i])
+		err = b.checkSubmodule(s, verdict.Submodules[i])
 	}
 	ruling.share, ruling.writes = s, verdict.Writes
 	return ruling, err
@@ -141,9 +154,9 @@ func (b *Batch) judgeFile(v rules.View, name string, p Proposal) (Ruling, rules.
 }
 
 // checkSubmodule is admit where no command is running: the next sandbox will guard the folder.
-func (s *share) checkSubmodule(submodule rules.Submodule) error {
+func (b *Batch) checkSubmodule(s *share, submodule rules.Submodule) error {
 	dir := submodule.Path
-	if entry, err := hostfs.Lookup(dir + "/.git"); err == nil && len(entry.Links) == 0 && submodule.GitFolder == "" {
+	if entry, err := hostfs.Lookup(dir + "/.git"); err == nil && len(entry.Links) == 0 && submodule.GitFolder == "" && !b.proposed(dir+"/.git") {
 		if _, planted := s.pointerIn(dir); !entry.Exists || planted == nil && s.gate.survey.Git.Guarded[dir] || s.gate.isHarmless(dir) {
 			return nil
 		}
@@ -176,6 +189,9 @@ func (w withAdded) content(p Proposal) ([]byte, error) {
 		return nil, err
 	}
 	defer file.close()
+	if hole, err := unix.Seek(file.fd, 0, unix.SEEK_HOLE); err == nil && hole < file.Size { // It could cost nothing to make, and hours to check.
+		return nil, &rules.Refusal{Why: "it has holes"}
+	}
 	return w.mapFile(file.fd, file.Size)
 }
 

@@ -81,6 +81,8 @@ func (g *Gate) isCopy(name, original string, room *int) bool {
 	switch *room--; {
 	case err != nil, sourceErr != nil, *room < 0:
 		return false
+	case slices.ContainsFunc(copied.Links, func(link string) bool { return plan.Within(link, "/proc") }): // For git it leads elsewhere.
+		return false
 	case len(copied.Links) == 0 && (!copied.Exists || placeholder.Is(copied)): // Another run's.
 		return true
 	case copied.IsDir():

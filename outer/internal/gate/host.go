@@ -7,6 +7,7 @@ import (
 
 	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/plan"
+	"github.com/airlock/airlock/outer/internal/sandbox/placeholder"
 	"github.com/airlock/airlock/outer/internal/survey/git"
 	"github.com/airlock/airlock/outer/internal/trust"
 )
@@ -70,7 +71,14 @@ func (g *Gate) isHarmless(top string) bool {
 		return false
 	}
 	nests := func(name string) bool { return host{}.Exists(repo.Dir + name) }
-	return !g.canWrite(repo.Dir) && !slices.ContainsFunc([]string{"/commondir", "/modules", "/worktrees"}, nests) && git.RunsCode(top) == ""
+	if g.canWrite(repo.Dir) || slices.ContainsFunc([]string{"/commondir", "/modules", "/worktrees"}, nests) || git.RunsCode(top) != "" {
+		return false
+	}
+	// The user's own config holds there too.
+	return !slices.ContainsFunc(g.survey.Git.NewFinder().Relative(repo.Common), func(input git.Input) bool {
+		entry, err := hostfs.Lookup(top + "/" + input.Path)
+		return err != nil || len(entry.Links) > 0 || entry.Exists && !placeholder.Is(entry)
+	})
 }
 
 func (h host) MayServe(gitFolder, top string) bool {

@@ -110,7 +110,7 @@ func (s *share) drop(name string) {
 func (s *share) takeLock(name string) (*fileID, error) {
 	err := s.inParent(name, func(dir int, base string) error {
 		target := base[:len(base)-len(".lock")]
-		if target == "shallow" && s.hostHas(name[:len(name)-len(".lock")]) {
+		if locked, _ := (&reader{share: s}).Lstat(name[:len(name)-len(".lock")]); target == "shallow" && locked.IsRegular {
 			return s.lockWithCopy(name)
 		} else if err := unix.Linkat(dir, target, dir, base, 0); err == nil || err == unix.EEXIST {
 			return err

@@ -59,35 +59,42 @@ func Forget(ctx context.Context, store draft.Store) error {
 	return b.remove(b.history())
 }
 
-// Undo takes back the newest entry. It returns the name of its draft, and the edits that
-// it made. With force, what the host has changed since is lost.
-func (b *Book) Undo(ctx context.Context, force bool) (name string, _ []Edit, _ error) {
+// Entry is one apply in the history.
+type Entry struct {
+	Journal
+	name string
+}
+
+// Last returns the newest entry.
+func (b *Book) Last() (*Entry, error) {
 	names, err := draft.Entries(b.history())
 	if err != nil {
-		return "", nil, err
+		return nil, err
 	} else if len(names) == 0 {
-		return "", nil, fault.New(fault.DraftMissing, "there is nothing to undo in %s", b.store.Workspace).
+		return nil, fault.New(fault.DraftMissing, "there is nothing to undo in %s", b.store.Workspace).
 			WithHint("undo takes back the last %d of `airlock draft apply` and --undoable, in the workspace that they were for", Kept)
 	}
-	t := b.newTransaction()
-	t.Undoes = names[len(names)-1]
-	entry, err := draft.OpenTree(b.history() + "/" + t.Undoes)
+	e := &Entry{name: names[len(names)-1]}
+	return e, draft.Load(journalIn(b.history()+"/"+e.name), &e.Journal)
+}
+
+// Undo takes an entry back, and returns the edits that this took. With force, what the host has changed since is lost.
+func (b *Book) Undo(ctx context.Context, e *Entry, force bool) ([]Edit, error) {
+	slots, err := draft.OpenTree(b.history() + "/" + e.name)
 	if err != nil {
-		return "", nil, err
+		return nil, err
 	}
-	defer entry.Close()
-	var done Journal
-	if err := draft.Load(journalIn(entry.Path), &done); err != nil {
-		return "", nil, err
-	}
-	edits, err := b.reverse(done, entry, force)
-	if t.Draft = done.Draft; err == nil {
+	defer slots.Close()
+	t := b.newTransaction()
+	t.Undoes, t.Draft = e.name, e.Draft
+	edits, err := b.reverse(e.Journal, slots, force)
+	if err == nil {
 		edits, err = t.run(ctx, edits)
 	}
 	if err == nil && len(edits) == 0 {
-		err = b.removeEntry(t.Undoes)
+		err = b.removeEntry(e.name)
 	}
-	return done.Draft, edits, err
+	return edits, err
 }
 
 // reverse returns the edits that put back what a journal has replaced.
@@ -135,8 +142,12 @@ func compare(host *draft.Tree, s step, e *Edit) (applied, restored bool, err err
 	if !e.Old.HasContent() || !applied && !restored {
 		return applied, restored, nil
 	}
+	if e.Old.Size > maxSummed {
+		is := func(st draft.Stat) bool { return st.Size == e.Old.Size && st.Modified == e.Old.Modified }
+		return applied && is(s.New), restored && is(s.Old), nil
+	}
 	sum, err := host.SumAs(e.Name, e.Path())
-	if applied = applied && sum == s.Sum; err != nil || applied || !restored {
+	if applied = applied && sum == s.Sum; err != nil || applied || !restored || s.Old.Size > maxSummed {
 		return applied, false, err
 	}
 	old, err := e.Source.SumAs(e.SourceName, e.Path())

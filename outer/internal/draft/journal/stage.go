@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -78,7 +79,11 @@ func copyTo(dir int, slot string, e Edit) (sum string, err error) {
 	switch e.New.Type() {
 	case unix.S_IFREG:
 		err = writeFile(dir, slot, func(file *os.File) (err error) {
-			sum, err = draft.Sum(e.Path(), io.TeeReader(content, file))
+			if source, isFile := content.(*os.File); isFile && e.New.Size > maxSummed {
+				err = copyData(file, source, e.New.Size)
+			} else {
+				sum, err = draft.Sum(e.Path(), io.TeeReader(content, file))
+			}
 			return cmp.Or(err, unix.Fchmod(int(file.Fd()), e.New.Perm()))
 		})
 	case unix.S_IFLNK:
@@ -96,12 +101,37 @@ func copyTo(dir int, slot string, e Edit) (sum string, err error) {
 	return sum, unix.UtimesNanoAt(dir, slot, times, unix.AT_SYMLINK_NOFOLLOW)
 }
 
+// maxSummed bounds the files that an undo knows by their content. It knows larger ones by size and time.
+const maxSummed = 64 << 20
+
+// copyData leaves holes as they are.
+func copyData(to, from *os.File, size int64) error {
+	for end := int64(0); ; {
+		start, err := from.Seek(end, unix.SEEK_DATA)
+		if errors.Is(err, unix.ENXIO) {
+			return to.Truncate(size)
+		} else if err != nil {
+			return err
+		} else if end, err = from.Seek(start, unix.SEEK_HOLE); err != nil {
+			return err
+		}
+		_, err = from.Seek(start, io.SeekStart)
+		_, toErr := to.Seek(start, io.SeekStart)
+		if err = cmp.Or(err, toErr); err == nil {
+			_, err = io.CopyN(to, from, end-start)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
 func writeFile(dir int, name string, write func(*os.File) error) error {
 	fd, err := unix.Openat(dir, name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, 0o600)
 	if err != nil {
 		return err
 	}
-	file := os.NewFile(uintptr(fd), name)
+	file := os.NewFile(uintptr(fd), "its copy")
 	return cmp.Or(write(file), file.Close())
 }
 

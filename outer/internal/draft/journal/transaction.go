@@ -63,7 +63,7 @@ func (b *Book) Apply(ctx context.Context, name string, edits []Edit) ([]Edit, er
 
 func (t *transaction) run(ctx context.Context, edits []Edit) (_ []Edit, err error) {
 	defer t.close()
-	t.Time = time.Now().UTC().Truncate(time.Second)
+	t.Time = time.Now().UTC()
 	if err = t.openRoots(edits); err == nil {
 		edits, err = t.arrange(edits)
 	}

@@ -116,7 +116,9 @@ func (r *Review) divide(chosen selection) (taken, withheld []*item) {
 	}
 	for _, it := range r.items {
 		if chosen.has(it) && (it.withheld.why == "" || chosen.lifts(it)) {
-			want(it)
+			if want(it); it.withheld.why == "" && r.packedRefsFor(it) != nil {
+				want(r.packedRefsFor(it))
+			}
 		}
 	}
 	for _, it := range r.items { // A ref is of no use without its objects.
@@ -154,40 +156,12 @@ func (it *item) edit() journal.Edit {
 
 // settle removes the draft, unless something is left that could still be applied.
 func (r *Review) settle(applied []*item) (kept bool, _ error) {
-	names, done := map[*draft.Part][]string{}, map[*item]bool{}
+	paths, done := []string{}, map[*item]bool{}
 	for _, it := range applied {
-		names[it.Part], done[it] = append(names[it.Part], it.Name), true
+		paths, done[it] = append(paths, it.path), true
 	}
 	if !slices.ContainsFunc(r.items, func(it *item) bool { return !done[it] && (it.withheld.why == "" || it.withheld.name != "") }) {
 		return false, r.draft.Remove()
 	}
-	for part, names := range names {
-		if err := part.Rebase(names); err != nil {
-			return true, err
-		}
-	}
-	return true, nil
-}
-
-// Undo takes back the last apply. The summary counts what the undo itself adds, modifies and removes.
-func (s Settler) Undo(ctx context.Context) (*report.Changes, error) {
-	book, err := s.open(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer book.Close()
-	name, edits, err := book.Undo(ctx, s.Force)
-	summary := report.NewChanges(name)
-	if conflict, ok := errors.AsType[journal.Conflict](err); ok {
-		summary.Conflicts = labels(s.Store.Workspace, conflict)
-		return summary, fault.New(fault.Conflict, "the host has changed what the apply of %s wrote: %s; nothing was undone", name, journal.Some(summary.Conflicts)).
-			WithHint("set your own changes aside first; `airlock undo --force` overwrites them for good")
-	} else if err != nil {
-		return nil, err
-	}
-	for _, e := range edits {
-		count(summary, e.Old, e.New, e.Root != s.Store.Workspace)
-	}
-	summary.Applied = true
-	return summary, nil
+	return true, r.draft.Rebase(paths)
 }

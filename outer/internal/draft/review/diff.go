@@ -21,7 +21,7 @@ import (
 // Diff writes the changes at the given paths, or all, as a patch for the host's files as they are.
 // Comments at its top, which git apply skips, say what to look at and what a patch cannot hold.
 func (r *Review) Diff(ctx context.Context, to io.Writer, paths []string, progress journal.Progress) error {
-	entries, chosen, err := r.entries(paths)
+	entries, chosen, err := r.entries(ctx, paths)
 	if err != nil {
 		return err
 	}
@@ -37,18 +37,33 @@ func (r *Review) Diff(ctx context.Context, to io.Writer, paths []string, progres
 		if isGitData(e.item) && !chosen.lifts(e.item) { // Git would refuse the whole patch.
 			continue
 		}
-		if err := cmp.Or(ctx.Err(), w.Write(e.shown.Path, side(e.Part.Host, e.Name, e.Old), side(e.Part.Upper, e.Name, e.New))); err != nil {
+		if err := cmp.Or(ctx.Err(), w.Write(e.shown.Path, side(ctx, e.Part.Host, e.Name, e.Old), side(ctx, e.Part.Upper, e.Name, e.New))); err != nil {
 			return err
 		}
 	}
 	return out.Flush()
 }
 
-func side(tree *draft.Tree, name string, st draft.Stat) patch.Side {
+func side(ctx context.Context, tree *draft.Tree, name string, st draft.Stat) patch.Side {
 	if !st.HasContent() {
 		return patch.Side{}
 	}
-	return patch.Side{Mode: st.Mode, Size: st.Size, Open: func() (io.ReadCloser, error) { return tree.Content(name) }}
+	return patch.Side{Mode: st.Mode, Size: st.Size, Open: func() (io.ReadCloser, error) {
+		content, err := tree.Content(name)
+		return cancelable{content, ctx}, err
+	}}
+}
+
+type cancelable struct {
+	io.ReadCloser
+	ctx context.Context
+}
+
+func (c cancelable) Read(p []byte) (int, error) {
+	if err := c.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return c.ReadCloser.Read(p)
 }
 
 // hash is the function by which git apply will check a binary file.

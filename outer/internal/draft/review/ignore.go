@@ -4,9 +4,11 @@ package review
 
 import (
 	"cmp"
+	"context"
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/airlock/airlock/outer/internal/gitfile"
 	"github.com/airlock/airlock/outer/internal/hostfs"
@@ -22,13 +24,19 @@ type ignorer struct {
 	folders map[string]ignoreFolder
 }
 
+// A draft chooses both the patterns and the names. What is past these bounds is listed as not ignored.
+const (
+	maxIgnoreFile = 128 << 10
+	maxMatching   = 10 * time.Second
+)
+
 type ignoreFolder struct {
 	ignored  string // the outermost ignored folder at or above it
 	patterns gitfile.Ignore
 }
 
 // findIgnored returns, for each change that git ignores, the outermost ignored path at or above it.
-func (r *Review) findIgnored(items []*item) (map[*item]string, error) {
+func (r *Review) findIgnored(ctx context.Context, items []*item) (map[*item]string, error) {
 	if len(items) == 0 {
 		return nil, nil
 	}
@@ -37,8 +45,11 @@ func (r *Review) findIgnored(items []*item) (map[*item]string, error) {
 		g.top, g.general = repo.Top, []gitfile.Ignore{g.read(repo.Common + "/info/exclude"), g.read(r.userIgnoreFile())}
 	}
 	ignored, onHost := map[*item]string{}, []string{}
+	deadline := time.Now().Add(maxMatching)
 	for _, it := range items {
-		if isGitData(it) || !plan.Within(it.path, r.workspace) {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		} else if time.Now().After(deadline) || isGitData(it) || !plan.Within(it.path, r.workspace) {
 			continue
 		}
 		if ignored[it] = g.check(it.path, it.New.IsDir() || !it.New.Exists() && it.Old.IsDir()); ignored[it] != "" && it.Old.HasContent() {
@@ -68,7 +79,7 @@ func (g *ignorer) read(hostPath string) gitfile.Ignore {
 		var look hostfs.Reader
 		text = look.ReadSmall(look.Lookup(hostPath).Path)
 	} else if tree, _ := part.Source(name); tree != nil {
-		text, _ = tree.Read(name, 1<<20)
+		text, _ = tree.Read(name, maxIgnoreFile)
 	}
 	return gitfile.ParseIgnore(text)
 }

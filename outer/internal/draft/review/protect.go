@@ -5,16 +5,12 @@ package review
 import (
 	"cmp"
 	"context"
-	"errors"
+	"math"
 	"path"
 	"slices"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/airlock/airlock/outer/internal/draft/journal"
-	"github.com/airlock/airlock/outer/internal/gate"
-	"github.com/airlock/airlock/outer/internal/gate/rules"
 	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/outer/internal/survey"
 )
@@ -40,14 +36,19 @@ func (r *Review) judge(ctx context.Context, progress journal.Progress) error {
 	gitItems := slices.Concat(turns[:]...)
 	for i, it := range gitItems {
 		progress("checking git's files", i, len(gitItems))
-		if err := cmp.Or(ctx.Err(), r.judgeByRules(it)); err != nil {
+		if err := cmp.Or(ctx.Err(), r.judgeByRules(ctx, it)); err != nil {
 			return err
 		}
 	}
 	for _, it := range r.items {
+		if packed := r.packedRefsFor(it); packed != nil && packed.withheld.why != "" {
+			it.withheld = withholding{"packed-refs, which may be to take its place, is withheld", it.path}
+		}
 		switch parent := it.parent; {
 		case it.New.IsSpecial():
 			it.withheld = withholding{why: "sockets and devices are never applied"}
+		case it.TooDeep:
+			it.withheld = withholding{"its path is too long for what it holds to be checked", it.path}
 		case parent == nil, parent.Old.IsDir() && parent.New.IsDir():
 		case parent.withheld.why != "" && (it.withheld.why == "" || it.gitFolder != ""):
 			it.withheld = parent.withheld
@@ -60,7 +61,13 @@ func (r *Review) judge(ctx context.Context, progress journal.Progress) error {
 
 // innermost picks the protection that takes the most exact name to lift.
 func innermost(all ...withholding) withholding {
-	return slices.MaxFunc(all, func(a, b withholding) int { return len(a.name) - len(b.name) })
+	strength := func(w withholding) int {
+		if w.why != "" && w.name == "" {
+			return math.MaxInt
+		}
+		return len(w.name)
+	}
+	return slices.MaxFunc(all, func(a, b withholding) int { return cmp.Compare(strength(a), strength(b)) })
 }
 
 // settingsOn finds an agent's or an editor's settings, at any depth.
@@ -104,8 +111,8 @@ func (r *Review) guardedPaths() guardedPaths {
 }
 
 func (g guardedPaths) check(it *item, p *plan.Plan) withholding {
-	if rule, _ := p.Governing(it.path); rule.Access != plan.Write && (rule.Gate != plan.GateSubmodule || rule.Dest == it.path) {
-		return withholding{cmp.Or(rule.Origin.Name, "it is read-only in a sandbox"), max(rule.Dest, it.Part.Host.Path)}
+	if rule, _ := p.Governing(it.path); rule.Access != plan.Write && (rule.Gate != plan.GateSubmodule || rule.Dest == it.path || isGitData(it)) {
+		return withholding{cmp.Or(rule.Origin.Name, "it is read-only in a sandbox"), max(rule.Dest, it.Part.Host.Path, gitFolderOn(it))}
 	} else if !plan.Within(it.path, g.workspace) {
 		return withholding{"git's own data", it.path}
 	}
@@ -118,21 +125,4 @@ func (g guardedPaths) check(it *item, p *plan.Plan) withholding {
 		return withholding{"a protected path leads through it", it.path}
 	}
 	return withholding{}
-}
-
-func (r *Review) judgeByRules(it *item) (err error) {
-	it.ruling, err = r.batch.Judge(gate.Proposal{
-		Path: it.path, Old: it.Old.Mode, New: it.New.Mode,
-		Open: func() (int, error) { return it.Part.Upper.Open(it.Name, unix.O_RDONLY|unix.O_NONBLOCK) },
-	})
-	if refusal, refused := errors.AsType[*rules.Refusal](err); refused {
-		top, _, _ := strings.Cut(it.path[len(it.gitFolder)+1:], "/")
-		it.withheld = withholding{refusal.Why, it.gitFolder + "/" + top}
-		return nil
-	}
-	// Either side's git makes and removes its folders, and rewrites its messages, without a thought.
-	isFolder := it.New.IsDir() || it.Old.IsDir()
-	it.needless = it.ruling.Kind == rules.Hidden || it.Conflict && it.ruling.Kind == rules.Free && !isFolder
-	it.Conflict = it.Conflict && it.ruling.Kind != rules.Immutable && (!isFolder || it.Old.HasContent() || it.New.HasContent())
-	return err
 }

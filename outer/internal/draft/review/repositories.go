@@ -67,10 +67,29 @@ func (r *repositories) isHarmless(part *draft.Part, folder string) bool {
 	harmless, known := r.harmless[hostPath]
 	if !known {
 		it := r.byPath[hostPath]
-		harmless = it != nil && !it.Old.Exists() && it.New.IsDir() && isPlainRepository(part.Upper, folder, "")
+		harmless = it != nil && !it.Old.Exists() && it.New.IsDir() && isPlainRepository(part.Upper, folder, "") && !r.hasHooks(part, folder)
 		r.harmless[hostPath] = harmless
 	}
 	return harmless
+}
+
+// hasHooks reports whether the user's own config names something in a new repository's working tree.
+func (r *repositories) hasHooks(part *draft.Part, folder string) bool {
+	return slices.ContainsFunc(r.survey.Git.NewFinder().Relative(part.Upper.Abs(folder)), func(input git.Input) bool {
+		first, _, _ := strings.Cut(path.Clean(input.Path), "/")
+		if first == ".." {
+			return input.Kind != git.Remote
+		}
+		st, err := part.Lstat(path.Join(path.Dir(folder), first))
+		return input.Kind != git.Remote && (err != nil || st.Exists())
+	})
+}
+
+func hasPlainIndex(tree *draft.Tree, top string) bool {
+	text, configErr := tree.Read(top+"/config", gitfile.MaxConfig)
+	config, _ := gitfile.ParseConfig(text) // That is judged by itself.
+	index, err := tree.Read(top+"/index", gitfile.MaxIndex)
+	return err == nil && configErr == nil && rules.IsPlainIndex(index, config.Hash())
 }
 
 // isPlainRepository checks one folder of a new repository, and all below it. What cannot be read is not plain.
@@ -87,10 +106,12 @@ func isPlainRepository(tree *draft.Tree, top, dir string) bool {
 		case name == "config":
 			text, err := tree.Read(path.Join(top, name), gitfile.MaxConfig)
 			return err != nil || !git.IsPlainConfig(text)
+		case name == "index":
+			return !hasPlainIndex(tree, top)
 		case first == "hooks":
 			return !strings.HasSuffix(base, ".sample")
 		case dir == "":
-			return !oneOf(base, "HEAD FETCH_HEAD ORIG_HEAD AUTO_MERGE COMMIT_EDITMSG description index packed-refs shallow")
+			return !oneOf(base, "HEAD FETCH_HEAD ORIG_HEAD AUTO_MERGE COMMIT_EDITMSG description packed-refs shallow")
 		default:
 			return strings.HasSuffix(strings.ToLower(base), "alternates")
 		}

@@ -32,6 +32,7 @@ type Review struct {
 	pins   hostfs.Pins
 	survey *survey.Survey
 	batch  *gate.Batch
+	packed map[string]packedRefs // the host's, by path
 }
 
 // item is a change, and what is to become of it.
@@ -71,7 +72,7 @@ func Look(ctx context.Context, c caller.Caller, store draft.Store, name string, 
 
 // newReview returns one that must be closed, even after an error.
 func newReview(ctx context.Context, c caller.Caller, d *draft.Draft, progress journal.Progress) (*Review, error) {
-	r := &Review{draft: d, workspace: d.Store().Workspace, byPath: map[string]*item{}}
+	r := &Review{draft: d, workspace: d.Store().Workspace, byPath: map[string]*item{}, packed: map[string]packedRefs{}}
 	changes, err := d.Changes(ctx, func(done int) { progress("comparing", done, 0) })
 	if err != nil || len(changes) == 0 {
 		return r, err
@@ -95,7 +96,7 @@ func (r *Review) takeSurvey(ctx context.Context, c caller.Caller) error {
 		return cmp.Or(err, stateErr)
 	}
 	if r.survey, err = survey.Take(ctx, scope, survey.Options{State: dir, NoCaches: true, Delegate: true}); err == nil {
-		r.batch, err = gate.NewBatch(r.survey, r.pins)
+		r.batch, err = gate.NewBatch(r.survey, r.pins, func(hostPath string) bool { return r.byPath[hostPath] != nil })
 	}
 	return err
 }

@@ -95,6 +95,14 @@ func (r *Review) leadsOut(it *item) bool {
 }
 
 // isGitData reports whether a change is one of git's own files, which no patch can hold.
-func isGitData(it *item) bool {
-	return it.gitFolder != "" || slices.ContainsFunc(strings.Split(it.Name, "/"), rules.IsDotGit)
+func isGitData(it *item) bool { return it.gitFolder != "" || gitFolderOn(it) != "" }
+
+// gitFolderOn returns the host path of the innermost .git at or above a change, or "".
+func gitFolderOn(it *item) string {
+	for name := it.Name; name != "."; name = path.Dir(name) {
+		if rules.IsDotGit(path.Base(name)) {
+			return it.Part.Host.Abs(name)
+		}
+	}
+	return ""
 }

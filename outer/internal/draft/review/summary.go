@@ -4,6 +4,7 @@ package review
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 
@@ -69,13 +70,13 @@ type entry struct {
 }
 
 // entries returns the chosen changes: first what the host would run, and last what git ignores.
-func (r *Review) entries(paths []string) (entries []entry, _ selection, _ error) {
+func (r *Review) entries(ctx context.Context, paths []string) (entries []entry, _ selection, _ error) {
 	chosen, err := r.choose(paths)
 	if err != nil {
 		return nil, nil, err
 	}
 	items := slices.DeleteFunc(slices.Clone(r.items), func(it *item) bool { return !chosen.has(it) })
-	ignored, err := r.findIgnored(items)
+	ignored, err := r.findIgnored(ctx, items)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -143,8 +144,8 @@ func octal(st draft.Stat) string {
 }
 
 // List returns the changes at the given paths, or all. Git's data, and what git ignores, are summed by folder.
-func (r *Review) List(paths []string) ([]report.Change, error) {
-	entries, _, err := r.entries(paths)
+func (r *Review) List(ctx context.Context, paths []string) ([]report.Change, error) {
+	entries, _, err := r.entries(ctx, paths)
 	return r.lines(entries), err
 }
 

@@ -32,7 +32,7 @@ func (d *decision) readIndex(content []byte, visit func(gitfile.Entry)) (gitlink
 		}
 	})
 	for _, name := range index.Extensions {
-		if !oneOf(name, "TREE REUC UNTR FSMN EOIE IEOT link sdir") {
+		if !oneOf(name, plainExtensions+" link sdir") {
 			return nil, refuse("it has the unknown extension %q", name)
 		}
 	}
@@ -53,6 +53,17 @@ func checkEntry(entry gitfile.Entry) error {
 	return nil
 }
 
+const plainExtensions = "TREE REUC UNTR FSMN EOIE IEOT"
+
+// IsPlainIndex reports whether an index stages only files and symlinks, all within the working tree.
+func IsPlainIndex(content []byte, hash gitfile.Hash) bool {
+	plain := true
+	index, err := gitfile.ParseIndex(content, hash, func(entry gitfile.Entry) {
+		plain = plain && entry.Mode != gitfile.ModeGitlink && entry.Mode != gitfile.ModeTree && checkEntry(entry) == nil
+	})
+	return err == nil && plain && !slices.ContainsFunc(index.Extensions, func(name string) bool { return !oneOf(name, plainExtensions) })
+}
+
 func checkIndex(d *decision, content []byte) error {
 	var refusal error
 	links, err := d.readIndex(content, func(entry gitfile.Entry) {
@@ -71,7 +82,13 @@ func checkIndex(d *decision, content []byte) error {
 	}
 	names, err := d.submodulesAmong(links)
 	if d.isOwnWorktree() {
-		d.verdict.Writes = append(d.verdict.Writes, OwnWrite{Name: d.dir + MadeMark, Content: []byte(strings.Join(append(names, ""), "\x00"))})
+		mark := []byte(strings.Join(append(names, ""), "\x00"))
+		if len(mark) > maxMark {
+			return refuse("it names more submodules than can be checked")
+		}
+		if string(mark) != string(d.read(d.dir+MadeMark)) {
+			d.verdict.Writes = append(d.verdict.Writes, OwnWrite{Name: d.dir + MadeMark, Content: mark})
+		}
 	}
 	known := d.Host.Tops(d.absolute(".")) // These are workspaces or submodules, whoever made them.
 	for _, top := range d.tops() {

@@ -90,7 +90,11 @@ func (d *decision) inWorktreeData() bool { return d.dir != d.common }
 
 // MadeMark is in the data of each worktree that a command has made. It lists
 // the worktree's submodules, each with a NUL after it.
+// It is read-only once the worktree has been audited.
 const MadeMark = "made-in-airlock"
+
+// maxMark keeps it small enough for the audit to read.
+const maxMark = 512 << 10
 
 func (d *decision) isOwnWorktree() bool { return d.inWorktreeData() && d.exists(d.dir+MadeMark) }
 

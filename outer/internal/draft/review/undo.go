@@ -1,0 +1,61 @@
+//go:build linux
+
+package review
+
+import (
+	"context"
+	"errors"
+
+	"github.com/airlock/airlock/outer/internal/draft"
+	"github.com/airlock/airlock/outer/internal/draft/journal"
+	"github.com/airlock/airlock/outer/internal/report"
+	"github.com/airlock/airlock/shared/fault"
+)
+
+// Undo takes back the last apply. The summary counts what the undo itself adds, modifies and removes.
+func (s Settler) Undo(ctx context.Context) (*report.Changes, error) {
+	book, err := s.open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer book.Close()
+	last, err := book.Last()
+	if err != nil {
+		return nil, err
+	}
+	d, err := s.keptDraft(last)
+	if err != nil {
+		return nil, err
+	}
+	defer d.Close()
+	edits, err := book.Undo(ctx, last, s.Force)
+	summary := report.NewChanges(last.Draft)
+	if conflict, ok := errors.AsType[journal.Conflict](err); ok {
+		summary.Conflicts = labels(s.Store.Workspace, conflict)
+		return summary, fault.New(fault.Conflict, "the host has changed what the apply of %s wrote: %s; nothing was undone", last.Draft, journal.Some(summary.Conflicts)).
+			WithHint("set your own changes aside first; `airlock undo --force` overwrites them for good")
+	} else if err != nil {
+		return nil, err
+	}
+	var undone []string
+	for _, e := range edits {
+		count(summary, e.Old, e.New, e.Root != s.Store.Workspace)
+		undone = append(undone, e.Path())
+	}
+	if summary.Applied, summary.Kept = true, d != nil; d != nil {
+		err = d.Rebase(undone) // They are its changes again.
+	}
+	return summary, err
+}
+
+// keptDraft opens the draft that an apply came from, or returns nil if that has gone.
+func (s Settler) keptDraft(applied *journal.Entry) (*draft.Draft, error) {
+	d, err := s.Store.Open(applied.Draft, draft.Look)
+	if err != nil { // One that cannot be opened is in nobody's way.
+		return nil, nil
+	}
+	if d.Close(); d.Created.After(applied.Time) {
+		return nil, nil
+	}
+	return s.Store.Open(applied.Draft, draft.Settle)
+}
