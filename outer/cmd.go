@@ -46,6 +46,8 @@ type Cmd struct {
 	policy  policy.Policy // for a sandbox of the command's own, unless
 	sandbox *Sandbox      // it runs in this one
 	run     *run
+	// onlyReads marks a file command that can change nothing.
+	onlyReads bool
 }
 
 // Command returns a Cmd that runs in a sandbox of its own, which ends with it.

@@ -45,6 +45,9 @@ func (w Workspace) open(ctx context.Context, names ...string) (review.Settler, e
 	} else if s.Store, err = draft.Find(s.Caller, workspace, false); err != nil {
 		return s, err
 	}
+	if above := s.Store.Above(); above != "" && w.Dir == "" {
+		s.Notice("no draft has been made in this folder, but one has in " + above + "; --workspace chooses that")
+	}
 	if notice := journal.Recover(ctx, s.Store); notice != "" {
 		s.Notice(notice)
 	}
@@ -174,4 +177,15 @@ func (r *run) applyUndoable() {
 		}
 		r.result.Fail(failure)
 	}
+}
+
+// checkDraft keeps a command that only reads from making a draft, in which a misspelled name would show the host's files.
+func checkDraft(p policy.Policy) error {
+	s, err := Workspace{Dir: p.Workspace}.open(context.Background(), p.Draft)
+	if err != nil {
+		return nil // The run says why.
+	}
+	d, err := s.Store.Open(p.Draft, draft.Look)
+	d.Close()
+	return err
 }

@@ -99,7 +99,7 @@ func (f *Files) do(ctx context.Context, op filecmd.Op, path string, in *frameRea
 	cmd := &Cmd{
 		Args: filecmd.Argv(op, path, f.Anywhere), Stdout: stdout, Stderr: stderr,
 		Timeout: f.Timeout, Notices: f.Notices, ReportFile: f.ReportFile, SkipChanges: f.ReportFile == "",
-		ctx: ctx, policy: f.policy, sandbox: f.sandbox,
+		ctx: ctx, policy: f.policy, sandbox: f.sandbox, onlyReads: op.Reads(),
 	}
 	if in != nil {
 		cmd.Stdin = in

@@ -65,7 +65,9 @@ func (r *run) startAlone(options sandbox.Options) error {
 	c, p := r.cmd, r.cmd.ownPolicy()
 	command := r.command(p.KeepFDs)
 	invalid := command.Check() // Before anything is opened that could take a kept number.
-	if r.undoable != "" {
+	if c.onlyReads && p.Draft != "" {
+		invalid = cmp.Or(invalid, checkDraft(p))
+	} else if r.undoable != "" {
 		p.Draft, p.Undoable = r.undoable, false
 	}
 

@@ -92,7 +92,8 @@ func TestProtectedNamesAreWithheldUnlessNamed(t *testing.T) {
 		{"", "mkdir -p n/m/.claude; touch n/m/.claude/settings.json", "n/m/.claude"},
 		{"", "touch d/.MCP.json", "d/.MCP.json"},
 		{"", "ln -s d .idea", ".idea"},
-		{"echo 1 >d/.mcp.json", "rm -r d", "d/.mcp.json"},
+		{"echo 1 >d/.mcp.json", "rm d/.mcp.json", "d/.mcp.json"},
+		{"echo 1 >d/.mcp.json", "mv d g", "g/.mcp.json"},
 		{"git config core.hooksPath tools/hooks", "mkdir -p tools/hooks; touch tools/hooks/pre-commit", "tools/hooks"},
 		{"git config core.hooksPath tools/hooks", "ln -s d tools", "tools"},
 		{"git config core.fsmonitor ./d/b", "echo evil >d/b", "d/b"},
@@ -159,4 +160,23 @@ func TestWhatCannotBeAppliedHoldsNothingElseUp(t *testing.T) {
 	w.same(w.Host("cat z; tail -c 4 sparse; test $(stat -c %b sparse) -lt 100"), "z\nend\n")
 	w.Run("undo").OK()
 	w.same(w.Host("ls"), "a\nd\nlink\n")
+}
+
+func TestSavingTheSameBytesUnderARenamedFolderIsNoConflict(t *testing.T) {
+	w := newWorld(t, files+"mkdir d/.vscode")
+	w.in("mv d g; rmdir g/.vscode").OK()
+	w.Host("cp d/b next; mv next d/b")
+	w.apply().OK().Quiet()
+	w.same(w.Host("ls"), "a\ng\nlink\n")
+}
+
+func TestMakeRebuildsAfterAnApplyAndAnUndo(t *testing.T) {
+	rig.Need(t, "make")
+	w := newWorld(t, repository+`mkdir build; printf 'all: build/a build/b\nbuild/a: a\n\tcp a $@\nbuild/b: d/b\n\tcp d/b $@\n' >Makefile`)
+	w.in("echo 2 >a; make -s build/b").OK()
+	w.Host("sleep .02; make -s build/a; echo host >d/b")
+	w.apply().OK()
+	w.same(w.Host("make -s; cat build/*"), "2\nhost\n")
+	w.Run("undo", "--force").OK()
+	w.same(w.Host("make -s; cat build/a"), "1\n")
 }

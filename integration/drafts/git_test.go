@@ -61,7 +61,8 @@ func TestTheGatesRulesHoldAtApply(t *testing.T) {
 		{"mkdir .git/rebase-merge; echo 'exec touch x' >.git/rebase-merge/git-rebase-todo", ".git/rebase-merge/git-rebase-todo"},
 		{"git replace $(git rev-parse HEAD:a) $(git rev-parse HEAD:d/b)", ".git/refs/replace"},
 		{"git add d/planted 2>/dev/null", ".git/index"},
-		{"git init -q n; git -C n commit -q --allow-empty -m x; git add n 2>/dev/null", ".git/index"},
+		{"git init -q n; git -C n commit -q --allow-empty -m x; git add n 2>/dev/null", "n: it is a new submodule"},
+		{"git rm -rq --cached d/e; git init -q d/e; git -C d/e commit -q --allow-empty -m x; git add d/e 2>/dev/null", ".git/index"},
 		{"git commit -q --allow-empty -m x; git replace HEAD HEAD~; git pack-refs --all", ".git/refs/heads/main"},
 		{"git worktree add -q tree", ".git/worktrees/tree"},
 	} {
@@ -118,4 +119,43 @@ func TestRefsConflictByValueWhereverGitKeepsThem(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestUndoFindsRefsThatTheHostHasPacked(t *testing.T) {
+	for _, first := range []string{"", "git gc -q"} {
+		t.Run(first, func(t *testing.T) {
+			w := newWorld(t, repository+first)
+			before := w.Host(gitState)
+			w.Sh("echo 2 >a; git commit -qam two; git branch new; git tag -am v1 v1", "--undoable", "--git", "commit").OK()
+			w.Host("git gc -q")
+			w.Run("undo").OK()
+			w.same(w.Host(gitState), before)
+		})
+	}
+}
+
+func TestTwoDraftsCommitOnBranchesOfTheirOwn(t *testing.T) {
+	w := newWorld(t, repository)
+	for _, name := range []string{"d", "other"} {
+		w.Sh("git switch -qc "+name+"; echo 1 >new; git add new; git commit -qm "+name+"; git switch -q main", "--draft", name, "--git", "commit").OK()
+	}
+	w.apply().OK().Quiet()
+	w.Run("draft", "apply", "other").OK().Quiet()
+	w.same(w.Host("git branch --format='%(subject)'; git reflog | grep -c commit:"), "d\none\nother\n2\n")
+}
+
+func TestWhatWasOnlyTouchedFollowsTheHost(t *testing.T) {
+	w := newWorld(t, repository)
+	w.in("touch a; git update-index --refresh", "--git", "commit").OK()
+	w.Host("echo host | tee a >new; git add .; git commit -qm host")
+	w.in("git status --short; echo draft >>a; git commit -qam draft", "--git", "commit").OK().Prints("")
+	w.apply().OK().Quiet()
+	w.same(w.Host("git show --format= --name-status; cat a"), "M\ta\nhost\ndraft\n")
+}
+
+func TestANewSubmoduleCanBeCheckedOutAfterwards(t *testing.T) {
+	w := newWorld(t, repository+"git config --global protocol.file.allow always; git clone -q . $OUTSIDE/lib")
+	w.in("git submodule -q add $OUTSIDE/lib; git commit -qm lib", "--git", "commit").OK()
+	w.apply().OK().Says("withheld lib: ")
+	w.same(w.Host("git submodule -q update --init; git status --short; cat lib/a"), "1\n")
 }

@@ -91,3 +91,12 @@ func TestARunCompletesAKilledApplyButForWhatHasChanged(t *testing.T) {
 	w.Run("undo").OK()
 	w.same(w.Host("cat a b c"), "1\n1\nmine\n")
 }
+
+func TestAFullStoreChangesNothing(t *testing.T) {
+	w := newWorld(t, files+"head -c 6M /dev/zero >large")
+	before := w.tree()
+	w.Env = append(w.Env, "XDG_STATE_HOME="+w.Outside)
+	w.Finish(w.OnOtherHost("mount -t tmpfs -o size=4m,mode=700 none $OUTSIDE", "--undoable", "-c", "rm large; echo 2 >a")).
+		Exits(125).Says("no space left on device; nothing was changed", "kept in the draft undoable-")
+	w.same(w.tree(), before)
+}

@@ -54,6 +54,7 @@ func TestWhatTheHostWouldRunComesFirstAndIgnoredFilesLast(t *testing.T) {
 ! A out  (symlink; the host may run: link out of the workspace)
 ! M sub/package.json  (the host may run: install script)
 ! A tool  (the host may run: new executable)
+! A build/  (3 changes, 4 B; ignored; the host may run: build/x/2, new executable)
   A .github/
   A .github/workflows/
   A .husky/
@@ -63,7 +64,6 @@ func TestWhatTheHostWouldRunComesFirstAndIgnoredFilesLast(t *testing.T) {
   A here  (symlink)
   M package.json
   A sub/kept.tmp
-! A build/  (3 changes, 4 B; ignored; the host may run: 1 of them)
   A sub/a.tmp  (ignored)
   A x.log  (ignored)
 `)
@@ -75,6 +75,7 @@ func TestWhatTheHostWouldRunComesFirstAndIgnoredFilesLast(t *testing.T) {
 		t.Error(patch)
 	}
 	w.Dir = w.Path("sub")
+	w.Run("draft", "list").OK().Prints("").Says("one has in " + w.Workspace)
 	w.stat("--workspace", w.Workspace, "kept.tmp").Prints("  A sub/kept.tmp\n")
 }
 
@@ -98,6 +99,10 @@ func TestATerminalGetsColoursAPagerAndNoControlBytes(t *testing.T) {
 		if got := w.onTerminal("draft", "diff", c.flag, "d"); !strings.Contains(got, c.want) || strings.Contains(got, "\x1b[2J") {
 			t.Errorf("got %q, want %q", got, c.want)
 		}
+	}
+	w.Env = append(w.Env, "PAGER=absent")
+	if got := w.onTerminal("draft", "diff", "d"); !strings.Contains(got, `the pager "absent" failed`) {
+		t.Errorf("got %q", got)
 	}
 	w.in(`touch "$(printf 'c1\302\233\177')"`).OK()
 	w.Run("draft", "diff", "--json", "d").OK().Shows(`"c1\u009b\u007f"`)

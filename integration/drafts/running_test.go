@@ -163,6 +163,7 @@ func TestBadRequestsAreRefused(t *testing.T) {
 		"has no draft named e":       {"draft", "diff", "e"},
 		"has no draft named f":       {"draft", "discard", "f"},
 		"has no draft named g":       {"draft", "apply", "g"},
+		"has no draft named h":       {"read", "--draft", "h", "a"},
 		"nothing to undo":            {"undo"},
 		"is not in the workspace":    {"draft", "apply", "d", "../outside"},
 		"--force cannot go with":     {"draft", "diff", "--force", "d"},

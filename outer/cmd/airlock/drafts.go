@@ -165,6 +165,8 @@ func statLine(c outer.Change) string {
 	switch {
 	case c.Count > 0:
 		facts = append(facts, counted(c.Count, "change")+", "+diskSize(c.Size))
+	case c.OldType != "":
+		facts = append(facts, c.OldType+" to "+c.Type)
 	case c.Type != "file" && c.Type != "folder":
 		facts = append(facts, c.Type)
 	case c.OldMode != c.NewMode && c.Kind == outer.ChangeModified:

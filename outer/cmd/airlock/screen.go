@@ -5,6 +5,7 @@ package main
 import (
 	"bufio"
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -102,8 +103,8 @@ func page(progress *progressLine, colourOf func(string) string, write func(io.Wr
 	if err != nil {
 		return err
 	}
-	defer wait()
-	return showLines(screen, lines, colourOf)
+	err = showLines(screen, lines, colourOf)
+	return cmp.Or(wait(), err)
 }
 
 // announcedWriter calls before ahead of each write.
@@ -142,13 +143,13 @@ func showLines(screen io.Writer, lines *bufio.Reader, colourOf func(string) stri
 }
 
 // startPager starts $PAGER, or else less if that is installed. An empty $PAGER means none.
-func startPager() (screen io.Writer, wait func(), _ error) {
+func startPager() (screen io.Writer, wait func() error, _ error) {
 	script, set := os.LookupEnv("PAGER")
 	if _, err := exec.LookPath("less"); !set && err == nil {
 		script = "less"
 	}
 	if script == "" {
-		return os.Stdout, func() {}, nil
+		return os.Stdout, func() error { return nil }, nil
 	}
 	pager := exec.Command("/bin/sh", "-c", script)
 	pager.Stdout, pager.Stderr, pager.Env = os.Stdout, os.Stderr, append(os.Environ(), "LESS="+cmp.Or(os.Getenv("LESS"), "FRX"))
@@ -156,5 +157,10 @@ func startPager() (screen io.Writer, wait func(), _ error) {
 	if err == nil {
 		err = pager.Start()
 	}
-	return in, func() { _, _ = in.Close(), pager.Wait() }, err // It has said what went wrong.
+	return in, func() error {
+		if err := errors.Join(in.Close(), pager.Wait()); err != nil && pager.ProcessState.Exited() {
+			return fault.New(fault.SetupFailed, "the pager %q failed: %v", script, err).WithHint("correct PAGER, or set it to nothing")
+		}
+		return nil
+	}, err
 }

@@ -14,7 +14,10 @@ import (
 )
 
 // maxSummed bounds the files whose content a base remembers. Without that, a new modification time counts as a change.
-const maxSummed = 4 << 20
+const (
+	maxSummed        = 4 << 20
+	maxSummedRemoved = 32 << 20 // in all, at a time
+)
 
 // base is what the host had at a path when the draft first covered it. A path without one was absent.
 type base struct {
@@ -65,10 +68,11 @@ type recording struct {
 	// earlier are some of the host's files as they were then, by their paths.
 	earlier map[string]*os.File
 	seen    map[string]bool // and whether they cover all below them
+	room    int64           // how much more of removed folders it may read
 }
 
 func (p *Part) record(since int64, earlier map[string]*os.File) error {
-	r := recording{p, since, earlier, map[string]bool{}}
+	r := recording{p, since, earlier, map[string]bool{}, maxSummedRemoved}
 	if err := p.loadBases(); err != nil {
 		return err
 	} else if err := r.folder("."); err != nil {
@@ -121,7 +125,7 @@ func (r *recording) entry(name string) error {
 	if _, known := r.bases[name]; known && merged {
 		return nil
 	}
-	b, err := r.observe(name)
+	b, err := r.observe(name, maxSummed)
 	if err != nil {
 		return err
 	}
@@ -142,7 +146,7 @@ func (r *recording) entry(name string) error {
 
 func (r *recording) isStale(st Stat) bool { return !st.IsDir() && st.Changed >= r.since }
 
-// removedFolder records all in one of the host's. It reads no file, since there may be a great many.
+// removedFolder records all in one of the host's. It reads only so much, since there may be a great deal.
 func (r *recording) removedFolder(dir string) error {
 	names, err := r.Host.List(dir)
 	for i := 0; i < len(names) && err == nil; i++ {
@@ -150,12 +154,14 @@ func (r *recording) removedFolder(dir string) error {
 		if r.bases[name].Whole {
 			continue
 		}
-		var st Stat
-		if st, err = r.Host.Lstat(name); err == nil && st.IsDir() {
+		var b base
+		if b, err = r.observe(name, min(r.room, maxSummed)); err == nil && b.IsDir() {
 			err = r.removedFolder(name)
+		} else if b.Sum != "" {
+			r.room -= max(b.Size, 4096)
 		}
-		if err == nil {
-			r.setBase(base{Path: Name(name), Stat: st, Whole: true, Stale: r.isStale(st)})
+		if b.Whole, b.Stale = true, r.isStale(b.Stat); err == nil {
+			r.setBase(b)
 		}
 	}
 	return err
@@ -170,10 +176,10 @@ func (r *recording) wasJustRemoved(name string) (bool, error) {
 	return r.Upper.hasMark(name, "origin")
 }
 
-// observe returns what the host has now.
-func (p *Part) observe(name string) (b base, err error) {
+// observe returns what the host has now, with the sum of a file of up to that size.
+func (p *Part) observe(name string, summed int64) (b base, err error) {
 	b.Path = Name(name)
-	if b.Stat, err = p.Host.Lstat(name); err == nil && b.HasContent() && (b.Size <= maxSummed || isIndex(p.Host.Abs(name))) {
+	if b.Stat, err = p.Host.Lstat(name); err == nil && b.HasContent() && (b.Size <= summed || isIndex(p.Host.Abs(name))) {
 		b.Sum, err = p.Host.SumAs(name, p.Host.Abs(name))
 		if errors.Is(err, fs.ErrPermission) { // Another user's, which the draft has removed.
 			b.Sum, err = "", nil
@@ -197,7 +203,7 @@ func (d *Draft) Rebase(hostPaths []string) error {
 }
 
 func (p *Part) rebase(name string) error {
-	b, err := p.observe(name)
+	b, err := p.observe(name, maxSummed)
 	if err = cmp.Or(err, p.loadBases()); err == nil {
 		b.Whole = p.bases[name].Whole
 		p.setBase(b)

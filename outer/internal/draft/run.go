@@ -30,12 +30,18 @@ type Use struct {
 	earlier map[string]*os.File // the indexes, as they were at Since
 }
 
+// Refresh readies the draft for a run. It comes before anything is planned by what the draft holds.
+func (d *Draft) Refresh() error {
+	err := d.CatchUp()
+	for i := 0; i < len(d.Parts) && err == nil; i++ {
+		err = d.Parts[i].dropTouched()
+	}
+	return err
+}
+
 // Begin makes the draft fit to be mounted on roots, which start with those that it has.
 // indexes are git's, of which the host rewrites too often for their times to tell anything.
 func (d *Draft) Begin(roots, reserved, indexes []string) (*Use, error) {
-	if err := d.CatchUp(); err != nil {
-		return nil, err
-	}
 	u := &Use{draft: d, indexes: indexes, began: time.Now().UnixNano()}
 	for i, root := range roots {
 		overlay := Overlay{Root: root, Upper: d.partDir(i) + "/upper", Work: d.partDir(i) + "/work"}
@@ -126,7 +132,12 @@ func (u *Use) Start() error {
 	defer u.mu.Unlock()
 	awaitFileTime(u.began)
 	u.draft.Since = u.began
-	return u.draft.save()
+	err := u.draft.save()
+	if err != nil {
+		u.draft.Since = 0
+		return fault.From(err)
+	}
+	return nil
 }
 
 // Record notes the bases so far. After an error, the next record covers more.

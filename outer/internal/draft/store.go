@@ -123,3 +123,15 @@ func (s Store) Borrow(name string) (giveBack func()) {
 		}
 	}
 }
+
+// Above returns the nearest folder above the workspace that has a store, if the workspace has none.
+func (s Store) Above() string {
+	for dir := s.Workspace; path.IsAbs(dir) && dir != "/"; dir = path.Dir(dir) {
+		if _, err := os.Lstat(path.Dir(s.Dir) + "/" + state.Digest(dir)); err == nil && dir == s.Workspace {
+			break
+		} else if err == nil {
+			return dir
+		}
+	}
+	return ""
+}

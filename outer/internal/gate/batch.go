@@ -23,8 +23,8 @@ type Batch struct {
 	gate *Gate
 	// added are the Immutable files that have passed, by folder and name. Refs may name what is in them.
 	added map[string]map[string]Proposal
-	// proposed reports whether the draft changes a host path, in a git folder or not.
-	proposed func(hostPath string) bool
+	// keepsOut sees to it that no .git of the draft's comes to a folder, and reports whether it could.
+	keepsOut func(dir string) bool
 }
 
 // Proposal is one change in a git folder.
@@ -48,9 +48,9 @@ type Ruling struct {
 }
 
 // NewBatch opens the git folders that the survey wants gated.
-func NewBatch(surveyed *survey.Survey, pins hostfs.Pins, proposed func(hostPath string) bool) (*Batch, error) {
+func NewBatch(surveyed *survey.Survey, pins hostfs.Pins, keepsOut func(dir string) bool) (*Batch, error) {
 	g, err := New(surveyed, pins, Hooks{})
-	return &Batch{g, map[string]map[string]Proposal{}, proposed}, err
+	return &Batch{g, map[string]map[string]Proposal{}, keepsOut}, err
 }
 
 // Close may be called after an error.
@@ -156,7 +156,7 @@ func (b *Batch) judgeFile(v rules.View, name string, p Proposal) (Ruling, rules.
 // checkSubmodule is admit where no command is running: the next sandbox will guard the folder.
 func (b *Batch) checkSubmodule(s *share, submodule rules.Submodule) error {
 	dir := submodule.Path
-	if entry, err := hostfs.Lookup(dir + "/.git"); err == nil && len(entry.Links) == 0 && submodule.GitFolder == "" && !b.proposed(dir+"/.git") {
+	if entry, err := hostfs.Lookup(dir + "/.git"); err == nil && len(entry.Links) == 0 && submodule.GitFolder == "" && b.keepsOut(dir) {
 		if _, planted := s.pointerIn(dir); !entry.Exists || planted == nil && s.gate.survey.Git.Guarded[dir] || s.gate.isHarmless(dir) {
 			return nil
 		}

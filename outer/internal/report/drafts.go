@@ -71,6 +71,8 @@ type Change struct {
 	Kind ChangeKind `json:"kind"`
 	// Type is "file", "folder", "symlink", "fifo" or "other": what the draft has, or else what it removes.
 	Type string `json:"type"`
+	// OldType is what the host has, if that is another type.
+	OldType string `json:"old_type,omitempty"`
 	// OldMode and NewMode are permissions in octal, where the path exists.
 	OldMode string `json:"old_mode,omitempty"`
 	NewMode string `json:"new_mode,omitempty"`
@@ -80,7 +82,7 @@ type Change struct {
 	Count int `json:"count,omitempty"`
 	// Ignored says that git ignores the path.
 	Ignored bool `json:"ignored,omitempty"`
-	// Runs says why the host may come to run it unasked. For a sum, it counts such paths.
+	// Runs says why the host may come to run it unasked. For a sum, it names the first such path.
 	Runs string `json:"runs,omitempty"`
 	// Withheld says why an apply leaves it in the draft.
 	Withheld string `json:"withheld,omitempty"`

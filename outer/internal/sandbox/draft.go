@@ -39,7 +39,9 @@ func (s *Spec) openDraft(ctx context.Context) error {
 		return err
 	}
 	if !s.options.DryRun {
-		s.draft, err = store.Open(name, draft.Run)
+		if s.draft, err = store.Open(name, draft.Run); err == nil {
+			err = s.draft.Refresh()
+		}
 	} else if s.draft, err = store.Open(name, draft.Look); errors.Is(err, fault.DraftMissing) {
 		s.draft, err = store.Blank(name), nil
 	}

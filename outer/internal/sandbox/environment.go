@@ -54,6 +54,9 @@ func (s *Sandbox) commandEnv(dir string) environ.List {
 			}
 		}
 	}
+	if surveyed.Drafted != nil { // Else `git status` copies the index into the draft, which then misses the host's commits.
+		settings = append(settings, "GIT_OPTIONAL_LOCKS=0")
+	}
 	env := surveyed.Env.With(settings...)
 	// A shell's own name for the folder is kept, where it is true inside.
 	hidden := func(link string) bool { return !surveyed.Plan.At(link).Shows(link) }

@@ -26,6 +26,10 @@ type Edit struct {
 	SourceName string
 	Content    []byte
 	Undo       UndoRule
+	// KeepsTime says that the file is not to look new, as a build's output must not.
+	KeepsTime bool
+	// Note is kept for the caller to read at an undo.
+	Note string
 
 	mayLink bool // the source is the very file that is to be put back
 }

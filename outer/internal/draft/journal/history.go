@@ -3,7 +3,6 @@
 package journal
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,8 +27,8 @@ func (b *Book) addEntry(dir string) error {
 	if len(names) > 0 {
 		last, _ = strconv.Atoi(names[len(names)-1]) // Else the rename finds the name taken.
 	}
-	_ = os.Remove(journalIn(dir) + ".staging") // It only takes space.
-	if err = cmp.Or(err, os.MkdirAll(b.history(), 0o700)); err == nil {
+	_, _ = os.Remove(dir+staging), os.Remove(dir+swapping) // They only take space.
+	if err == nil {
 		err = os.Rename(dir, fmt.Sprintf("%s/%09d", b.history(), last+1))
 	}
 	for ; len(names) >= Kept && err == nil; names = names[1:] {
@@ -59,10 +58,11 @@ func Forget(ctx context.Context, store draft.Store) error {
 	return b.remove(b.history())
 }
 
-// Entry is one apply in the history.
+// Entry is one apply in the history. It must be closed.
 type Entry struct {
 	Journal
-	name string
+	name  string
+	slots *draft.Tree
 }
 
 // Last returns the newest entry.
@@ -75,32 +75,28 @@ func (b *Book) Last() (*Entry, error) {
 			WithHint("undo takes back the last %d of `airlock draft apply` and --undoable, in the workspace that they were for", Kept)
 	}
 	e := &Entry{name: names[len(names)-1]}
-	return e, draft.Load(journalIn(b.history()+"/"+e.name), &e.Journal)
+	if err = draft.Load(b.history()+"/"+e.name+finished, &e.Journal); err == nil {
+		e.slots, err = draft.OpenTree(b.history() + "/" + e.name)
+	}
+	return e, err
 }
 
-// Undo takes an entry back, and returns the edits that this took. With force, what the host has changed since is lost.
-func (b *Book) Undo(ctx context.Context, e *Entry, force bool) ([]Edit, error) {
-	slots, err := draft.OpenTree(b.history() + "/" + e.name)
-	if err != nil {
-		return nil, err
-	}
-	defer slots.Close()
-	t := b.newTransaction()
-	t.Undoes, t.Draft = e.name, e.Draft
-	edits, err := b.reverse(e.Journal, slots, force)
-	if err == nil {
-		edits, err = t.run(ctx, edits)
-	}
-	if err == nil && len(edits) == 0 {
-		err = b.removeEntry(e.name)
-	}
-	return edits, err
+// Close releases the entry's files.
+func (e *Entry) Close() { e.slots.Close() }
+
+// Reversal is the edit that would take one step back, and what the host has there now.
+type Reversal struct {
+	Edit
+	// Applied says that this is what the step left, and Restored that it is what the step found.
+	Applied, Restored bool
+	// Wrote is the Sum of what the step left, if that had any content.
+	Wrote string
 }
 
-// reverse returns the edits that put back what a journal has replaced.
-func (b *Book) reverse(done Journal, entry *draft.Tree, force bool) (edits []Edit, _ error) {
+// Reversals returns one for each step that can be taken back.
+func (b *Book) Reversals(e *Entry) (reversals []Reversal, _ error) {
 	var hosts []*draft.Tree
-	for _, r := range done.Roots {
+	for _, r := range e.Roots {
 		host, err := draft.OpenTree(string(r.Path))
 		if err != nil {
 			return nil, err
@@ -108,28 +104,32 @@ func (b *Book) reverse(done Journal, entry *draft.Tree, force bool) (edits []Edi
 		defer host.Close()
 		hosts = append(hosts, host)
 	}
-	var conflict Conflict
-	for i, s := range done.Steps {
-		if b.progress("checking", i, len(done.Steps)); s.Skipped || s.Undo == Never {
+	for i, s := range e.Steps {
+		if b.progress("checking", i, len(e.Steps)); s.Skipped || s.Undo == Never {
 			continue
 		}
-		host := hosts[s.Root]
-		e := Edit{Root: host.Path, Name: string(s.Path), New: s.Old, Source: entry, SourceName: path.Join(strconv.Itoa(s.Root), strconv.Itoa(i)), mayLink: true}
-		applied, restored, err := compare(host, s, &e)
-		switch {
-		case err != nil:
+		r := Reversal{Wrote: s.Sum, Edit: Edit{
+			Root: hosts[s.Root].Path, Name: string(s.Path), New: s.Old, Undo: s.Undo, KeepsTime: s.KeepsTime, Note: s.Note,
+			Source: e.slots, SourceName: path.Join(strconv.Itoa(s.Root), strconv.Itoa(i)), mayLink: s.Old.Exists(),
+		}}
+		var err error
+		if r.Applied, r.Restored, err = compare(hosts[s.Root], s, &r.Edit); err != nil {
 			return nil, err
-		case restored, !applied && s.Undo == IfUnchanged:
-		case applied, force:
-			edits = append(edits, e)
-		default:
-			conflict = append(conflict, e.Path())
 		}
+		reversals = append(reversals, r)
 	}
-	if conflict != nil {
-		return nil, conflict
+	return reversals, nil
+}
+
+// Undo makes the edits, and removes the entry. It returns those that were needed.
+func (b *Book) Undo(ctx context.Context, e *Entry, edits []Edit) ([]Edit, error) {
+	t := b.newTransaction()
+	t.Undoes, t.Draft = e.name, e.Draft
+	edits, err := t.run(ctx, edits)
+	if err == nil && len(edits) == 0 {
+		err = b.removeEntry(e.name)
 	}
-	return edits, nil
+	return edits, err
 }
 
 // compare says whether the host has what a step left, or what it found. It goes

@@ -2,15 +2,16 @@
 
 // Package journal changes the host's files wholly or not at all, and keeps what it replaces.
 //
-// Each changed path has a step, and each step a slot in a staging folder on the same filesystem:
+// Each changed path has a step, and each step a slot in a staging folder on the same filesystem.
+// The name of the journal's file tells the phase:
 //
-//	staging    the new files are copied into their slots; the host is untouched
-//	swapping   each step renames between its slot and its path, so the old file ends up in the slot
-//	swapped    the slots that are not in the store yet are copied there
-//	kept       the journal and its slots become the newest entry of the history
+//	staging.json    the new files are copied into their slots, and if those are not in the
+//	                store, the old files are copied there. The host is untouched
+//	swapping.json   each step renames between its slot and its path
+//	journal.json    all is done, and the folder becomes the newest entry of the history
 //
-// The phase is saved before it begins, and a slot tells whether its step is done. So after
-// a kill the next command drops what was only staged, and completes all else.
+// All that takes space comes first, and a slot tells whether its step is done. So
+// after a kill the next command drops what was only staged, and completes all else.
 package journal
 
 import (
@@ -31,19 +32,16 @@ import (
 	"github.com/airlock/airlock/shared/fault"
 )
 
-type phase string
-
+// The names of a journal's file.
 const (
-	staging  phase = "staging"
-	swapping phase = "swapping"
-	swapped  phase = "swapped"
-	kept     phase = "kept"
+	staging  = "/staging.json"
+	swapping = "/swapping.json"
+	finished = "/journal.json"
 )
 
 // Journal is the file of one apply or undo.
 type Journal struct {
 	draft.Header
-	Phase phase     `json:"phase"`
 	Draft string    `json:"draft"`
 	Time  time.Time `json:"time"`
 	// Undoes names the entry of the history that this takes back, if it does.
@@ -69,6 +67,9 @@ type step struct {
 	New  draft.Stat `json:"new,omitzero"` // as staged, with the mode that a folder is to end with
 	Sum  string     `json:"sum,omitempty"`
 	Undo UndoRule   `json:"undo,omitempty"`
+	// KeepsTime and Note are as in the Edit.
+	KeepsTime bool   `json:"keeps_time,omitempty"`
+	Note      string `json:"note,omitempty"`
 	// Skipped says that the host had changed the path by the time that a killed apply was completed.
 	Skipped bool `json:"skipped,omitempty"`
 }
@@ -153,28 +154,32 @@ func (b *Book) Close() {
 
 func pendingIn(store draft.Store) string { return store.Dir + "/pending" }
 
-func journalIn(dir string) string { return dir + "/journal.json" }
-
 func slotsIn(dir string, root int) string { return dir + "/" + strconv.Itoa(root) }
 
 func (b *Book) recover() (notice string, _ error) {
 	t := b.newTransaction()
 	defer t.close()
-	if err := draft.Load(journalIn(t.dir), &t.Journal); errors.Is(err, fs.ErrNotExist) {
+	phases := []string{finished, swapping, staging}
+	for ; len(phases) > 0; phases = phases[1:] {
+		if err := draft.Load(t.dir+phases[0], &t.Journal); err == nil {
+			break
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return "", err
+		}
+	}
+	if len(phases) == 0 {
 		return "", state.RemoveAll(t.dir)
-	} else if err != nil {
-		return "", err
 	}
 	what := "apply of the draft " + t.Draft
 	if t.Undoes != "" {
 		what = "undo"
 	}
-	if t.Phase == staging {
+	if phases[0] == staging {
 		return "dropped an interrupted " + what + ", which had changed nothing", t.drop()
 	}
-	skipped, err := t.complete()
+	skipped, err := t.complete(phases[0] == swapping)
 	if err != nil {
-		return "", fault.New(fault.SetupFailed, "an interrupted %s in %s cannot be completed yet: %v", what, b.store.Workspace, err).WithCause(err)
+		return "", fault.New(fault.SetupFailed, "an interrupted %s in %s cannot be completed yet: %v", what, t.Roots[0].Path, err).WithCause(err)
 	} else if len(skipped) > 0 {
 		return fmt.Sprintf("completed an interrupted %s, but for what has changed since: %s", what, Some(skipped)), nil
 	}

@@ -11,13 +11,14 @@ import (
 	"io"
 	"os"
 	"path"
+	"slices"
 	"strconv"
+	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/airlock/airlock/outer/internal/draft"
 	"github.com/airlock/airlock/outer/internal/hostfs"
-	"github.com/airlock/airlock/outer/internal/state"
 )
 
 // stage fills the slots, and saves the steps.
@@ -25,9 +26,10 @@ func (t *transaction) stage(ctx context.Context, edits []Edit) error {
 	if err := t.makeSlots(); err != nil {
 		return err
 	}
+	retime(edits)
 	for i, e := range edits {
 		t.book.progress("copying", i, len(edits))
-		s := step{Root: t.rootOf(e.Root), Path: draft.Name(e.Name), Old: e.Old, New: e.New, Undo: e.Undo}
+		s := step{Root: t.rootOf(e.Root), Path: draft.Name(e.Name), Old: e.Old, New: e.New, Undo: e.Undo, KeepsTime: e.KeepsTime, Note: e.Note}
 		err := ctx.Err()
 		if err == nil && s.New.Exists() && !s.onlyChmods() {
 			s.New, s.Sum, err = fill(t.slots[s.Root], strconv.Itoa(i), e)
@@ -37,10 +39,16 @@ func (t *transaction) stage(ctx context.Context, edits []Edit) error {
 		}
 		t.Steps = append(t.Steps, s)
 	}
-	if err := cmp.Or(t.findFolders(), os.Link(journalIn(t.dir), journalIn(t.dir)+".staging")); err != nil {
+	err := cmp.Or(t.findFolders(), os.MkdirAll(t.book.history(), 0o700))
+	for i := 0; i < len(t.Roots) && err == nil && t.Undoes == ""; i++ {
+		if t.Roots[i].Staging != "" {
+			err = t.keepOld(i)
+		}
+	}
+	if err != nil {
 		return err
 	}
-	return t.enter(swapping)
+	return draft.Save(t.dir+swapping, &t.Journal, true)
 }
 
 // fill makes what an edit is to put in place.
@@ -49,6 +57,7 @@ func fill(dir int, slot string, e Edit) (staged draft.Stat, sum string, err erro
 	case e.New.IsDir():
 		err = unix.Mkdirat(dir, slot, 0o700)
 	case e.mayLink && link(e.Source, e.SourceName, dir, slot) == nil: // That keeps its owner, its attributes and its other names.
+		err = setTime(dir, slot, e.New)
 	default:
 		sum, err = copyTo(dir, slot, e)
 	}
@@ -97,8 +106,15 @@ func copyTo(dir int, slot string, e Edit) (sum string, err error) {
 	if err != nil {
 		return "", err
 	}
-	times := []unix.Timespec{{Nsec: unix.UTIME_OMIT}, unix.NsecToTimespec(e.New.Modified)} // Builds go by it.
-	return sum, unix.UtimesNanoAt(dir, slot, times, unix.AT_SYMLINK_NOFOLLOW)
+	return sum, setTime(dir, slot, e.New)
+}
+
+func setTime(dir int, name string, st draft.Stat) error {
+	err := unix.UtimesNanoAt(dir, name, []unix.Timespec{{Nsec: unix.UTIME_OMIT}, unix.NsecToTimespec(st.Modified)}, unix.AT_SYMLINK_NOFOLLOW)
+	if err == unix.EPERM { // Another user's, which is being put back.
+		return nil
+	}
+	return err
 }
 
 // maxSummed bounds the files that an undo knows by their content. It knows larger ones by size and time.
@@ -148,41 +164,36 @@ func makeNode(dir int, name string, st draft.Stat) error {
 	return unix.Chmod(hostfs.OfFD(fd), st.Perm())
 }
 
-// keepSlots copies the old files from the staging folders that are not in the store.
-func (t *transaction) keepSlots() error {
-	for i, r := range t.Roots {
-		if r.Staging != "" && t.hosts[i] != nil {
-			if err := t.keepSlotsOf(i); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (t *transaction) keepSlotsOf(root int) error {
-	store := slotsIn(t.dir, root)
-	if err := cmp.Or(state.RemoveAll(store), os.Mkdir(store, 0o700)); err != nil { // An earlier attempt may have begun.
-		return err
-	}
-	dir, err := hostfs.Open(store, unix.O_PATH|unix.O_DIRECTORY)
+// keepOld copies into the store the files that will end up in a staging folder outside it.
+func (t *transaction) keepOld(root int) error {
+	dir, err := hostfs.Open(slotsIn(t.dir, root), unix.O_PATH|unix.O_DIRECTORY)
 	if err != nil {
 		return err
 	}
 	defer hostfs.Close(dir)
 	for i, s := range t.Steps {
-		t.book.progress("keeping the old files", i, len(t.Steps))
-		slot := strconv.Itoa(i)
-		if s.Root != root || s.Skipped || !s.Old.Exists() || s.Old.IsDir() {
+		if t.book.progress("keeping the old files", i, len(t.Steps)); s.Root != root || !s.Old.Exists() || s.Old.IsDir() {
 			continue
 		}
-		old, err := draft.StatAt(t.slots[root], slot)
-		if err == nil && old.Type() == s.Old.Type() {
-			_, err = copyTo(dir, slot, Edit{New: old, Source: t.hosts[root], SourceName: t.Roots[root].Staging + "/" + slot})
-		}
-		if err != nil {
-			return fmt.Errorf("cannot keep the old %s: %w", s.Path, err)
+		if _, err := copyTo(dir, strconv.Itoa(i), Edit{New: s.Old, Source: t.hosts[root], SourceName: string(s.Path)}); err != nil {
+			return fmt.Errorf("cannot keep the old %s in %s: %w", s.Path, t.book.store.Dir, err)
 		}
 	}
 	return nil
+}
+
+// retime dates the new files now, so that a build finds them newer than what it has made. It keeps their order.
+func retime(edits []Edit) {
+	var times []int64
+	for _, e := range edits {
+		times = append(times, e.New.Modified)
+	}
+	slices.Sort(times)
+	times = slices.Compact(times)
+	first := time.Now().UnixNano() - int64(len(times))
+	for i, e := range edits {
+		if rank, _ := slices.BinarySearch(times, e.New.Modified); e.New.IsRegular() && !e.KeepsTime && e.New.Size <= maxSummed {
+			edits[i].New.Modified = first + int64(rank)
+		}
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"slices"
@@ -44,16 +45,6 @@ func (t *transaction) close() {
 	}
 }
 
-func (t *transaction) enter(next phase) error {
-	saved := t.Journal
-	saved.Phase = next
-	err := draft.Save(journalIn(t.dir), &saved, next == swapping)
-	if err == nil {
-		t.Phase = next
-	}
-	return err
-}
-
 // Apply makes the edits of a draft, and returns those that were needed. ctx can end it until the host is first changed.
 func (b *Book) Apply(ctx context.Context, name string, edits []Edit) ([]Edit, error) {
 	t := b.newTransaction()
@@ -71,7 +62,7 @@ func (t *transaction) run(ctx context.Context, edits []Edit) (_ []Edit, err erro
 		return nil, err
 	}
 	if err := t.stage(ctx, edits); err != nil {
-		return nil, errors.Join(err, t.drop())
+		return nil, errors.Join(fmt.Errorf("%w; nothing was changed", err), t.drop())
 	}
 	if _, err := t.swap(false); err != nil {
 		if failure := t.swapBack(); failure != nil {
@@ -79,7 +70,9 @@ func (t *transaction) run(ctx context.Context, edits []Edit) (_ []Edit, err erro
 		}
 		return nil, errors.Join(err, t.drop())
 	}
-	if err := t.finish(); err != nil {
+	if err := os.Rename(t.dir+swapping, t.dir+finished); err != nil {
+		return nil, unfinished(err)
+	} else if err := t.finish(); err != nil {
 		return nil, unfinished(err)
 	}
 	return edits, nil
@@ -115,7 +108,7 @@ func (t *transaction) makeSlots() error {
 			t.Roots[i].Staging = StagingPrefix + rand.Text()
 		}
 	}
-	if err := t.enter(staging); err != nil {
+	if err := draft.Save(t.dir+staging, &t.Journal, false); err != nil {
 		return err
 	}
 	for i, r := range t.Roots {
@@ -154,10 +147,8 @@ func canRename(host *draft.Tree, slots string) bool {
 
 // drop ends a transaction that has changed nothing.
 func (t *transaction) drop() error {
-	if t.Phase == swapping {
-		if err := os.Rename(journalIn(t.dir)+".staging", journalIn(t.dir)); err != nil { // This needs no space.
-			return err
-		}
+	if err := os.Remove(t.dir + swapping); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
 	}
 	if err := t.removeStaging(); err != nil {
 		return err
@@ -175,23 +166,29 @@ func (t *transaction) removeStaging() (err error) {
 }
 
 // complete goes on from where a killed command stopped. It returns the paths that it had to leave.
-func (t *transaction) complete() (skipped []string, err error) {
+func (t *transaction) complete(swapping bool) (skipped []string, err error) {
+	if swapping {
+		t.reopenRoots()
+		if skipped, err = t.swap(true); err == nil {
+			err = draft.Save(t.dir+finished, &t.Journal, false)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return skipped, t.finish()
+}
+
+func (t *transaction) reopenRoots() {
 	for i, r := range t.Roots {
-		host, fd := r.reopen(), -1
-		if host != nil {
-			if fd, err = hostfs.Open(t.slotsPath(i), unix.O_PATH|unix.O_DIRECTORY); err != nil { // The user has removed it.
-				host.Close()
-				host = nil
-			}
+		host := r.reopen()
+		fd, err := hostfs.Open(t.slotsPath(i), unix.O_PATH|unix.O_DIRECTORY)
+		if err != nil { // The user has removed it.
+			host.Close()
+			host = nil
 		}
 		t.hosts, t.slots = append(t.hosts, host), append(t.slots, fd)
 	}
-	if t.Phase == swapping {
-		if skipped, err = t.swap(true); err != nil {
-			return nil, err
-		}
-	}
-	return skipped, t.finish()
 }
 
 // reopen returns nil for a root that has gone, or is another folder now.
@@ -207,21 +204,8 @@ func (r root) reopen() *draft.Tree {
 }
 
 // finish moves what was replaced into the history. An undo drops that, with the entry that it has taken back.
-func (t *transaction) finish() (err error) {
-	outside := slices.ContainsFunc(t.Roots, func(r root) bool { return r.Staging != "" })
-	if t.Phase == swapping && outside && t.Undoes == "" {
-		err = t.enter(swapped)
-	}
-	if err == nil && t.Phase == swapped {
-		err = t.keepSlots()
-	}
-	if err == nil && t.Phase != kept {
-		err = t.enter(kept)
-	}
-	if err == nil {
-		err = t.removeStaging()
-	}
-	switch {
+func (t *transaction) finish() error {
+	switch err := t.removeStaging(); {
 	case err != nil:
 		return err
 	case t.Undoes == "":

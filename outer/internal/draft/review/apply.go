@@ -60,9 +60,13 @@ func (s Settler) Apply(ctx context.Context, name string, paths []string) (*repor
 	if len(summary.Conflicts) > 0 && !s.Force {
 		return summary, r.conflict(summary.Conflicts)
 	}
+	ignored, err := r.findIgnored(ctx, taken)
+	if err != nil {
+		return nil, err
+	}
 	edits := make([]journal.Edit, len(taken))
 	for i, it := range taken {
-		if edits[i], err = it.edit(), it.ruling.Prepare(); err != nil {
+		if edits[i], err = it.edit(ignored[it] != ""), it.ruling.Prepare(); err != nil {
 			return nil, err
 		}
 	}
@@ -83,8 +87,11 @@ func (s Settler) Apply(ctx context.Context, name string, paths []string) (*repor
 }
 
 func (r *Review) conflict(paths []string) error {
-	return fault.New(fault.Conflict, "the host has changed what the draft %s changes: %s; nothing was applied, and the draft is kept", r.draft.Name, journal.Some(paths)).
-		WithHint("compare with `airlock draft diff %[1]s PATH`; then apply the other paths by name, or let the draft win with `airlock draft apply --force %[1]s`, which `airlock undo` takes back", r.draft.Name)
+	err := fault.New(fault.Conflict, "the host has changed what the draft %s changes: %s; nothing was applied, and the draft is kept", r.draft.Name, journal.Some(paths))
+	if slices.ContainsFunc(paths, func(name string) bool { return strings.Contains(name, ".git/") }) {
+		return err.WithHint("git has worked on both sides, and --force would set the host's work back; apply the draft's files by name, and commit them on the host")
+	}
+	return err.WithHint("compare with `airlock draft diff %[1]s PATH`; then apply the other paths by name, or let the draft win with `airlock draft apply --force %[1]s`, which `airlock undo` takes back", r.draft.Name)
 }
 
 func labels(workspace string, paths []string) (labels []string) {
@@ -136,9 +143,10 @@ func (r *Review) divide(chosen selection) (taken, withheld []*item) {
 	return taken, withheld
 }
 
-func (it *item) edit() journal.Edit {
+// edit takes what git ignores for a build's output, which must not come to look newer than its sources.
+func (it *item) edit(ignored bool) journal.Edit {
 	e := journal.Edit{Root: it.Part.Host.Path, Name: it.Name, Old: it.Old, New: it.New, Source: it.Part.Upper, SourceName: it.Name}
-	if it.gitFolder == "" {
+	if e.KeepsTime, e.Note = ignored || isGitData(it), it.hides; it.gitFolder == "" {
 		return e
 	}
 	// If it has to be staged on the host, then in a folder that no other sandbox can write.

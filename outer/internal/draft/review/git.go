@@ -3,7 +3,7 @@
 package review
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"path"
@@ -11,7 +11,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/airlock/airlock/outer/internal/draft"
 	"github.com/airlock/airlock/outer/internal/gate"
 	"github.com/airlock/airlock/outer/internal/gate/rules"
 	"github.com/airlock/airlock/outer/internal/gitfile"
@@ -33,6 +32,8 @@ func (r *Review) judgeByRules(ctx context.Context, it *item) (err error) {
 	it.needless = it.ruling.Kind == rules.Hidden || it.Conflict && it.ruling.Kind == rules.Free && isScratch(it.path)
 	if isFolder := !it.Old.HasContent() && !it.New.HasContent(); isFolder || it.ruling.Kind == rules.Immutable {
 		it.Conflict = false // Either side's git makes and removes those as it goes.
+	} else if it.ruling.Kind == rules.Appended && it.Conflict {
+		it.Conflict, err = false, mergeLog(it)
 	} else if it.ruling.Kind == rules.Checked && !it.Old.Exists() {
 		err = r.checkPackedRef(it)
 	}
@@ -45,72 +46,37 @@ func isScratch(hostPath string) bool {
 	return strings.HasSuffix(name, "_HEAD") || strings.HasSuffix(name, "_EDITMSG") || oneOf(name, "AUTO_MERGE gc.log gc.pid refs packs")
 }
 
-// splitRef returns the common folder, as a name in its part, and the ref that a change is the loose file of.
-func splitRef(it *item) (common, ref string, isRef bool) {
-	if it.gitFolder == "" {
-		return "", "", false
-	}
-	within, ref, isRef := strings.Cut(it.path[len(it.gitFolder):], "/refs/")
-	common = path.Clean("./" + (it.gitFolder + within)[min(len(it.Part.Host.Path), len(it.gitFolder+within)):])
-	return common, "refs/" + ref, isRef && path.Base(within) != "logs"
-}
-
-// packedRefsFor returns the change to packed-refs that the removal of a loose ref may rely on, if there is one.
-func (r *Review) packedRefsFor(it *item) *item {
-	if common, _, isRef := splitRef(it); isRef && !it.New.Exists() {
-		return r.byPath[it.Part.Host.Abs(common+"/packed-refs")]
-	}
-	return nil
-}
-
-// checkPackedRef judges a loose ref that the host has none of by the packed one that it would hide.
-func (r *Review) checkPackedRef(it *item) error {
-	common, ref, isRef := splitRef(it)
-	if !isRef {
+// mergeLog adds the draft's new lines to the host's, since both may have appended to a reflog.
+func mergeLog(it *item) error {
+	if !it.Old.IsRegular() || !it.New.IsRegular() {
+		it.needless = it.Old.Exists()
 		return nil
 	}
-	packed, err := r.readPackedRefs(it.Part.Host, common+"/packed-refs")
-	value, found := packed.values[ref]
-	if err != nil || !found {
-		return err
+	merged, err := it.Part.Host.Read(it.Name, gitfile.MaxIndex)
+	drafted, draftErr := it.Part.Upper.Read(it.Name, gitfile.MaxIndex)
+	has := map[string]bool{}
+	for line := range strings.Lines(string(merged)) {
+		has[line] = true
 	}
-	if it.BaseSum != "" { // A gc on the host changes nothing by packing it.
-		sum, err := draft.Sum(it.path, strings.NewReader(value+"\n"))
-		it.Conflict = sum != it.BaseSum
-		return err
-	} else if packed.changed < r.draft.Created.UnixNano() {
-		return nil
-	}
-	// It may have been packed all along, and then the draft's log of it has that value.
-	it.Conflict = true
-	for _, name := range []string{it.Name, common + "/logs/" + ref} {
-		if text, err := it.Part.Upper.Read(name, gitfile.MaxIndex); err == nil && bytes.Contains(text, []byte(value)) {
-			it.Conflict = false
+	for line := range strings.Lines(string(drafted)) {
+		if !has[line] {
+			merged = append(merged, line...)
 		}
 	}
-	return nil
+	it.ruling.Content = merged
+	return cmp.Or(err, draftErr)
 }
 
-type packedRefs struct {
-	values  map[string]string
-	changed int64
-}
-
-func (r *Review) readPackedRefs(host *draft.Tree, name string) (packedRefs, error) {
-	packed, known := r.packed[host.Abs(name)]
-	if known {
-		return packed, nil
+// holdSubmodule keeps a new folder in the draft if the index is to name it: the host's git would enter
+// it unasked. `git submodule update` can then fill it. It reports whether dir gets no .git of the draft's.
+func (r *Review) holdSubmodule(dir string) bool {
+	if r.byPath[dir+"/.git"] == nil {
+		return true
 	}
-	st, err := host.Lstat(name)
-	var text []byte
-	if err == nil && st.Exists() {
-		text, err = host.Read(name, gitfile.MaxIndex)
+	it := r.byPath[dir]
+	if it == nil || it.Old.Exists() {
+		return false
 	}
-	packed = packedRefs{map[string]string{}, st.Modified}
-	for line := range strings.Lines(string(text)) {
-		value, ref, _ := strings.Cut(strings.TrimSpace(line), " ")
-		packed.values[ref] = value
-	}
-	r.packed[host.Abs(name)] = packed
-	return packed, err
+	it.withheld = withholding{"it is a new submodule, which `git submodule update --init` can check out", dir}
+	return true
 }

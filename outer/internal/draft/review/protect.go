@@ -31,7 +31,7 @@ func (r *Review) judge(ctx context.Context, progress journal.Progress) error {
 		if err != nil {
 			return err
 		}
-		it.withheld = innermost(inRepository, settingsOn(it), guarded.check(it, r.survey.Plan))
+		it.withheld = innermost(inRepository, r.settingsOn(it), guarded.check(it, r.survey.Plan))
 	}
 	gitItems := slices.Concat(turns[:]...)
 	for i, it := range gitItems {
@@ -70,10 +70,13 @@ func innermost(all ...withholding) withholding {
 	return slices.MaxFunc(all, func(a, b withholding) int { return cmp.Compare(strength(a), strength(b)) })
 }
 
-// settingsOn finds an agent's or an editor's settings, at any depth.
-func settingsOn(it *item) withholding {
+// settingsOn finds an agent's or an editor's settings, at any depth. They may go with the folder that they are for.
+func (r *Review) settingsOn(it *item) withholding {
 	for name := it.Name; name != "."; name = path.Dir(name) {
 		if base := path.Base(name); survey.IsSettings(base) {
+			if project := r.byPath[it.Part.Host.Abs(path.Dir(name))]; project != nil && !project.New.IsDir() {
+				continue
+			}
 			return withholding{"settings that run code", it.Part.Host.Abs(name)}
 		} else if strings.HasPrefix(base, journal.StagingPrefix) {
 			return withholding{why: "Airlock's own name"}

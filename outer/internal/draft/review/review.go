@@ -32,7 +32,7 @@ type Review struct {
 	pins   hostfs.Pins
 	survey *survey.Survey
 	batch  *gate.Batch
-	packed map[string]packedRefs // the host's, by path
+	packed packedFiles
 }
 
 // item is a change, and what is to become of it.
@@ -45,7 +45,8 @@ type item struct {
 	// gitFolder is set if the gate's rules decide, and ruling is what they say.
 	gitFolder string
 	ruling    gate.Ruling
-	needless  bool // the host can do without it
+	hides     string // the packed value of a ref that it adds a loose file for
+	needless  bool   // the host can do without it
 }
 
 // withholding is why a change stays in the draft. The zero value lets it through.
@@ -72,7 +73,7 @@ func Look(ctx context.Context, c caller.Caller, store draft.Store, name string, 
 
 // newReview returns one that must be closed, even after an error.
 func newReview(ctx context.Context, c caller.Caller, d *draft.Draft, progress journal.Progress) (*Review, error) {
-	r := &Review{draft: d, workspace: d.Store().Workspace, byPath: map[string]*item{}, packed: map[string]packedRefs{}}
+	r := &Review{draft: d, workspace: d.Store().Workspace, byPath: map[string]*item{}, packed: packedFiles{}}
 	changes, err := d.Changes(ctx, func(done int) { progress("comparing", done, 0) })
 	if err != nil || len(changes) == 0 {
 		return r, err
@@ -96,7 +97,7 @@ func (r *Review) takeSurvey(ctx context.Context, c caller.Caller) error {
 		return cmp.Or(err, stateErr)
 	}
 	if r.survey, err = survey.Take(ctx, scope, survey.Options{State: dir, NoCaches: true, Delegate: true}); err == nil {
-		r.batch, err = gate.NewBatch(r.survey, r.pins, func(hostPath string) bool { return r.byPath[hostPath] != nil })
+		r.batch, err = gate.NewBatch(r.survey, r.pins, r.holdSubmodule)
 	}
 	return err
 }

@@ -14,12 +14,14 @@ import (
 	"github.com/airlock/airlock/shared/symlink"
 )
 
+const installScript = "install script"
+
 // runners are the names, at any depth, whose content a tool runs without being asked for it. They only order a review.
 var runners = []struct {
 	why   string
 	names []string // a folder ends in a slash
 }{
-	{"install script", []string{
+	{installScript, []string{
 		"setup.py", "build.rs", "binding.gyp", "extconf.rb", "Makefile.PL", ".pnpmfile.cjs", ".pnp.cjs", ".yarn/plugins/", ".yarn/releases/",
 		"sitecustomize.py", "usercustomize.py", "gradlew", "mvnw", "gradle/wrapper/", ".mvn/",
 	}},
@@ -47,7 +49,7 @@ func (r *Review) whyRun(it *item) string {
 	case it.New.IsLink() && r.leadsOut(it):
 		return "link out of the workspace"
 	case path.Ext(it.Name) == ".pth", path.Base(it.Name) == "package.json" && changesInstallScripts(it):
-		return "install script"
+		return installScript
 	case it.New.IsRegular() && it.New.Mode&0o111 != 0 && (!it.Old.IsRegular() || it.Old.Mode&0o111 == 0):
 		return "new executable"
 	default:

@@ -130,6 +130,9 @@ func (r *Review) describe(it *item) report.Change {
 	if c.Type = cmp.Or(types[cmp.Or(it.New.Type(), it.Old.Type())], "other"); it.New.IsRegular() {
 		c.Size = it.New.Size
 	}
+	if c.Kind == report.Modified && it.Old.Type() != it.New.Type() {
+		c.OldType = cmp.Or(types[it.Old.Type()], "other")
+	}
 	if !isGitData(it) {
 		c.Runs = r.whyRun(it)
 	}
@@ -154,7 +157,7 @@ func (r *Review) lines(entries []entry) []report.Change {
 		folder   string
 		withheld bool
 	}
-	lines, sums, runs := []report.Change{}, map[key]int{}, map[int]int{}
+	lines, sums, runs := []report.Change{}, map[key]int{}, map[int][]report.Change{}
 	for _, e := range entries {
 		if e.sum == "" || e.sum == e.path && !e.Old.IsDir() && !e.New.IsDir() {
 			lines = append(lines, e.shown)
@@ -170,9 +173,15 @@ func (r *Review) lines(entries []entry) []report.Change {
 			line.Kind = report.Modified
 		}
 		if e.shown.Runs != "" {
-			runs[at]++
-			line.Runs = fmt.Sprintf("%d of them", runs[at])
+			runs[at] = append(runs[at], e.shown)
 		}
 	}
+	for at, changes := range runs { // An install script runs sooner than an executable.
+		first := changes[max(0, slices.IndexFunc(changes, func(c report.Change) bool { return c.Runs == installScript }))]
+		if lines[at].Runs = first.Path + ", " + first.Runs; len(changes) > 1 {
+			lines[at].Runs += fmt.Sprintf(", and %d more", len(changes)-1)
+		}
+	}
+	slices.SortStableFunc(lines, func(a, b report.Change) int { return min(len(b.Runs+b.Withheld), 1) - min(len(a.Runs+a.Withheld), 1) })
 	return lines
 }

@@ -23,12 +23,16 @@ func (s Settler) Undo(ctx context.Context) (*report.Changes, error) {
 	if err != nil {
 		return nil, err
 	}
+	defer last.Close()
 	d, err := s.keptDraft(last)
 	if err != nil {
 		return nil, err
 	}
 	defer d.Close()
-	edits, err := book.Undo(ctx, last, s.Force)
+	edits, err := s.reverse(book, last)
+	if err == nil {
+		edits, err = book.Undo(ctx, last, edits)
+	}
 	summary := report.NewChanges(last.Draft)
 	if conflict, ok := errors.AsType[journal.Conflict](err); ok {
 		summary.Conflicts = labels(s.Store.Workspace, conflict)
@@ -46,6 +50,35 @@ func (s Settler) Undo(ctx context.Context) (*report.Changes, error) {
 		err = d.Rebase(undone) // They are its changes again.
 	}
 	return summary, err
+}
+
+// reverse returns the edits that put back what an apply has replaced.
+func (s Settler) reverse(book *journal.Book, applied *journal.Entry) ([]journal.Edit, error) {
+	reversals, err := book.Reversals(applied)
+	if err != nil {
+		return nil, err
+	}
+	var edits []journal.Edit
+	var conflict journal.Conflict
+	refs := refUndoer{packed: packedFiles{}, dropped: map[string][]string{}}
+	for _, r := range reversals {
+		if r.Root != s.Store.Workspace {
+			if err := refs.byValue(&r); err != nil {
+				return nil, err
+			}
+		}
+		switch {
+		case r.Restored, !r.Applied && r.Undo == journal.IfUnchanged:
+		case r.Applied, s.Force:
+			edits = append(edits, r.Edit)
+		default:
+			conflict = append(conflict, r.Path())
+		}
+	}
+	if conflict != nil {
+		return nil, conflict
+	}
+	return refs.addEdits(edits), nil
 }
 
 // keptDraft opens the draft that an apply came from, or returns nil if that has gone.
