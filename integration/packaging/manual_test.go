@@ -78,6 +78,7 @@ func TestCompletionsAgreeWithHelp(t *testing.T) {
 			b.Write("notes.txt", "")
 			offers("airlock --hide not", "notes.txt")
 			offers("airlock run --unix-sockets bro", "brokered")
+			offers("airlock draft ap", "apply")
 			offers("airlock --net host --work", "--workspace")
 			offers("airlock help doc", "doctor")
 			offers("airlock run -- sha256su", "sha256sum")
