@@ -159,3 +159,15 @@ func TestANewSubmoduleCanBeCheckedOutAfterwards(t *testing.T) {
 	w.apply().OK().Says("withheld lib: ")
 	w.same(w.Host("git submodule -q update --init; git status --short; cat lib/a"), "1\n")
 }
+
+func TestABranchThatGivesWayToAFolderKeepsItsTip(t *testing.T) {
+	for old, replacement := range map[string]string{"x": "x/y", "x/y": "x"} {
+		t.Run(old, func(t *testing.T) {
+			w := newWorld(t, repository+"git branch "+old+" $(git commit-tree -m mine HEAD^{tree})")
+			tip := strings.TrimSpace(w.Host("git rev-parse " + old))
+			w.in("git branch -qD "+old+"; git branch "+replacement, "--git", "commit").OK()
+			w.apply().OK().Quiet()
+			w.same(w.Host("git branch; git gc -q --prune=now; git log -1 --format=%s "+tip), "* main\n  "+replacement+"\nmine\n")
+		})
+	}
+}

@@ -91,8 +91,9 @@ func (b *Batch) Judge(ctx context.Context, p Proposal) (_ Ruling, err error) {
 	defer done()
 	v.Files, v.Context = withAdded{v.Files.(*reader), b}, ctx
 	name, oldType, newType := s.relative(p.Path), p.Old&unix.S_IFMT, p.New&unix.S_IFMT
+	var removal Ruling
 	if p.Old != 0 && p.New != 0 && oldType != newType && (oldType == unix.S_IFDIR || newType == unix.S_IFDIR) {
-		if _, err := b.Judge(ctx, Proposal{Path: p.Path, Old: p.Old}); err != nil { // As when the branch a/b follows a.
+		if removal, err = b.Judge(ctx, Proposal{Path: p.Path, Old: p.Old}); err != nil { // As when the branch a/b follows a.
 			return Ruling{}, err
 		}
 	}
@@ -100,13 +101,15 @@ func (b *Batch) Judge(ctx context.Context, p Proposal) (_ Ruling, err error) {
 	if isDir && !v.IsSettled(name+"/") || !isDir && !v.IsSettled(name) {
 		return Ruling{}, &rules.Refusal{Why: "it makes, moves or removes a submodule or a worktree"}
 	} else if isDir {
-		return judgeFolder(v, name, p)
+		ruling, err := judgeFolder(v, name, p)
+		ruling.share, ruling.writes = s, removal.writes
+		return ruling, err
 	}
 	ruling, verdict, err := b.judgeFile(v, name, p)
 	for i := 0; i < len(verdict.Submodules) && err == nil; i++ {
 		err = b.checkSubmodule(s, verdict.Submodules[i])
 	}
-	ruling.share, ruling.writes = s, verdict.Writes
+	ruling.share, ruling.writes = s, append(removal.writes, verdict.Writes...)
 	return ruling, err
 }
 
