@@ -4,6 +4,8 @@ package drafts_test
 
 import (
 	"io"
+	"os/exec"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -80,8 +82,10 @@ func TestWhatTheHostWouldRunComesFirstAndIgnoredFilesLast(t *testing.T) {
 }
 
 // onTerminal returns what airlock shows there.
-func (w world) onTerminal(args ...string) string {
-	screen, err := pty.Start(w.Cmd(args...))
+func (w world) onTerminal(args ...string) string { return w.screenOf(w.Cmd(args...)) }
+
+func (w world) screenOf(cmd *exec.Cmd) string {
+	screen, err := pty.Start(cmd)
 	rig.Must(w.T, err)
 	defer screen.Close()
 	text, _ := io.ReadAll(screen) // It ends with EIO.
@@ -107,4 +111,24 @@ func TestATerminalGetsColoursAPagerAndNoControlBytes(t *testing.T) {
 	w.in(`touch "$(printf 'c1\302\233\177')"`).OK()
 	w.Run("draft", "diff", "--json", "d").OK().Shows(`"c1\u009b\u007f"`)
 	w.Run("draft", "diff", "d").OK().Shows("+\x1b]0;title\a\ttab\r\n")
+}
+
+func TestOnlyATerminalSeesTheProgressOfASlowTask(t *testing.T) {
+	rig.OnlyNative(t)
+	rig.Need(t, "strace")
+	w := newWorld(t, files)
+	w.Env = append(w.Env, "PAGER=", "NO_COLOR=1")
+	w.in("rm -r d").OK()
+	// Listing the folder is held up for longer than progress waits, however fast the machine is.
+	slowly := func(verb string) *exec.Cmd {
+		return w.Program("strace", "-f", "-o", w.Outside+"/trace", "-P", w.Path("d"), "-e", "trace=getdents64",
+			"-e", "inject=getdents64:delay_exit=500000:when=1", rig.Bin("airlock"), "draft", verb, "d")
+	}
+	w.Finish(slowly("diff")).OK().Quiet()
+	for _, c := range []struct{ verb, output string }{{"diff", "diff --git"}, {"apply", "applied d: "}} {
+		shownAndErased := regexp.MustCompile(`^\r\x1b\[Kairlock: comparing: \d+(\r\x1b\[Kairlock: [^\r\n]+)*\r\x1b\[K` + c.output)
+		if got := w.screenOf(slowly(c.verb)); !shownAndErased.MatchString(got) {
+			t.Errorf("%s showed %q", c.verb, got)
+		}
+	}
 }
