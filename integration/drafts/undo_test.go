@@ -98,3 +98,12 @@ func TestWhatIsUndoneGoesBackToItsDraft(t *testing.T) {
 	w.Run("undo").OK()
 	w.stat().Prints(before)
 }
+
+func TestUndoMakesTheFoldersThatItNeeds(t *testing.T) {
+	w := newWorld(t, files)
+	w.Sh("echo 2 >d/e/f", "--undoable").OK()
+	w.Host("rm -r d")
+	w.Run("undo").Refused("wrote: d/e/f;")
+	w.Run("undo", "--force").OK()
+	w.same(w.Read("d/e/f"), "f\n")
+}

@@ -28,6 +28,8 @@ type base struct {
 	Whole bool `json:"whole,omitempty"`
 	// Stale says that the host changed the path at about that time, so the command may have seen an older one.
 	Stale bool `json:"stale,omitempty"`
+	// Applied says that it is the draft's own work, which an undo may yet take from the host.
+	Applied bool `json:"applied,omitempty"`
 }
 
 type baseFile struct {
@@ -55,6 +57,13 @@ func (p *Part) saveBases() (err error) {
 		sorted := slices.SortedFunc(maps.Values(p.bases), func(a, b base) int { return cmp.Compare(a.Path, b.Path) })
 		err = Save(p.dir+"/base.json", &baseFile{Bases: sorted}, false)
 		p.dirty = err != nil
+	}
+	return err
+}
+
+func (d *Draft) saveBases() (err error) {
+	for i := 0; i < len(d.Parts) && err == nil; i++ {
+		err = d.Parts[i].saveBases()
 	}
 	return err
 }
@@ -186,27 +195,4 @@ func (p *Part) observe(name string, summed int64) (b base, err error) {
 		}
 	}
 	return b, err
-}
-
-// Rebase takes what the host has now for the base of these host paths, after an apply or an undo has changed them.
-func (d *Draft) Rebase(hostPaths []string) error {
-	err := d.CatchUp()
-	for i := 0; i < len(hostPaths) && err == nil; i++ {
-		if p, name := d.PartAt(hostPaths[i]); p != nil {
-			err = p.rebase(name)
-		}
-	}
-	for _, p := range d.Parts {
-		err = cmp.Or(err, p.saveBases())
-	}
-	return err
-}
-
-func (p *Part) rebase(name string) error {
-	b, err := p.observe(name, maxSummed)
-	if err = cmp.Or(err, p.loadBases()); err == nil {
-		b.Whole = p.bases[name].Whole
-		p.setBase(b)
-	}
-	return err
 }

@@ -104,10 +104,8 @@ func (d *Draft) record(earlier map[string]*os.File) (err error) {
 }
 
 func (d *Draft) save() error {
-	for _, p := range d.Parts { // First, since the draft's own file says how far they go.
-		if err := p.saveBases(); err != nil {
-			return err
-		}
+	if err := d.saveBases(); err != nil { // First, since the draft's own file says how far they go.
+		return err
 	}
 	info, now := d.Info, time.Now().UTC()
 	info.Created, info.Used = cmp.Or(info.Created, now), now

@@ -8,11 +8,10 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/airlock/airlock/outer/internal/gitfile"
-	"github.com/airlock/airlock/outer/internal/hostfs"
 )
 
-// dropTouched takes out the files that commands have only touched and the host has changed
-// since, so that the next ones see the host's. The overlay must not be mounted.
+// dropTouched takes out the files that commands have only touched, or that are applied, and the host has
+// changed since, so that the next commands see the host's. The overlay must not be mounted.
 func (p *Part) dropTouched() error {
 	if err := p.loadBases(); err != nil {
 		return err
@@ -24,17 +23,20 @@ func (p *Part) dropTouched() error {
 		if now, err := p.Host.Lstat(name); err != nil || now == b.Stat || !p.onlyTouched(b) {
 			continue // What cannot be looked at stays.
 		}
-		dir, err := p.Upper.Open(path.Dir(name), unix.O_PATH|unix.O_DIRECTORY)
-		if err != nil {
-			continue
+		drop := p.unlink
+		if b.Applied {
+			drop = p.setAside
 		}
-		if unix.Unlinkat(dir, path.Base(name), 0) == nil {
+		if drop(name) == nil {
 			delete(p.bases, name)
 			p.dirty = true
 		}
-		hostfs.Close(dir)
 	}
 	return p.saveBases()
+}
+
+func (p *Part) unlink(name string) error {
+	return p.inFolderOf(name, func(dir int) error { return unix.Unlinkat(dir, path.Base(name), 0) })
 }
 
 // onlyTouched is true of a file that the draft has as its base was, and without which the host's would show.

@@ -96,6 +96,42 @@ func (t *transaction) arrange(edits []Edit) (arranged []Edit, _ error) {
 	return arranged, nil
 }
 
+// withFolders gives each file a folder to go in. The host may have removed that, as git does once it has packed its refs.
+func (t *transaction) withFolders(edits []Edit) ([]Edit, error) {
+	byPath, seen := map[string]Edit{}, map[string]bool{}
+	for _, e := range edits {
+		byPath[e.Path()] = e
+	}
+	for _, e := range edits {
+		host := t.hosts[t.rootOf(e.Root)]
+		for dir := path.Dir(e.Name); e.New.Exists() && dir != "." && !seen[host.Abs(dir)]; dir = path.Dir(dir) {
+			if seen[host.Abs(dir)] = true; byPath[host.Abs(dir)].New.Exists() {
+				continue
+			}
+			st, err := host.Lstat(dir)
+			if err == nil && st.IsDir() {
+				delete(byPath, host.Abs(dir)) // It must not be removed.
+			} else if err == nil && !st.Exists() {
+				st, err = nearestFolder(host, dir)
+				byPath[host.Abs(dir)] = Edit{Root: e.Root, Name: dir, New: draft.Stat{Mode: st.Mode}}
+			}
+			if err != nil {
+				return nil, err
+			}
+		}
+	}
+	return slices.Collect(maps.Values(byPath)), nil
+}
+
+// nearestFolder describes the first one above a name, whose mode a new one takes.
+func nearestFolder(host *draft.Tree, name string) (st draft.Stat, err error) {
+	for err == nil && !st.IsDir() && name != "." {
+		name = path.Dir(name)
+		st, err = host.Lstat(name)
+	}
+	return st, err
+}
+
 func (t *transaction) rootOf(hostPath string) int {
 	return slices.IndexFunc(t.Roots, func(r root) bool { return string(r.Path) == hostPath })
 }

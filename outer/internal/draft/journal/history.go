@@ -61,6 +61,9 @@ func Forget(ctx context.Context, store draft.Store) error {
 // Entry is one apply in the history. It must be closed.
 type Entry struct {
 	Journal
+	// Kept is the draft that it came from, or nil if that has gone.
+	Kept *draft.Draft
+
 	name  string
 	slots *draft.Tree
 }
@@ -78,11 +81,33 @@ func (b *Book) Last() (*Entry, error) {
 	if err = draft.Load(b.history()+"/"+e.name+finished, &e.Journal); err == nil {
 		e.slots, err = draft.OpenTree(b.history() + "/" + e.name)
 	}
-	return e, err
+	if err == nil {
+		e.Kept, err = b.keptDraft(&e.Journal)
+	}
+	if err != nil {
+		e.Close()
+		return nil, err
+	}
+	return e, nil
 }
 
-// Close releases the entry's files.
-func (e *Entry) Close() { e.slots.Close() }
+// keptDraft takes the draft that a journal is about, or returns nil if that has gone.
+func (b *Book) keptDraft(j *Journal) (*draft.Draft, error) {
+	d, err := b.store.Open(j.Draft, draft.Look)
+	if err != nil { // One that cannot be opened is in nobody's way.
+		return nil, nil
+	}
+	if d.Close(); d.Created.After(j.Time) {
+		return nil, nil
+	}
+	return b.store.Open(j.Draft, draft.Settle)
+}
+
+// Close releases the entry's files and its draft.
+func (e *Entry) Close() {
+	e.slots.Close()
+	e.Kept.Close()
+}
 
 // Reversal is the edit that would take one step back, and what the host has there now.
 type Reversal struct {
@@ -124,12 +149,28 @@ func (b *Book) Reversals(e *Entry) (reversals []Reversal, _ error) {
 // Undo makes the edits, and removes the entry. It returns those that were needed.
 func (b *Book) Undo(ctx context.Context, e *Entry, edits []Edit) ([]Edit, error) {
 	t := b.newTransaction()
-	t.Undoes, t.Draft = e.name, e.Draft
-	edits, err := t.run(ctx, edits)
-	if err == nil && len(edits) == 0 {
-		err = b.removeEntry(e.name)
+	if t.Undoes, t.Draft, t.kept = e.name, e.Draft, e.Kept; e.Kept != nil {
+		t.Bases = e.Bases
 	}
-	return edits, err
+	edits, err := t.run(ctx, edits)
+	if err != nil || len(edits) > 0 {
+		return edits, err
+	} else if err := t.unapply(); err != nil {
+		return nil, err
+	}
+	return nil, b.removeEntry(e.name)
+}
+
+// unapply is part of an undo's transaction, since after it only the draft has the work.
+func (t *transaction) unapply() error {
+	if t.kept == nil {
+		return nil
+	}
+	putBack := map[string]draft.Stat{}
+	for _, s := range t.Steps {
+		putBack[path.Join(string(t.Roots[s.Root].Path), string(s.Path))] = s.New
+	}
+	return t.kept.Unapply(t.Bases, putBack)
 }
 
 // compare says whether the host has what a step left, or what it found. It goes

@@ -49,6 +49,8 @@ type Journal struct {
 	Roots   []root   `json:"roots"`
 	Steps   []step   `json:"steps,omitempty"`
 	Folders []folder `json:"folders,omitempty"`
+	// Bases are what an undo gives back to a draft that has outlasted the apply.
+	Bases []draft.EarlierBase `json:"bases,omitempty"`
 }
 
 // root is a host folder that steps lie in.

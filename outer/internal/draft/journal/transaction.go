@@ -32,6 +32,7 @@ type transaction struct {
 	// For each root: the folder itself, and the one with its slots.
 	hosts []*draft.Tree
 	slots []int
+	kept  *draft.Draft // the one that an undo gives the work back to, or nil
 }
 
 func (b *Book) newTransaction() *transaction { return &transaction{book: b, dir: pendingIn(b.store)} }
@@ -46,16 +47,19 @@ func (t *transaction) close() {
 }
 
 // Apply makes the edits of a draft, and returns those that were needed. ctx can end it until the host is first changed.
-func (b *Book) Apply(ctx context.Context, name string, edits []Edit) ([]Edit, error) {
+func (b *Book) Apply(ctx context.Context, name string, edits []Edit, bases []draft.EarlierBase) ([]Edit, error) {
 	t := b.newTransaction()
-	t.Draft = name
+	t.Draft, t.Bases = name, bases
 	return t.run(ctx, edits)
 }
 
 func (t *transaction) run(ctx context.Context, edits []Edit) (_ []Edit, err error) {
 	defer t.close()
 	t.Time = time.Now().UTC()
-	if err = t.openRoots(edits); err == nil {
+	if err = t.openRoots(edits); err == nil && t.Undoes != "" {
+		edits, err = t.withFolders(edits)
+	}
+	if err == nil {
 		edits, err = t.arrange(edits)
 	}
 	if err != nil || len(edits) == 0 {
@@ -167,6 +171,12 @@ func (t *transaction) removeStaging() (err error) {
 
 // complete goes on from where a killed command stopped. It returns the paths that it had to leave.
 func (t *transaction) complete(swapping bool) (skipped []string, err error) {
+	if t.Undoes != "" && t.Bases != nil {
+		if t.kept, err = t.book.keptDraft(&t.Journal); err != nil {
+			return nil, err
+		}
+		defer t.kept.Close()
+	}
 	if swapping {
 		t.reopenRoots()
 		if skipped, err = t.swap(true); err == nil {
@@ -205,7 +215,7 @@ func (r root) reopen() *draft.Tree {
 
 // finish moves what was replaced into the history. An undo drops that, with the entry that it has taken back.
 func (t *transaction) finish() error {
-	switch err := t.removeStaging(); {
+	switch err := cmp.Or(t.removeStaging(), t.unapply()); {
 	case err != nil:
 		return err
 	case t.Undoes == "":

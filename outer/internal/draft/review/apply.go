@@ -70,7 +70,12 @@ func (s Settler) Apply(ctx context.Context, name string, paths []string) (*repor
 			return nil, err
 		}
 	}
-	_, err = book.Apply(ctx, name, edits)
+	kept := r.outlasts(taken)
+	var bases []draft.EarlierBase
+	for i := 0; kept && i < len(taken); i++ {
+		bases = append(bases, taken[i].base())
+	}
+	_, err = book.Apply(ctx, name, edits, bases)
 	if conflict, ok := errors.AsType[journal.Conflict](err); ok {
 		summary.Conflicts = labels(r.workspace, conflict)
 		return summary, r.conflict(summary.Conflicts)
@@ -80,7 +85,12 @@ func (s Settler) Apply(ctx context.Context, name string, paths []string) (*repor
 	if summary.Applied = true; slices.ContainsFunc(taken, func(it *item) bool { return it.SetID }) {
 		s.Notice("set-ID bits were left off")
 	}
-	if summary.Kept, err = r.settle(taken); err != nil {
+	if summary.Kept = kept; kept {
+		err = r.rebase(taken)
+	} else {
+		err = d.Remove()
+	}
+	if err != nil {
 		s.Notice("the changes are applied, but the draft " + name + " could not be tidied: " + err.Error())
 	}
 	return summary, nil
@@ -162,14 +172,24 @@ func (it *item) edit(ignored bool) journal.Edit {
 	return e
 }
 
-// settle removes the draft, unless something is left that could still be applied.
-func (r *Review) settle(applied []*item) (kept bool, _ error) {
-	paths, done := []string{}, map[*item]bool{}
-	for _, it := range applied {
-		paths, done[it] = append(paths, it.path), true
+// outlasts reports whether the draft will have something left that could still be applied.
+func (r *Review) outlasts(taken []*item) bool {
+	done := map[*item]bool{}
+	for _, it := range taken {
+		done[it] = true
 	}
-	if !slices.ContainsFunc(r.items, func(it *item) bool { return !done[it] && (it.withheld.why == "" || it.withheld.name != "") }) {
-		return false, r.draft.Remove()
+	return slices.ContainsFunc(r.items, func(it *item) bool { return !done[it] && (it.withheld.why == "" || it.withheld.name != "") })
+}
+
+// rebase makes the draft go on from what the host has got.
+func (r *Review) rebase(applied []*item) error {
+	changes := make([]draft.Change, len(applied))
+	for i, it := range applied {
+		if changes[i] = it.Change; it.merged { // Else the next apply would take the host's lines for removed.
+			if err := it.Rewrite(it.ruling.Content); err != nil {
+				return err
+			}
+		}
 	}
-	return true, r.draft.Rebase(paths)
+	return r.draft.Rebase(changes)
 }

@@ -63,7 +63,7 @@ func mergeLog(it *item) error {
 			merged = append(merged, line...)
 		}
 	}
-	it.ruling.Content = merged
+	it.ruling.Content, it.merged = merged, true
 	return cmp.Or(err, draftErr)
 }
 

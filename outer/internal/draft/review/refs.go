@@ -101,6 +101,18 @@ func (r *Review) checkPackedRef(it *item) (err error) {
 	return nil
 }
 
+// base is what an undo is to give back. For a ref that was packed it goes by value, since the undo may leave it loose.
+func (it *item) base() draft.EarlierBase {
+	switch {
+	case it.hides == "" || it.BaseSum != "":
+		return it.Base()
+	case it.Conflict: // The value is unknown, and the log will no longer tell once it is merged. No ref is empty.
+		return it.BaseOf("")
+	default:
+		return it.BaseOf(it.hides)
+	}
+}
+
 // refUndoer takes back the refs that an apply wrote, and the host has packed since.
 type refUndoer struct {
 	packed  packedFiles
@@ -109,7 +121,10 @@ type refUndoer struct {
 
 func (u refUndoer) byValue(r *journal.Reversal) error {
 	ref, isRef := asLooseRef(r.Root, r.Path())
-	if !isRef || r.Old.Exists() || r.Wrote == "" {
+	if !isRef || r.Old.Exists() {
+		return nil
+	} else if r.Wrote == "" { // A folder may have taken a ref's place, and have gone when its own refs were packed.
+		r.Applied = r.Applied || r.New.IsRegular()
 		return nil
 	}
 	value, err := u.packed.value(ref)

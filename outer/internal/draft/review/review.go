@@ -46,6 +46,7 @@ type item struct {
 	gitFolder string
 	ruling    gate.Ruling
 	hides     string // the packed value of a ref that it adds a loose file for
+	merged    bool   // the ruling's content has the host's lines too
 	needless  bool   // the host can do without it
 }
 

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 
-	"github.com/airlock/airlock/outer/internal/draft"
 	"github.com/airlock/airlock/outer/internal/draft/journal"
 	"github.com/airlock/airlock/outer/internal/report"
 	"github.com/airlock/airlock/shared/fault"
@@ -24,11 +23,6 @@ func (s Settler) Undo(ctx context.Context) (*report.Changes, error) {
 		return nil, err
 	}
 	defer last.Close()
-	d, err := s.keptDraft(last)
-	if err != nil {
-		return nil, err
-	}
-	defer d.Close()
 	edits, err := s.reverse(book, last)
 	if err == nil {
 		edits, err = book.Undo(ctx, last, edits)
@@ -41,15 +35,11 @@ func (s Settler) Undo(ctx context.Context) (*report.Changes, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	var undone []string
 	for _, e := range edits {
 		count(summary, e.Old, e.New, e.Root != s.Store.Workspace)
-		undone = append(undone, e.Path())
 	}
-	if summary.Applied, summary.Kept = true, d != nil; d != nil {
-		err = d.Rebase(undone) // They are its changes again.
-	}
-	return summary, err
+	summary.Applied, summary.Kept = true, last.Kept != nil
+	return summary, nil
 }
 
 // reverse returns the edits that put back what an apply has replaced.
@@ -79,16 +69,4 @@ func (s Settler) reverse(book *journal.Book, applied *journal.Entry) ([]journal.
 		return nil, conflict
 	}
 	return refs.addEdits(edits), nil
-}
-
-// keptDraft opens the draft that an apply came from, or returns nil if that has gone.
-func (s Settler) keptDraft(applied *journal.Entry) (*draft.Draft, error) {
-	d, err := s.Store.Open(applied.Draft, draft.Look)
-	if err != nil { // One that cannot be opened is in nobody's way.
-		return nil, nil
-	}
-	if d.Close(); d.Created.After(applied.Time) {
-		return nil, nil
-	}
-	return s.Store.Open(applied.Draft, draft.Settle)
 }
