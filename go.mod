@@ -16,6 +16,10 @@ require (
 	golang.org/x/net v0.64.0
 	golang.org/x/sys v0.50.0
 	pgregory.net/rapid v1.3.0
+	software.sslmate.com/src/go-pkcs12 v0.7.4
 )
 
-require golang.org/x/text v0.44.0 // indirect
+require (
+	golang.org/x/crypto v0.60.0 // indirect
+	golang.org/x/text v0.44.0 // indirect
+)

@@ -14,10 +14,11 @@ import (
 	"github.com/airlock/airlock/outer/internal/caller/environ"
 	"github.com/airlock/airlock/outer/internal/command/job"
 	"github.com/airlock/airlock/outer/internal/command/terminal"
+	"github.com/airlock/airlock/outer/internal/network/secret"
+	"github.com/airlock/airlock/outer/internal/policy"
 	"github.com/airlock/airlock/outer/internal/report"
 	"github.com/airlock/airlock/outer/internal/report/reportfile"
 	"github.com/airlock/airlock/outer/internal/sandbox"
-	"github.com/airlock/airlock/outer/internal/survey"
 	"github.com/airlock/airlock/outer/internal/trust"
 	"github.com/airlock/airlock/shared/fault"
 )
@@ -72,7 +73,7 @@ func (r *run) startAlone(options sandbox.Options) error {
 	}
 
 	// Open what the policy grants, and the report, which even a refusal goes into.
-	scope, err := survey.Resolve(r.caller, p)
+	scope, err := resolve(c.ctx, r.caller, p, false)
 	if err = cmp.Or(r.openReport(scope.Trust), invalid, err, c.ctx.Err()); err != nil {
 		scope.Pins.Close()
 		return err
@@ -97,7 +98,17 @@ func (r *run) startAlone(options sandbox.Options) error {
 		return err
 	}
 	// Send the command, wait until the sandbox is verified and confined, and let the command begin.
-	r.job, err = job.Start(c.ctx, session, command)
+	return r.begin(session, command, p)
+}
+
+// begin starts the command, with no secret's value in its arguments or its variables.
+func (r *run) begin(session *job.Session, command job.Spec, p policy.Policy) (err error) {
+	if standIns := session.StandIns; len(standIns) > 0 {
+		known := r.caller.Env.Grant(r.caller.Env, p.Env)
+		command.Argv = secret.Conceal(command.Argv, standIns, known)
+		session.Env = environ.List(secret.Conceal(session.Env, standIns, known)).With(standIns...)
+	}
+	r.job, err = job.Start(r.cmd.ctx, session, command)
 	return err
 }
 
@@ -119,8 +130,7 @@ func (r *run) startIn(b backend) error {
 	if len(p.Env) > 0 {
 		session.Env = environ.List(session.Env).Grant(r.caller.Env, p.Env)
 	}
-	r.job, err = job.Start(c.ctx, session, command)
-	return err
+	return r.begin(session, command, p)
 }
 
 func (r *run) command(keepFDs []int) job.Spec {

@@ -51,12 +51,15 @@ type Network struct {
 	AllowHosts, DenyHosts []string
 	Publish               []PortMap
 	HostPorts             []uint16
+	AllowRegistries       []Registry
 }
 
 // Allow adds hosts and ports. If these are the first hosts, only commands that
 // start afterwards have the variables that lead to the proxy.
 func (s *Sandbox) Allow(n Network) error {
-	return typed(s.backend.Allow(policy.Policy{AllowHosts: n.AllowHosts, DenyHosts: n.DenyHosts, Publish: n.Publish, HostPorts: n.HostPorts}))
+	return typed(allow(s.backend, policy.Policy{
+		AllowHosts: n.AllowHosts, DenyHosts: n.DenyHosts, Publish: n.Publish, HostPorts: n.HostPorts, AllowRegistries: n.AllowRegistries,
+	}))
 }
 
 // Stop gives everything inside TERM, and KILL two seconds later, and frees the name.

@@ -59,7 +59,7 @@ func (l local) Wait() error {
 }
 
 func prepare(ctx context.Context, c caller.Caller, p policy.Policy, options sandbox.Options) (*sandbox.Spec, error) {
-	scope, err := survey.Resolve(c, p)
+	scope, err := resolve(ctx, c, p, options.DryRun)
 	if err != nil {
 		scope.Pins.Close()
 		return nil, err

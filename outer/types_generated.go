@@ -36,11 +36,14 @@ type Policy struct {
 	Env      []string // NAME passes a variable on, NAME=VALUE sets it
 	ClearEnv bool     // start from a minimal environment
 
-	Net        NetMode   // a private loopback only, or the host's whole network
-	AllowHosts []string  // HOST[:PORT] that the proxy lets through
-	DenyHosts  []string  // HOST[:PORT] that it refuses even so
+	Net        NetMode   // a private loopback only, public addresses too, or the host's whole network
+	AllowHosts []string  // HOST[:PORT] that commands may connect to
+	DenyHosts  []string  // HOST[:PORT] that is refused even so
 	Publish    []PortMap // servers inside, exposed on the host's loopback
 	HostPorts  []uint16  // servers on the host's loopback, exposed inside
+
+	AllowRegistries []Registry // tools whose registries, by the user's own settings, are allowed
+	Secrets         []Secret   // tokens that commands can use at some hosts, and never see
 
 	UnixSockets  SocketMode // which Unix sockets work
 	AllowSockets []string   // host sockets that the command may connect to
@@ -88,6 +91,8 @@ type Result struct {
 	Denials []Denial `json:"denials"`
 	// DenialsOmitted counts the denials that did not fit in Denials.
 	DenialsOmitted int `json:"denials_omitted,omitempty"`
+	// Reached lists the allowed hosts to which a connection was made.
+	Reached []Connection `json:"reached"`
 	// Changes says what the draft holds, if the command ran in one.
 	Changes *Changes `json:"changes,omitempty"`
 	// Error says why the command was refused or stopped, or could not be executed.
@@ -199,8 +204,9 @@ type NetMode = policy.NetMode
 
 // The network modes. The empty NetMode means NetNone.
 const (
-	NetNone NetMode = policy.NetNone
-	NetHost NetMode = policy.NetHost
+	NetNone   NetMode = policy.NetNone   // its own, and whichever hosts and ports are allowed
+	NetPublic NetMode = policy.NetPublic // that, and any public address
+	NetHost   NetMode = policy.NetHost   // the host's
 )
 
 // PortMap exposes the sandbox's port Inside as the host's loopback port Host.
@@ -210,6 +216,27 @@ const (
 //		Inside uint16 // where the server in the sandbox listens
 //	}
 type PortMap = policy.PortMap
+
+// Registry is a tool whose settings name the hosts that it downloads from.
+type Registry = policy.Registry
+
+// The tools that can be asked.
+const (
+	RegistryNPM   Registry = policy.RegistryNPM
+	RegistryGo    Registry = policy.RegistryGo
+	RegistryPip   Registry = policy.RegistryPip
+	RegistryCargo Registry = policy.RegistryCargo
+	RegistryMaven Registry = policy.RegistryMaven
+)
+
+// Secret is a variable whose value stays outside. Commands get a stand-in,
+// which the proxy replaces in the headers of their requests to Hosts.
+//
+//	struct {
+//		Name  string   // a variable of the caller's, or one that the policy's Env sets
+//		Hosts []string // HOST[:PORT], which this also allows
+//	}
+type Secret = policy.Secret
 
 // SocketMode says which Unix sockets work.
 type SocketMode = policy.SocketMode
@@ -257,7 +284,7 @@ const (
 // Protections says what was in force in the sandbox.
 //
 //	struct {
-//		Network     string `json:"network"`      // "none", "proxy" or "host"
+//		Network     string `json:"network"`      // "none", "proxy", "public" or "host"
 //		UnixSockets string `json:"unix_sockets"` // the SocketMode that was used
 //		Seccomp     bool   `json:"seccomp"`      // system calls were filtered
 //		Landlock    bool   `json:"landlock"`     // Landlock restricted writes, besides the mounts
@@ -267,6 +294,8 @@ const (
 //		Git          string `json:"git"` // "read", "gate" or "mounts"
 //		// GitFallback says why Git is GitMounts. In a Checkup it also says why --git commit would be.
 //		GitFallback string `json:"git_fallback,omitempty"`
+//		// NetworkFallback says why only the clients that use the proxy's variables reach the allowed hosts.
+//		NetworkFallback string `json:"network_fallback,omitempty"`
 //	}
 type Protections = report.Protections
 
@@ -297,6 +326,16 @@ const (
 //		Hint string `json:"hint,omitempty"`
 //	}
 type Denial = report.Denial
+
+// Connection is a target that a command reached.
+//
+//	struct {
+//		// Target is HOST:PORT, which is also the narrowest --allow-host for it.
+//		Target string `json:"target"`
+//		// Count is how many connections were made.
+//		Count int `json:"count"`
+//	}
+type Connection = report.Connection
 
 // Changes sums up a draft: all that it holds, not only what one command did.
 //

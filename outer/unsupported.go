@@ -19,7 +19,6 @@ import (
 func unsupported() error { return fault.Unsupported(runtime.GOOS) }
 
 type backend interface {
-	Allow(policy.Policy) error
 	Stop() error
 	Wait() error
 	Unreported() []string
@@ -36,6 +35,7 @@ func pin(p policy.Policy) (policy.Policy, error) { return p, unsupported() }
 func start(context.Context, string, policy.Policy) (backend, string, error) {
 	return nil, "", unsupported()
 }
+func allow(backend, policy.Policy) error                     { return unsupported() }
 func attach(string) (backend, error)                         { return nil, unsupported() }
 func list() ([]Listing, error)                               { return nil, unsupported() }
 func clean() (Freed, error)                                  { return Freed{}, unsupported() }

@@ -8,12 +8,12 @@ import "slices"
 //
 // Passes is how many promises selftest must prove: raise it with each new one.
 var Guests = []Guest{
-	{Name: "debian11", Passes: 40, Release: debian11},
-	{Name: "debian12", Passes: 60, Release: debian12},
-	{Name: "debian12-containerd", Passes: 60, Release: debian12Updated, Setup: containerd, Sockets: []string{containerdSocket}},
-	{Name: "debian13", Passes: 59, Release: debian13, Setup: restrictBwrap, Profiles: []string{"airlock", "bwrap"}},
-	{Name: "debian13-no-profile", Passes: 59, Release: debian13, Setup: restrictBwrap + unloadProfile, Profiles: []string{"bwrap"}},
-	{Name: "debian12-arm64", Passes: 59, Release: debian12, Arm64: true},
+	{Name: "debian11", Passes: 46, Release: debian11},
+	{Name: "debian12", Passes: 66, Release: debian12},
+	{Name: "debian12-containerd", Passes: 66, Release: debian12Updated, Setup: containerd, Sockets: []string{containerdSocket}},
+	{Name: "debian13", Passes: 65, Release: debian13, Setup: restrictBwrap, Profiles: []string{"airlock", "bwrap"}},
+	{Name: "debian13-no-profile", Passes: 65, Release: debian13, Setup: restrictBwrap + unloadProfile, Profiles: []string{"bwrap"}},
+	{Name: "debian12-arm64", Passes: 65, Release: debian12, Arm64: true},
 }
 
 var (

@@ -74,13 +74,14 @@ func TestRules(t *testing.T) {
 	}
 }
 
-func TestOnlyTheProxyLeadsOut(t *testing.T) {
+func TestOnlyARuleOpensTheHostsLoopback(t *testing.T) {
 	t.Parallel()
 	w, s := rig.New(t), plainSite(t)
 	empty := w.Write(w.Outside+"/policy.json", `{"allow-host": []}`)
 	script := "probe tcp " + s.port + "; echo ${HTTP_PROXY:+proxy}"
 	w.Sh(script, "--policy", empty).OK().Prints("ECONNREFUSED\n\n")
-	w.Sh(script, "--allow-host", s.at("127.0.0.1")).OK().Prints("ECONNREFUSED\nproxy\n")
+	w.Sh(script, "--allow-host", "127.0.0.1").OK().Prints("ECONNREFUSED\nproxy\n")
+	w.Sh(script, "--allow-host", s.at("127.0.0.1")).OK().Prints("ok\nproxy\n")
 	w.Sh(script, "--net", "host").OK().Prints("ok\n\n")
 }
 
@@ -122,7 +123,7 @@ func TestAllowWhileRunning(t *testing.T) {
 	port := sparePort()
 	w.Run("allow", "--host-port", s.port, "--publish", port+":8000", "--publish", s.port+":8001", "net").Refused(s.port)
 	result, _ = get("")
-	result.Exits(7)
+	result.Exits(7).Says("--deny-host 127.0.0.1")
 	w.Run("allow", "--host-port", s.port, "--publish", port+":8000", "net").OK()
 	result, _ = get("")
 	result.OK().Prints("hello\n")

@@ -35,14 +35,14 @@ const (
 	ordinaryID    = 61234
 )
 
-// Main is each package's TestMain.
-func Main(m *testing.M) {
+// Main is each package's TestMain. Each of prepare runs with privileges over the tests' network.
+func Main(m *testing.M, prepare ...func() error) {
 	var err error
 	switch os.Getenv(stageVariable) {
 	case "":
 		err = buildAndIsolate()
 	case "isolated":
-		err = settleIn()
+		err = settleIn(prepare)
 	default:
 		m.Run()
 		return
@@ -118,9 +118,12 @@ func asSelfInNamespace(flags, capability uintptr) *syscall.SysProcAttr {
 }
 
 // settleIn uses the privileges of the new namespaces, drops them, and starts the tests.
-func settleIn() error {
+func settleIn(prepare []func() error) error {
 	runtime.LockOSThread()
 	err := raiseLoopback()
+	for _, step := range prepare {
+		err = errors.Join(err, step())
+	}
 	if IsRoot() {
 		err = errors.Join(err, replaceAccounts(), replaceFUSE())
 	}

@@ -3,16 +3,8 @@
 package toolchains_test
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
-	"crypto/tls"
-	"crypto/x509"
-	"crypto/x509/pkix"
-	"encoding/pem"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/airlock/airlock/integration/rig"
 	"github.com/airlock/airlock/integration/rig/registry"
@@ -26,11 +18,12 @@ func TestInstallThroughTheProxy(t *testing.T) {
 		address := server.Address
 		host := strings.Replace(address, "127.0.0.1", "registry.example.com", 1)
 		server.Publish("https://" + host)
-		server.TLS = certify(t, "registry.example.com")
+		var authority string
+		server.TLS, authority = rig.Certify(t, "registry.example.com")
 		server.StartTLS()
 
 		tl.configure(w, "https://"+host)
-		authority := w.Write(w.Outside+"/ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
+		authority = w.Write(w.Outside+"/ca.pem", authority)
 		for _, name := range []string{"SSL_CERT_FILE", "npm_config_cafile", "PIP_CERT", "CARGO_HTTP_CAINFO"} {
 			w.Env = append(w.Env, name+"="+authority)
 		}
@@ -44,14 +37,4 @@ func TestInstallThroughTheProxy(t *testing.T) {
 			t.Errorf("the host's home changed from\n%s\nto\n%s", before, after)
 		}
 	})
-}
-
-// certify makes a certificate that signs itself. Unlike httptest's it is no authority's, which uv would refuse.
-func certify(t *testing.T, name string) *tls.Config {
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	rig.Must(t, err)
-	self := &x509.Certificate{Subject: pkix.Name{CommonName: name}, DNSNames: []string{name}, NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour)}
-	der, err := x509.CreateCertificate(rand.Reader, self, self, key.Public(), key)
-	rig.Must(t, err)
-	return &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: key}}}
 }

@@ -6,6 +6,7 @@
 //	outer: Locate                 inner: Locate or Failure, if there is a mounter
 //	outer: Setup, Attach          inner: Ready or Failure
 //	outer: Socket                 inner: Socket or Failure
+//	outer: Redirect, if hosts are allowed
 //	outer: Checked, Go
 //	outer: Checked (any number)
 //
@@ -22,7 +23,7 @@ import (
 
 // Version changes whenever a message does, even in the order of its fields. The framing,
 // Hello and Failure never change, so that any two releases can report that they do not match.
-const Version = 3
+const Version = 4
 
 // Kind identifies a message on the wire.
 type Kind uint8
@@ -53,6 +54,7 @@ const (
 	KindRefresh
 	KindMounted
 	KindOpenGate
+	KindRedirect
 
 	// KindPrivate is the first kind that a stage may use for messages of its own.
 	KindPrivate Kind = 128
@@ -92,6 +94,7 @@ type Setup struct {
 	NoProc       bool
 	Explain      bool
 	StayUp       bool // serve any number of commands, not just one
+	MayRedirect  bool // a Redirect may come
 }
 
 // Bind claims that Dest is the object open as the inherited descriptor FD.
@@ -128,6 +131,8 @@ type Ready struct {
 	// Warnings say what fell back. If Setup.Explain was set and Watching is
 	// false, the last of them says why.
 	Warnings []string
+	// NoRedirect says why a Redirect would have no effect, though Setup.MayRedirect was set.
+	NoRedirect string
 }
 
 // Attach comes with one end of a new job connection.
@@ -136,9 +141,9 @@ type Attach struct{}
 // Go lets the one command of a sandbox start. Its network is ready by then.
 type Go struct{}
 
-// Socket asks for a new TCP socket in the sandbox's network, and comes back
-// with it. The outer stage listens or connects on it, so no relay runs inside.
-type Socket struct{ IPv6 bool }
+// Socket asks for a new socket in the sandbox's network, and comes back with
+// it. The outer stage listens or connects on it, so no relay runs inside.
+type Socket struct{ Family, Type int }
 
 // CheckInterval is how often the outer stage checks the guards.
 const CheckInterval = 100 * time.Millisecond

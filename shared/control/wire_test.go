@@ -17,11 +17,13 @@ func TestWireFormat(t *testing.T) {
 			&Setup{
 				Binds: []Bind{{FD: 4, Dest: "b", ReadOnly: true}}, Layers: []Layer{{Dest: "o", Device: 1}}, ReadOnly: []string{"r"}, Anchors: []string{"a"}, Links: []string{"l"},
 				Guards: []Guard{{Dest: "g", Hidden: true}}, Writable: []string{"w"}, KnownSockets: []string{"k"}, AllowSockets: []string{"s"},
-				Drafts: []string{"d"}, UnixSockets: SocketsAny, NoProc: true, StayUp: true,
+				Drafts: []string{"d"}, UnixSockets: SocketsAny, NoProc: true, StayUp: true, MayRedirect: true,
 			},
-			"\x02\x08\x02b\x02" + "\x02\x02o\x02" + "\x02\x02r\x02\x02a\x02\x02l" + "\x02\x02g\x02\x00\x00\x00" + "\x02\x02w\x02\x02k\x02\x02s\x02\x02d" + "\x06any\x02\x00\x02",
+			"\x02\x08\x02b\x02" + "\x02\x02o\x02" + "\x02\x02r\x02\x02a\x02\x02l" + "\x02\x02g\x02\x00\x00\x00" + "\x02\x02w\x02\x02k\x02\x02s\x02\x02d" + "\x06any\x02\x00\x02\x02",
 		},
-		{&Ready{UnixSockets: SocketsAny, LandlockABI: 9, Watching: true, Warnings: []string{"w"}}, "\x06any\x12\x02\x02\x02w"},
+		{&Ready{UnixSockets: SocketsAny, LandlockABI: 9, Watching: true, Warnings: []string{"w"}, NoRedirect: "n"}, "\x06any\x12\x02\x02\x02w\x02n"},
+		{&Socket{Family: 2, Type: 1}, "\x04\x02"},
+		{&Redirect{Port: 1, Loopback: []string{"l"}}, "\x02\x02\x02l"},
 		{&Checked{Stores: []Store{{Dest: "d", Inode: -1, Changed: 64}}, Gone: &[]int{3}}, "\x02\x02d\x01\x80\x01" + "\x02\x02\x06"},
 		{
 			&Spawn{

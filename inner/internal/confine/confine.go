@@ -23,7 +23,7 @@ type Request struct {
 }
 
 // Supervisor answers the system calls that the seccomp listener receives.
-// It is used only for brokered sockets, --explain and drafts.
+// It is used only for brokered sockets, allowed hosts, --explain and drafts.
 type Supervisor interface {
 	// OpenBroker prepares to connect Unix sockets on behalf of commands.
 	OpenBroker(allowSockets []string) error
@@ -71,7 +71,7 @@ func Apply(r Request, supervisor Supervisor) (*control.Ready, error) {
 	if err := filter.Install(chosen.allowedSockets()); err != nil {
 		return nil, err
 	}
-	if chosen.needsListener() || helpsRenames(r.Setup, host) {
+	if chosen.needsListener() || chosen.redirects(r.Setup) || helpsRenames(r.Setup, host) {
 		return installListener(chosen, r.Setup, host, supervisor)
 	}
 	return chosen.ready(), nil
@@ -89,7 +89,7 @@ func probe(setup control.Setup, supervisor Supervisor) support {
 // installListener passes calls to the supervisor. Only trying shows whether the
 // kernel allows that, so a failure leads to a second, stricter choice.
 func installListener(chosen protections, setup control.Setup, host support, supervisor Supervisor) (*control.Ready, error) {
-	intercept := filter.Intercept{Broker: chosen.brokered(), UnixSockets: chosen.supervisorRefusesSockets(), Renames: helpsRenames(setup, host)}
+	intercept := filter.Intercept{Broker: chosen.brokered(), Connects: chosen.redirects(setup), UnixSockets: chosen.supervisorRefusesSockets(), Renames: helpsRenames(setup, host)}
 	if chosen.Watching {
 		intercept.Calls = supervisor.WatchedCalls()
 	}

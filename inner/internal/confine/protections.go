@@ -54,6 +54,10 @@ func choose(setup control.Setup, host support) (protections, error) {
 		p.Warnings = append(p.Warnings, fmt.Sprintf("renaming a folder that the host has gives EXDEV in this draft: %v", host.noListener))
 	}
 
+	if setup.MayRedirect && host.noListener != nil {
+		p.NoRedirect = host.noListener.Error()
+	}
+
 	p.Watching = setup.Explain && host.noListener == nil
 	if setup.Explain && !p.Watching {
 		p.Warnings = append(p.Warnings, fmt.Sprintf("--explain cannot watch the command: %v", host.noListener))
@@ -73,6 +77,10 @@ func cannotBroker(cause error) *fault.Error {
 func (p protections) ready() *control.Ready { return (*control.Ready)(&p) }
 
 func (p protections) brokered() bool { return p.UnixSockets == control.SocketsBrokered }
+
+func (p protections) redirects(setup control.Setup) bool {
+	return setup.MayRedirect && p.NoRedirect == ""
+}
 
 func (p protections) needsListener() bool { return p.brokered() || p.Watching }
 

@@ -6,6 +6,8 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
+	"net"
 	"os"
 	"strconv"
 
@@ -52,6 +54,12 @@ func act(name string, args []string) error {
 		return unix.Chmod(args[0], 0o777)
 	case "tcp":
 		return connect(unix.AF_INET, unix.SOCK_STREAM, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}, Port: int(number(args[0]))})
+	case "dial": // As a static program does, with Go's own resolver.
+		conn, err := net.Dial("tcp", args[0])
+		if err == nil {
+			_, err = io.Copy(os.Stdout, conn)
+		}
+		return err
 	case "unix": // A leading @ makes the name abstract.
 		return connect(unix.AF_UNIX, unix.SOCK_STREAM, &unix.SockaddrUnix{Name: args[0]})
 	case "datagram":

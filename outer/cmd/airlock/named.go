@@ -26,10 +26,10 @@ func allowCommand(in *invocation) error {
 	if err = cmp.Or(err, policyErr); err != nil {
 		return err
 	}
-	if len(p.AllowHosts)+len(p.DenyHosts)+len(p.Publish)+len(p.HostPorts) == 0 {
+	if len(p.AllowHosts)+len(p.DenyHosts)+len(p.Publish)+len(p.HostPorts)+len(p.AllowRegistries) == 0 {
 		return in.usage("there is nothing to allow")
 	}
-	return sandbox.Allow(outer.Network{AllowHosts: p.AllowHosts, DenyHosts: p.DenyHosts, Publish: p.Publish, HostPorts: p.HostPorts})
+	return sandbox.Allow(outer.Network{AllowHosts: p.AllowHosts, DenyHosts: p.DenyHosts, Publish: p.Publish, HostPorts: p.HostPorts, AllowRegistries: p.AllowRegistries})
 }
 
 func stopCommand(in *invocation) error {

@@ -3,6 +3,7 @@
 package bwrap
 
 import (
+	"maps"
 	"slices"
 	"strconv"
 
@@ -26,6 +27,8 @@ type Command struct {
 	Args []string
 	// Files gives the host path to be passed as each descriptor.
 	Files map[int]string
+	// Data gives the content of the others.
+	Data map[int][]byte
 	// Links are the host's symlinks that the mounter must hold in place first.
 	Links []string
 	// Protect is the mounter's share, to be made after bubblewrap's and the layers.
@@ -49,6 +52,8 @@ type Layout struct {
 	Source func(*plan.Mount) string
 	// Sockets are granted sockets, to be verified even where they need no mount.
 	Sockets []string
+	// Files gives the content of read-only files in /dev that the host does not have.
+	Files map[string][]byte
 	// LinkInner says that a read-only bind shows the inner binary already, so
 	// that a symlink can save a mount.
 	LinkInner bool
@@ -59,7 +64,7 @@ type Layout struct {
 
 // Assemble returns the command line that builds the layout with b.
 func (b *Binary) Assemble(layout Layout) (*Command, error) {
-	c := &Command{Files: map[int]string{}, binary: b, layout: layout, size: layout.Plan.Size(plan.ByBubblewrap), masks: map[string]int{}, links: map[string]string{}}
+	c := &Command{Files: map[int]string{}, Data: map[int][]byte{}, binary: b, layout: layout, size: layout.Plan.Size(plan.ByBubblewrap), masks: map[string]int{}, links: map[string]string{}}
 	c.add("--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try")
 	if !layout.HostNetwork {
 		c.add("--unshare-net")
@@ -80,6 +85,11 @@ func (b *Binary) Assemble(layout Layout) (*Command, error) {
 		} else {
 			c.mount(m)
 		}
+	}
+	for _, dest := range slices.Sorted(maps.Keys(layout.Files)) {
+		fd := c.nextFD()
+		c.Data[fd] = layout.Files[dest]
+		c.add("--ro-bind-data", strconv.Itoa(fd), dest)
 	}
 	// Last, since the mounts above may have had to make their mount points in these.
 	for _, m := range layout.Plan.Mounts {
@@ -174,9 +184,11 @@ func (c *Command) bind(m *plan.Mount, dest string) {
 }
 
 func (c *Command) pass(source string) int {
-	fd := firstPin + len(c.Files)
+	fd := c.nextFD()
 	c.Files[fd] = source
 	return fd
 }
+
+func (c *Command) nextFD() int { return firstPin + len(c.Files) + len(c.Data) }
 
 func (c *Command) add(args ...string) { c.Args = append(c.Args, args...) }

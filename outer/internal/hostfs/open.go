@@ -109,6 +109,19 @@ func ReadDir(canonical string, n int) ([]os.DirEntry, error) {
 	return entries, err
 }
 
+// InMemory returns a descriptor from which content can be read. It is on no disk.
+func InMemory(content []byte) (int, error) {
+	fd, err := unix.MemfdCreate("airlock", unix.MFD_CLOEXEC)
+	if err != nil {
+		return -1, os.NewSyscallError("memfd_create", err)
+	}
+	if n, err := unix.Pwrite(fd, content, 0); n != len(content) {
+		Close(fd)
+		return -1, os.NewSyscallError("pwrite", cmp.Or[error](err, io.ErrShortWrite))
+	}
+	return fd, nil
+}
+
 // OfFD is a name for one of this process's descriptors.
 func OfFD(fd int) string { return "/proc/self/fd/" + strconv.Itoa(fd) }
 

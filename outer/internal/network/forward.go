@@ -24,6 +24,7 @@ type forward struct {
 	listeners []net.Listener
 	port      uint16
 	dial      func(context.Context, netip.AddrPort) (net.Conn, error)
+	relay     func(*proxy.Proxy, net.Listener, proxy.Dialer)
 }
 
 // dialEither reaches a server on either loopback address.
@@ -54,7 +55,7 @@ func (f *forwarder) serve(p *proxy.Proxy, next forward) {
 	for _, listener := range next.listeners {
 		l := drainingListener{listener.(*net.TCPListener)}
 		f.listeners = append(f.listeners, l)
-		f.running.Go(func() { p.Forward(l, next.dialEither) })
+		f.running.Go(func() { next.relay(p, l, next.dialEither) })
 	}
 }
 

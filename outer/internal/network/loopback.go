@@ -63,14 +63,15 @@ func dialHost(ctx context.Context, address netip.AddrPort) (net.Conn, error) {
 }
 
 // socketInside gets a socket from the sandbox, and binds or connects it here.
-func (n *Network) socketInside(address netip.AddrPort, prepare func(fd int, address unix.Sockaddr) error) (*os.File, error) {
-	fd, err := n.sandbox.Socket(address.Addr().Is6())
-	if err != nil {
-		return nil, err
-	}
+func (n *Network) socketInside(address netip.AddrPort, kind int, prepare func(fd int, address unix.Sockaddr) error) (*os.File, error) {
+	family := unix.AF_INET6
 	var raw unix.Sockaddr = &unix.SockaddrInet6{Addr: address.Addr().As16(), Port: int(address.Port())}
 	if address.Addr().Is4() {
-		raw = &unix.SockaddrInet4{Addr: address.Addr().As4(), Port: int(address.Port())}
+		family, raw = unix.AF_INET, &unix.SockaddrInet4{Addr: address.Addr().As4(), Port: int(address.Port())}
+	}
+	fd, err := n.sandbox.Socket(family, kind)
+	if err != nil {
+		return nil, err
 	}
 	if err := prepare(fd, raw); err != nil {
 		hostfs.Close(fd)
@@ -80,7 +81,7 @@ func (n *Network) socketInside(address netip.AddrPort, prepare func(fd int, addr
 }
 
 func (n *Network) listenInside(address netip.AddrPort) (net.Listener, error) {
-	file, err := n.socketInside(address, func(fd int, address unix.Sockaddr) error {
+	file, err := n.socketInside(address, unix.SOCK_STREAM, func(fd int, address unix.Sockaddr) error {
 		if err := errors.Join(unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1), unix.Bind(fd, address)); err != nil {
 			return err
 		}
@@ -94,7 +95,7 @@ func (n *Network) listenInside(address netip.AddrPort) (net.Listener, error) {
 }
 
 func (n *Network) dialInside(_ context.Context, address netip.AddrPort) (net.Conn, error) {
-	file, err := n.socketInside(address, func(fd int, address unix.Sockaddr) error {
+	file, err := n.socketInside(address, unix.SOCK_STREAM, func(fd int, address unix.Sockaddr) error {
 		// On loopback it ends at once, unless the server's queue is full.
 		err := unix.SetsockoptTimeval(fd, unix.SOL_SOCKET, unix.SO_SNDTIMEO, &unix.Timeval{Sec: 30})
 		for again := err == nil; again; again = err == unix.EINTR {

@@ -1,27 +1,34 @@
 //go:build linux
 
 // Package network serves all that crosses a sandbox's private network:
-// the proxy, --publish and --host-port.
+// the proxy, DNS, redirected connections, --publish and --host-port.
 package network
 
 import (
 	"cmp"
 	"net"
+	"net/netip"
 	"slices"
 	"sync"
 
 	"github.com/airlock/airlock/outer/internal/network/proxy"
+	"github.com/airlock/airlock/outer/internal/network/secret"
 	"github.com/airlock/airlock/outer/internal/policy"
 	"github.com/airlock/airlock/outer/internal/policy/hostrule"
+	"github.com/airlock/airlock/shared/control"
 )
 
 // firstProxyPort is above the ephemeral ports, where servers seldom listen.
 const firstProxyPort = 61080
 
-// Sandbox makes TCP sockets in a private network. A socket stays in the network
-// in which it was made, whoever holds it, so no relay has to run inside.
+// Sandbox is PID 1 of a private network.
 type Sandbox interface {
-	Socket(ipv6 bool) (fd int, err error)
+	// Socket makes one there. It stays in the network in which it was made,
+	// whoever holds it, so no relay has to run inside.
+	Socket(family, kind int) (fd int, err error)
+	// CanRedirect says why Redirect would have no effect, if so.
+	CanRedirect() error
+	Redirect(*control.Redirect) error
 }
 
 // Network is the proxy and the forwarded ports of one sandbox.
@@ -30,23 +37,28 @@ type Network struct {
 	initial policy.Policy
 	config  proxy.Config
 
-	mu        sync.Mutex
-	current   policy.Policy // with the hosts and ports that are being served
-	published []forward     // listening on the host, until Open serves them
-	proxy     *proxy.Proxy  // also does the forwarding
-	proxyPort uint16        // zero until hosts are named
-	forwarder forwarder
-	closed    bool
+	mu          sync.Mutex
+	current     policy.Policy // with the hosts and ports that are being served
+	published   []forward     // listening on the host, until Open serves them
+	proxy       *proxy.Proxy  // also does the forwarding
+	proxyPort   uint16        // zero until hosts are named
+	forwarder   forwarder
+	redirection *redirection     // nil until hosts are named
+	noRedirect  error            // why there is none even then
+	loopback    []netip.AddrPort // the ports of the host's that the rules open
+	closed      bool
 }
 
 // UsesProxy reports whether commands under p get a proxy.
-func UsesProxy(p policy.Policy) bool { return len(p.AllowHosts)+len(p.DenyHosts) > 0 }
+func UsesProxy(p policy.Policy) bool {
+	return p.Net == policy.NetPublic || len(p.AllowHosts)+len(p.DenyHosts)+len(p.AllowRegistries)+len(p.Secrets) > 0
+}
 
 func needsListeners(p policy.Policy) bool { return UsesProxy(p) || len(p.Publish)+len(p.HostPorts) > 0 }
 
 // Name is the kind of network that p gives, as a report has it.
 func Name(p policy.Policy) string {
-	if UsesProxy(p) {
+	if UsesProxy(p) && p.Net != policy.NetPublic {
 		return "proxy"
 	}
 	return string(cmp.Or(p.Net, policy.NetNone))
@@ -54,8 +66,15 @@ func Name(p policy.Policy) string {
 
 // CheckHosts refuses a policy with a host rule that cannot be parsed.
 func CheckHosts(p policy.Policy) error {
-	_, err := hostrule.ParseSet(p.AllowHosts, p.DenyHosts)
+	_, err := rulesOf(p)
 	return err
+}
+
+func rulesOf(p policy.Policy) (hostrule.Set, error) {
+	rules, err := hostrule.ParseSet(p.AllowHosts, p.DenyHosts)
+	forSecrets, invalid := secret.Hosts(p.Secrets...)
+	rules.Allow, rules.Public = append(rules.Allow, forSecrets...), p.Net == policy.NetPublic
+	return rules, cmp.Or(err, invalid)
 }
 
 // New listens on the host's side of each published port, so that a taken port
@@ -122,7 +141,7 @@ func (n *Network) publish(wanted []policy.PortMap) (forwards []forward, _ error)
 			closeForwards(forwards)
 			return nil, portInUse("--publish", ports.Host, "on the host", err)
 		}
-		forwards = append(forwards, forward{listeners, ports.Inside, n.dialInside})
+		forwards = append(forwards, forward{listeners, ports.Inside, n.dialInside, (*proxy.Proxy).Forward})
 	}
 	return forwards, nil
 }
@@ -135,7 +154,7 @@ func (n *Network) serve(p policy.Policy, forwards []forward) (err error) {
 			closeForwards(forwards)
 		}
 	}()
-	rules, err := hostrule.ParseSet(p.AllowHosts, p.DenyHosts)
+	rules, err := rulesOf(p)
 	if err != nil {
 		return err
 	}
@@ -145,16 +164,17 @@ func (n *Network) serve(p policy.Policy, forwards []forward) (err error) {
 		if err != nil {
 			return portInUse("--host-port", port, "inside the sandbox", err)
 		}
-		forwards = append(forwards, forward{listeners, port, dialHost})
+		forwards = append(forwards, forward{listeners, port, dialHost, (*proxy.Proxy).ForwardToHost})
 	}
 	var forProxy net.Listener
-	if UsesProxy(p) && !UsesProxy(n.current) {
+	if UsesProxy(p) && (n.proxy == nil || !UsesProxy(n.current)) {
 		if forProxy, err = n.listenInside(loopbacks(proxyPort)[0]); err != nil {
 			return portInUse("the proxy", proxyPort, "inside the sandbox", err)
 		}
 	}
 
 	if n.proxy == nil {
+		n.config.Hostname, n.config.Search = resolverSettings()
 		n.proxy = proxy.New(n.config)
 	}
 	n.proxy.Add(rules)
@@ -169,7 +189,40 @@ func (n *Network) serve(p policy.Policy, forwards []forward) (err error) {
 	n.current.DenyHosts = slices.Concat(n.current.DenyHosts, p.DenyHosts)
 	n.current.Publish = slices.Concat(n.current.Publish, without(p.Publish, n.current.Publish))
 	n.current.HostPorts = slices.Concat(n.current.HostPorts, hostPorts)
+	if UsesProxy(p) && n.noRedirect == nil {
+		n.noRedirect = n.redirect(rules.Loopback())
+	}
 	return nil
+}
+
+// redirect serves the clients that ignore the proxy. The others work without it.
+func (n *Network) redirect(loopback []netip.AddrPort) (err error) {
+	if n.redirection == nil {
+		if err := n.sandbox.CanRedirect(); err != nil {
+			return err
+		}
+		if n.redirection, err = n.openRedirection(n.current.HostPorts); err != nil {
+			return err
+		}
+		go n.proxy.ServeRedirected(n.redirection.listener)
+		go serveDNS(n.redirection.dns, n.proxy.DNS())
+	}
+	n.loopback = append(n.loopback, without(loopback, n.loopback)...)
+	order := &control.Redirect{Port: n.redirection.port}
+	for _, address := range n.loopback {
+		order.Loopback = append(order.Loopback, address.String())
+	}
+	return n.sandbox.Redirect(order)
+}
+
+// FlushDenials reports those that are being held back, before a command's report is made.
+func (n *Network) FlushDenials() {
+	n.mu.Lock()
+	serving := n.proxy
+	n.mu.Unlock()
+	if serving != nil {
+		serving.DNS().Refusals.Flush()
+	}
 }
 
 func without[T comparable](list, known []T) []T {
@@ -179,10 +232,11 @@ func without[T comparable](list, known []T) []T {
 // Status is a Network at one moment.
 type Status struct {
 	// Policy has the hosts and ports that are being served, those of Allow too.
-	Policy    policy.Policy
-	ProxyPort uint16 // known before Open; zero if there is no proxy
-	Serving   bool   // a proxy or a port
-	Offline   bool   // nothing crosses, and Open will not change that
+	Policy     policy.Policy
+	ProxyPort  uint16 // known before Open; zero if there is no proxy
+	Serving    bool   // a proxy or a port
+	Offline    bool   // nothing crosses, and Open will not change that
+	NoRedirect error  // why only the clients that use the proxy reach the allowed hosts
 }
 
 // Status returns the present state.
@@ -190,7 +244,7 @@ func (n *Network) Status() Status {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	return Status{
-		Policy: n.current, ProxyPort: n.proxyPort, Serving: n.proxy != nil,
+		Policy: n.current, ProxyPort: n.proxyPort, Serving: n.proxy != nil, NoRedirect: n.noRedirect,
 		Offline: n.proxy == nil && n.initial.Net != policy.NetHost && !needsListeners(n.initial),
 	}
 }
@@ -204,5 +258,8 @@ func (n *Network) Close() {
 	if n.proxy != nil {
 		n.forwarder.finish()
 		n.proxy.Close()
+	}
+	if n.redirection != nil {
+		_ = n.redirection.dns.Close() // Nobody is left to ask.
 	}
 }

@@ -56,6 +56,8 @@ func validPolicy(t *rapid.T) Policy {
 		p.AllowHosts, p.DenyHosts = some(t, after("a"), rapid.ID), some(t, after("*."), rapid.ID)
 		p.Publish = some(t, portMap, func(m PortMap) uint16 { return m.Host })
 		p.HostPorts = some(t, rapid.Uint16Min(1000), rapid.ID)
+		p.AllowRegistries = some(t, rapid.SampledFrom([]Registry{RegistryNPM, RegistryMaven}), rapid.ID)
+		p.Secrets = oneOf(t, nil, []Secret{{"A", []string{"a", "*.b:1"}}, {"B", []string{"[::1]:2"}}})
 	}
 	return p
 }

@@ -36,11 +36,14 @@ type Policy struct {
 	Env      []string // NAME passes a variable on, NAME=VALUE sets it
 	ClearEnv bool     // start from a minimal environment
 
-	Net        NetMode   // a private loopback only, or the host's whole network
-	AllowHosts []string  // HOST[:PORT] that the proxy lets through
-	DenyHosts  []string  // HOST[:PORT] that it refuses even so
+	Net        NetMode   // a private loopback only, public addresses too, or the host's whole network
+	AllowHosts []string  // HOST[:PORT] that commands may connect to
+	DenyHosts  []string  // HOST[:PORT] that is refused even so
 	Publish    []PortMap // servers inside, exposed on the host's loopback
 	HostPorts  []uint16  // servers on the host's loopback, exposed inside
+
+	AllowRegistries []Registry // tools whose registries, by the user's own settings, are allowed
+	Secrets         []Secret   // tokens that commands can use at some hosts, and never see
 
 	UnixSockets  SocketMode // which Unix sockets work
 	AllowSockets []string   // host sockets that the command may connect to
@@ -94,12 +97,16 @@ var settings = sync.OnceValue(func() []Setting {
 			func(p *Policy) *[]string { return &p.Env }).takenBy(newSandbox | Exec),
 		single("clear-env", booleanValue, "start from a minimal environment",
 			func(p *Policy) *bool { return &p.ClearEnv }),
-		single("net", modeValue(NetNone, NetHost), "a private loopback only, or the host's whole network",
+		single("net", modeValue(NetNone, NetPublic, NetHost), "a private loopback only, any public address too, or the host's whole network",
 			func(p *Policy) *NetMode { return &p.Net }),
-		list("allow-host", hostValue, "reach a host through the proxy; *.example.com covers subdomains",
+		list("allow-host", hostValue, "reach a host; *.example.com covers subdomains",
 			func(p *Policy) *[]string { return &p.AllowHosts }).takenBy(newSandbox | Allow),
 		list("deny-host", hostValue, "refuse a host even if it is allowed",
 			func(p *Policy) *[]string { return &p.DenyHosts }).takenBy(newSandbox | Allow),
+		list("allow-registry", modeValue(RegistryNPM, RegistryGo, RegistryPip, RegistryCargo, RegistryMaven), "reach the hosts that your own settings for this tool name",
+			func(p *Policy) *[]Registry { return &p.AllowRegistries }).takenBy(newSandbox | Allow),
+		list("secret", secretValue, "keep a variable's value outside, and put it into requests to these hosts",
+			func(p *Policy) *[]Secret { return &p.Secrets }),
 		list("publish", portMapValue, "expose a server inside on the host's loopback",
 			func(p *Policy) *[]PortMap { return &p.Publish }).takenBy(newSandbox | Allow),
 		list("host-port", portValue, "expose a server on the host's loopback inside",

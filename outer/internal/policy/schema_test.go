@@ -44,6 +44,9 @@ func TestSchemaDescribesEverySetting(t *testing.T) {
 		if property.Description != setting.Usage {
 			t.Errorf("%s is described as %q, want %q", setting.Name, property.Description, setting.Usage)
 		}
+		if setting.Choices != nil && setting.List {
+			property = property.AnyOf[0].Ref // One value, in place of a list.
+		}
 		if setting.Choices != nil && fmt.Sprint(property.Enum.Values) != fmt.Sprint(setting.Choices) {
 			t.Errorf("%s has the choices %v, want %v", setting.Name, property.Enum.Values, setting.Choices)
 		}
@@ -73,6 +76,9 @@ func TestSchemaAgreesWithParser(t *testing.T) {
 				text := fmt.Sprintf(shape, key, value)
 				if key == "draft" { // No name suits both it and a mount.
 					text = strings.Replace(text, "YUBiOi//", "YWJj", 1)
+				}
+				if key == "allow-registry" || key == "secret" {
+					text = strings.NewReplacer(`"host"`, `"npm"`, `"a:b"`, `"A@b,c"`, `"a:/"`, `"A@b,"`).Replace(text)
 				}
 				parserErr, schemaErr := new(Policy).Merge("p.json", []byte(text)), conforms(schema, text)
 				if (parserErr == nil) != (schemaErr == nil) {

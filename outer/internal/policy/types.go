@@ -35,9 +35,29 @@ type NetMode string
 
 // The network modes. The empty NetMode means NetNone.
 const (
-	NetNone NetMode = "none"
-	NetHost NetMode = "host"
+	NetNone   NetMode = "none"   // its own, and whichever hosts and ports are allowed
+	NetPublic NetMode = "public" // that, and any public address
+	NetHost   NetMode = "host"   // the host's
 )
+
+// Registry is a tool whose settings name the hosts that it downloads from.
+type Registry string
+
+// The tools that can be asked.
+const (
+	RegistryNPM   Registry = "npm"
+	RegistryGo    Registry = "go"
+	RegistryPip   Registry = "pip"
+	RegistryCargo Registry = "cargo"
+	RegistryMaven Registry = "maven"
+)
+
+// Secret is a variable whose value stays outside. Commands get a stand-in,
+// which the proxy replaces in the headers of their requests to Hosts.
+type Secret struct {
+	Name  string   // a variable of the caller's, or one that the policy's Env sets
+	Hosts []string // HOST[:PORT], which this also allows
+}
 
 // SocketMode says which Unix sockets work.
 type SocketMode string

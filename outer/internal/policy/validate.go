@@ -73,7 +73,7 @@ func repeated[T any, K comparable](values []T, keyOf func(T) K) (key K, found bo
 }
 
 func (p *Policy) checkNetwork() error {
-	for _, name := range []string{"allow-host", "deny-host", "publish", "host-port"} { // Only a private network can honour these.
+	for _, name := range []string{"allow-host", "deny-host", "allow-registry", "secret", "publish", "host-port"} { // Only a private network can honour these.
 		if setting, _ := lookup(name); p.Net == NetHost && len(setting.values(p)) > 0 {
 			return fault.New(fault.PolicyInvalid, "%s cannot be combined with net host, which shares the host's whole network", name).
 				WithHint("use --net none, or drop --%s", name)

@@ -62,6 +62,23 @@ func parseVariable(text string) (string, error) {
 	return parseText(text)
 }
 
+var secretValue = codec[Secret]{
+	Syntax{Placeholder: "NAME@HOST[,HOST...]", Pattern: `[^@=*?,$\x00-\x20\x7f-\x9f]+@[^,\x00]+(,[^,\x00]+)*`, secret: true, unique: true},
+	parseSecret, formatSecret,
+}
+
+func parseSecret(text string) (Secret, error) {
+	name, hosts, _ := strings.Cut(text, "@")
+	secret := Secret{Name: name, Hosts: strings.Split(hosts, ",")}
+	if _, err := parseVariable(name); err != nil || strings.Contains(name, "=") || slices.Contains(secret.Hosts, "") {
+		return Secret{}, errors.New("must be a variable's name, @ and one or more hosts; the value comes from the environment")
+	}
+	_, err := parseText(hosts)
+	return secret, err
+}
+
+func formatSecret(s Secret) string { return s.Name + "@" + strings.Join(s.Hosts, ",") }
+
 var draftValue = codec[string]{Syntax{Placeholder: "NAME", Pattern: `[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}`}, parseDraft, verbatim}
 
 func parseDraft(text string) (string, error) {

@@ -9,6 +9,9 @@ const Version = 1
 // MaxDenials bounds the distinct denials in one report.
 const MaxDenials = 1000
 
+// MaxReached bounds the distinct targets that one report lists as reached.
+const MaxReached = 1000
+
 // Report describes one command, whether or not it started.
 // As JSON, it is what --report writes.
 type Report struct {
@@ -39,6 +42,8 @@ type Report struct {
 	Denials []Denial `json:"denials"`
 	// DenialsOmitted counts the denials that did not fit in Denials.
 	DenialsOmitted int `json:"denials_omitted,omitempty"`
+	// Reached lists the allowed hosts to which a connection was made.
+	Reached []Connection `json:"reached"`
 	// Changes says what the draft holds, if the command ran in one.
 	Changes *Changes `json:"changes,omitempty"`
 	// Error says why the command was refused or stopped, or could not be executed.
@@ -58,7 +63,7 @@ const (
 
 // Protections says what was in force in the sandbox.
 type Protections struct {
-	Network     string `json:"network"`      // "none", "proxy" or "host"
+	Network     string `json:"network"`      // "none", "proxy", "public" or "host"
 	UnixSockets string `json:"unix_sockets"` // the SocketMode that was used
 	Seccomp     bool   `json:"seccomp"`      // system calls were filtered
 	Landlock    bool   `json:"landlock"`     // Landlock restricted writes, besides the mounts
@@ -68,6 +73,8 @@ type Protections struct {
 	Git          string `json:"git"` // "read", "gate" or "mounts"
 	// GitFallback says why Git is GitMounts. In a Checkup it also says why --git commit would be.
 	GitFallback string `json:"git_fallback,omitempty"`
+	// NetworkFallback says why only the clients that use the proxy's variables reach the allowed hosts.
+	NetworkFallback string `json:"network_fallback,omitempty"`
 }
 
 // The ways in which git folders are protected.
@@ -109,11 +116,19 @@ type Denial struct {
 	Hint string `json:"hint,omitempty"`
 }
 
+// Connection is a target that a command reached.
+type Connection struct {
+	// Target is HOST:PORT, which is also the narrowest --allow-host for it.
+	Target string `json:"target"`
+	// Count is how many connections were made.
+	Count int `json:"count"`
+}
+
 // New returns a report whose lists are empty rather than null.
 func New() *Report {
 	return &Report{
 		Version: Version, Status: Exited,
-		PolicySources: []string{}, EnvDropped: []string{}, Warnings: []string{}, Observed: []Kind{}, Denials: []Denial{},
+		PolicySources: []string{}, EnvDropped: []string{}, Warnings: []string{}, Observed: []Kind{}, Denials: []Denial{}, Reached: []Connection{},
 	}
 }
 

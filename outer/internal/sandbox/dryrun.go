@@ -63,7 +63,13 @@ func (s *Spec) describe(p policy.Policy, dir string, warnings, argv []string) st
 	}
 	line("dropped variables: %s", strings.Join(s.Survey.EnvDropped, " "))
 	line("network: %s", network.Name(p))
-	line("command, in %s: %s", dir, shellquote.Join(argv...))
+	if len(p.AllowHosts) > 0 {
+		line("allowed hosts: %s", strings.Join(p.AllowHosts, " "))
+	}
+	for _, each := range p.Secrets {
+		line("secret: %s, for %s", each.Name, strings.Join(each.Hosts, " "))
+	}
+	line("command, in %s: %s", dir, shellquote.Join(s.conceal(argv)...))
 	line("descriptors:")
 	line("  %d  the control connection", handoff.ControlFD)
 	if s.Survey.Plan.Delegated {
@@ -71,6 +77,9 @@ func (s *Spec) describe(p policy.Policy, dir string, warnings, argv []string) st
 	}
 	for _, fd := range slices.Sorted(maps.Keys(s.command.Files)) {
 		line("  %d %s", fd, s.command.Files[fd])
+	}
+	for _, fd := range slices.Sorted(maps.Keys(s.command.Data)) {
+		line("  %d root certificates, in memory", fd)
 	}
 	line("%s: %s", denylist.Variable, s.denyList)
 	line("%s", shellquote.Join(append([]string{s.Bwrap.Path}, s.command.Args...)...))

@@ -10,6 +10,7 @@ import (
 	"github.com/airlock/airlock/outer/internal/command/job"
 	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/network/proxy"
+	"github.com/airlock/airlock/outer/internal/network/secret"
 	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/outer/internal/state/toolcache"
 	"github.com/airlock/airlock/outer/internal/survey"
@@ -31,7 +32,10 @@ func (s *Sandbox) defaults(chdir string) job.Defaults {
 }
 
 func (s *Sandbox) defaultsIn(dir string) job.Defaults {
-	return job.Defaults{Env: s.commandEnv(dir), Dir: dir, Timeout: s.survey.Policy.Timeout, Guarded: s.guards.InWritable(), StayUp: s.options.StayUp}
+	return job.Defaults{
+		Env: s.commandEnv(dir), StandIns: s.spec.secrets.StandIns(), Dir: dir,
+		Timeout: s.survey.Policy.Timeout, Guarded: s.guards.InWritable(), StayUp: s.options.StayUp,
+	}
 }
 
 // commandEnv returns the environment of a command that starts in dir.
@@ -41,6 +45,7 @@ func (s *Sandbox) commandEnv(dir string) environ.List {
 	if status.ProxyPort != 0 {
 		settings = proxy.Environ(status.ProxyPort, handoff.InnerPath, surveyed.Env)
 	}
+	settings = append(settings, s.spec.secrets.Environ(surveyed.Env.With(settings...))...)
 	if surveyed.Cache != nil {
 		cache := *surveyed.Cache
 		cache.Offline = status.Offline
@@ -63,7 +68,15 @@ func (s *Sandbox) commandEnv(dir string) environ.List {
 	if pwd, err := hostfs.Lookup(env.Get("PWD")); err != nil || pwd.Path != dir || slices.ContainsFunc(pwd.Links, hidden) {
 		env = env.With("PWD=" + dir)
 	}
-	return env.Grant(surveyed.Caller.Env, surveyed.Policy.Env)
+	return s.spec.conceal(env.Grant(surveyed.Caller.Env, surveyed.Policy.Env))
+}
+
+// conceal returns texts with the stand-ins in place of the secrets' values.
+func (s *Spec) conceal(texts []string) []string {
+	if s.secrets == nil {
+		return texts
+	}
+	return secret.Conceal(texts, s.secrets.StandIns(), s.callerEnv())
 }
 
 // fileZones tells a file command which of the mounts are its to use.

@@ -27,11 +27,12 @@ func (s *Sandbox) outcome(record *session, attempts []control.Attempt) *job.Outc
 	}
 	r.PolicySources = p.SourceNames()
 	for _, name := range s.survey.EnvDropped {
-		if !slices.ContainsFunc(p.Env, func(setting string) bool { return strings.HasPrefix(setting+"=", name+"=") }) {
+		if !slices.ContainsFunc(slices.Concat(p.Env, s.spec.secrets.StandIns()), func(setting string) bool { return strings.HasPrefix(setting+"=", name+"=") }) {
 			r.EnvDropped = append(r.EnvDropped, name)
 		}
 	}
-	r.Warnings = append(r.Warnings, slices.Concat(s.warnings, s.notices, record.warnings)...)
+	r.Warnings = append(r.Warnings, slices.Concat(s.warnings, s.notices, record.warnings, record.ofNetwork)...)
+	r.Reached = append(r.Reached, record.reached...)
 
 	var changes []string // that the user should look at
 	for _, audit := range record.audits {
@@ -47,6 +48,10 @@ func (s *Sandbox) outcome(record *session, attempts []control.Attempt) *job.Outc
 		}
 		if r.Protections.Home = report.HomeLayers; s.survey.Layers == nil || s.survey.NoLayers != "" {
 			r.Protections.Home, r.Protections.HomeFallback = report.HomeMounts, s.survey.NoLayers
+		}
+		if status.NoRedirect != nil {
+			r.Protections.NetworkFallback = status.NoRedirect.Error()
+			r.Warnings = append(r.Warnings, "only clients that use the proxy's variables reach the allowed hosts: "+r.Protections.NetworkFallback)
 		}
 		r.Protections.Git, r.Protections.GitFallback = s.spec.gitProtection()
 		s.addDenials(out, &record.denials, attempts, status)
@@ -75,7 +80,7 @@ func (s *Sandbox) addDenials(out *job.Outcome, tally *explain.Tally, attempts []
 	r, told := out.Report, len(tally.Denials)
 	judge := explain.Judge{
 		Caller: s.survey.Caller, Plan: s.survey.Plan, UnixSockets: s.ready.UnixSockets, AllowedSockets: s.survey.AllowedSockets,
-		HostNetwork: status.Policy.Net == policy.NetHost, Proxied: status.Serving,
+		HostNetwork: status.Policy.Net == policy.NetHost, Proxied: status.Serving, Redirected: status.ProxyPort != 0 && status.NoRedirect == nil,
 		ServedPorts: append([]uint16{status.ProxyPort}, status.Policy.HostPorts...),
 	}
 	judge.Record(attempts, tally)

@@ -72,16 +72,27 @@ type Sandbox struct {
 	cachedDefaults *job.Defaults // of a command without --chdir
 }
 
-// Socket has PID 1 make a TCP socket in the sandbox's network.
-func (s *Sandbox) Socket(ipv6 bool) (int, error) {
+// Socket has PID 1 make a socket in the sandbox's network.
+func (s *Sandbox) Socket(family, kind int) (int, error) {
 	s.asking.Lock()
 	defer s.asking.Unlock()
-	request := &control.Socket{IPv6: ipv6}
+	request := &control.Socket{Family: family, Type: kind}
 	if err := s.conn.Send(request); err != nil {
 		return -1, err
 	}
 	return s.conn.ExpectFD(request)
 }
+
+// CanRedirect says why PID 1 cannot redirect connections, if so.
+func (s *Sandbox) CanRedirect() error {
+	if s.ready.NoRedirect != "" {
+		return errors.New(s.ready.NoRedirect)
+	}
+	return nil
+}
+
+// Redirect passes the order to PID 1.
+func (s *Sandbox) Redirect(order *control.Redirect) error { return s.conn.Send(order) }
 
 // Allow adds the hosts and ports of p: all of them, or none.
 func (s *Sandbox) Allow(p policy.Policy) error {
@@ -261,6 +272,9 @@ func errEnded() error {
 
 // Notices are lines for the user about how the policy was read.
 func (s *Sandbox) Notices() []string { return s.notices }
+
+// HasSecret reports whether text holds the value of a --secret.
+func (s *Sandbox) HasSecret(text string) bool { return s.spec.conceal([]string{text})[0] != text }
 
 // Workspace is the workspace, whether or not it is granted.
 func (s *Sandbox) Workspace() string { return s.survey.Workspace }

@@ -5,10 +5,12 @@ package sandbox
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/airlock/airlock/outer/internal/command/job"
 	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/network/proxy"
+	"github.com/airlock/airlock/outer/internal/policy/hostrule"
 	"github.com/airlock/airlock/outer/internal/report"
 	"github.com/airlock/airlock/outer/internal/report/explain"
 	"github.com/airlock/airlock/outer/internal/sandbox/guard"
@@ -26,9 +28,11 @@ type session struct {
 	reported guard.Mark // what earlier commands were told of the guards
 
 	// The sandbox's mu protects these.
-	denials explain.Tally
-	told    map[string]bool // the subjects of the denials that have had a line
-	notices []string
+	denials   explain.Tally
+	reached   []report.Connection
+	ofNetwork []string        // warnings
+	told      map[string]bool // the subjects of the denials that have had a line
+	notices   []string
 }
 
 // NewSession connects one more command to PID 1, unless the sandbox can no
@@ -51,6 +55,7 @@ func (s *Sandbox) NewSession(ctx context.Context, request job.Request) (*job.Ses
 	var err error
 	if filecmd.Is(request.Argv) { // No setting for commands, such as GODEBUG, may affect it.
 		session.Env = fileZones(s.survey.Plan, s.survey.Trust.Workspace, s.options.StayUp).Environ()
+		session.StandIns = nil
 	} else if s.options.StayUp {
 		err = job.Prepare(ctx, cmp.Or(request.Timeout, session.Timeout), func(ctx context.Context) error {
 			record.warnings = s.seedCaches(ctx, new(toolcache.Progress), session.Dir, request.Argv)
@@ -109,6 +114,34 @@ func (s *Sandbox) recordProxyDenial(refusal proxy.Denial) {
 	s.recordDenial(report.Denial{Kind: report.Connect, Target: refusal.Target, Rule: refusal.Rule, Count: 1, Allow: refusal.Allow}, refusal.Host, report.MaxDenials)
 }
 
+// recordConnection counts a target that was reached, for each command that is running.
+func (s *Sandbox) recordConnection(target hostrule.Target) {
+	text := target.String()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for record := range s.sessions {
+		if i := slices.IndexFunc(record.reached, func(c report.Connection) bool { return c.Target == text }); i >= 0 {
+			record.reached[i].Count++
+		} else if len(record.reached) < report.MaxReached {
+			record.reached = append(record.reached, report.Connection{Target: text, Count: 1})
+		}
+	}
+}
+
+// recordWarning adds a line to the report of each command that is running, and tells the user.
+func (s *Sandbox) recordWarning(warning string) {
+	s.mu.Lock()
+	for record := range s.sessions {
+		if record.ofNetwork = append(record.ofNetwork, warning); s.options.StayUp {
+			record.notices = append(record.notices, warning)
+		}
+	}
+	s.mu.Unlock()
+	if !s.options.StayUp {
+		s.options.notice(warning)
+	}
+}
+
 // recordDenial counts a refusal for each command that is running: a request does not say
 // whose it is. It tells the user of the first for each subject, up to a limit of lines.
 func (s *Sandbox) recordDenial(denial report.Denial, subject string, lines int) {
@@ -143,6 +176,7 @@ func (s *Sandbox) finishSession(record *session, attempts []control.Attempt) *jo
 	} else {
 		s.monitor.Check()
 	}
+	s.network.FlushDenials()
 	s.mu.Lock()
 	delete(s.sessions, record)
 	s.resetIdleTimer()

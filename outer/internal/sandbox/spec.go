@@ -9,9 +9,11 @@ import (
 
 	"github.com/airlock/airlock/outer/internal/bwrap"
 	"github.com/airlock/airlock/outer/internal/bwrap/install"
+	"github.com/airlock/airlock/outer/internal/caller/environ"
 	"github.com/airlock/airlock/outer/internal/command/job"
 	"github.com/airlock/airlock/outer/internal/draft"
 	"github.com/airlock/airlock/outer/internal/network"
+	"github.com/airlock/airlock/outer/internal/network/secret"
 	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/outer/internal/policy"
 	"github.com/airlock/airlock/outer/internal/sandbox/mounter"
@@ -55,6 +57,7 @@ type Spec struct {
 	denyList string
 	files    fileMountPoints
 	draft    *draft.Draft // nil unless the policy has one
+	secrets  *secret.Set  // nil unless it has some
 }
 
 // Prepare plans a sandbox. Closing the Spec closes the scope's pins, as does an error.
@@ -62,6 +65,8 @@ func Prepare(ctx context.Context, scope *survey.Scope, options Options) (*Spec, 
 	s := &Spec{scope: scope, options: options}
 	err := job.Prepare(ctx, options.timeout(scope.Policy()), func(ctx context.Context) error {
 		if err := s.findPrograms(ctx); err != nil {
+			return err
+		} else if s.secrets, err = secret.New(scope.Policy().Secrets, s.callerEnv()); err != nil {
 			return err
 		} else if err := s.openDraft(ctx); err != nil {
 			return err
@@ -87,6 +92,12 @@ func (o Options) notice(line string) {
 	if o.Notice != nil {
 		o.Notice(line)
 	}
+}
+
+// callerEnv is where the secrets' values come from.
+func (s *Spec) callerEnv() environ.List {
+	env := s.scope.Trust.Caller.Env
+	return env.Grant(env, s.scope.Policy().Env)
 }
 
 func (s *Spec) findPrograms(ctx context.Context) (err error) {
@@ -135,12 +146,16 @@ func (s *Spec) plan(ctx context.Context, noCaches bool) error {
 	if s.denyList, err = denylist.Encode(surveyed.DeniedSockets); err != nil {
 		return err
 	}
+	roots, err := s.secrets.Files()
+	if err != nil {
+		return err
+	}
 	shown := surveyed.Plan.At(s.Inner)
 	// A command can replace a symlink, and a sandbox that stays up would run the result for the next.
 	linkInner := !s.options.StayUp && shown.Shows(s.Inner) && !surveyed.Plan.OnLayer(s.Inner) && shown.Access == plan.Read && !surveyed.Trust.Is(trust.Granted, s.Inner)
 	s.command, err = s.Bwrap.Assemble(bwrap.Layout{
 		Plan: surveyed.Plan, HostNetwork: surveyed.Policy.Net == policy.NetHost, Source: s.source, Sockets: surveyed.AllowedSockets,
-		LinkInner: linkInner, Listable: surveyed.MountPoints.Listable, Enterable: surveyed.MountPoints.Enterable,
+		Files: roots, LinkInner: linkInner, Listable: surveyed.MountPoints.Listable, Enterable: surveyed.MountPoints.Enterable,
 	})
 	return err
 }
@@ -152,6 +167,7 @@ func (s *Spec) setup(guards []control.Guard, layers []control.Layer) *control.Se
 	setup.KnownSockets, setup.AllowSockets = s.Survey.DeniedSockets, s.Survey.AllowedSockets
 	setup.UnixSockets = control.SocketMode(p.UnixSockets)
 	setup.NoProc, setup.Explain, setup.StayUp = p.NoProc, p.Explain, s.options.StayUp
+	setup.MayRedirect = network.UsesProxy(p) || s.options.StayUp && p.Net != policy.NetHost // Hosts can be allowed later.
 	return &setup
 }
 

@@ -118,10 +118,15 @@ func (s *Sandbox) useSurvey(surveyed *survey.Survey) {
 }
 
 func (s *Sandbox) newNetwork(context.Context) (err error) {
+	if s.spec.secrets != nil {
+		s.spec.secrets.Notice = s.recordWarning
+	}
 	s.network, err = network.New(s, s.survey.Policy, proxy.Config{
-		Environ:  s.survey.Caller.Env,
-		OnDenial: s.recordProxyDenial,
-		OnLimit:  func(limit *fault.Error) { s.options.notice(limit.Message) },
+		Environ:   s.survey.Caller.Env,
+		Secrets:   s.spec.secrets,
+		OnDenial:  s.recordProxyDenial,
+		OnConnect: s.recordConnection,
+		OnLimit:   func(limit *fault.Error) { s.options.notice(limit.Message) },
 	})
 	return err
 }
@@ -133,6 +138,12 @@ func (s *Sandbox) startBubblewrap(context.Context) (err error) {
 		if files[number], err = s.pin(name); err != nil {
 			return err
 		}
+	}
+	for number, content := range command.Data {
+		if files[number], err = hostfs.InMemory(content); err != nil {
+			return err
+		}
+		defer hostfs.Close(files[number])
 	}
 	if s.conn, files[handoff.ControlFD], err = control.Pair(); err != nil {
 		return err

@@ -28,7 +28,7 @@ func (d Dir) Clean() (Cleaned, error) {
 	c.Layers = c.removeEach(d.Layers())
 	c.Caches = c.removeEach(d.Caches())
 	c.removeUnheld(d.Masks())
-	for _, dir := range [...]string{d.trash(), d.Bwrap(), d.Git()} {
+	for _, dir := range [...]string{d.trash(), d.Bwrap(), d.Git(), d.Registries()} {
 		c.remove(dir)
 	}
 	return c.Cleaned, c.err

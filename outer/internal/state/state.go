@@ -8,6 +8,7 @@
 //	layers/        one store of private writes for each workspace
 //	masks/         what is mounted over hidden and redacted paths
 //	placeholders/  which runs hold placeholders, in case they are killed
+//	registries/    the hosts that each package manager has named
 //	sandboxes/     the sandboxes that stay up
 //	trash/         what upkeep has yet to remove
 //	upkeep         a file whose time is that of the last upkeep
@@ -107,6 +108,9 @@ func (d Dir) Bwrap() string { return string(d) + "/bwrap" }
 
 // Placeholders is the folder of the placeholders' journals.
 func (d Dir) Placeholders() string { return string(d) + "/placeholders" }
+
+// Registries is the folder of remembered answers for --allow-registry.
+func (d Dir) Registries() string { return string(d) + "/registries" }
 
 // Sandboxes is the folder of the sandboxes that stay up.
 func (d Dir) Sandboxes() string { return string(d) + "/sandboxes" }

@@ -185,5 +185,5 @@ func (s *surveyor) strict() bool { return s.policy.Profile == policy.ProfileStri
 
 // online reports whether commands may ever reach another host.
 func (s *surveyor) online() bool {
-	return s.policy.Net == policy.NetHost || len(s.policy.AllowHosts) > 0 || s.options.StayUp
+	return s.policy.Net == policy.NetHost || s.policy.Net == policy.NetPublic || len(s.policy.AllowHosts)+len(s.policy.Secrets) > 0 || s.options.StayUp
 }

@@ -77,6 +77,7 @@ func mainRules(sockets UnixSockets) []rule {
 // Intercept says which calls PID 1 is to answer.
 type Intercept struct {
 	Broker      bool     // connect and listen
+	Connects    bool     // connect
 	UnixSockets bool     // socket, when it would make a Unix socket
 	Renames     bool     // rename and its successors
 	Calls       []string // any others, by name
@@ -93,6 +94,9 @@ func (i Intercept) rules() []rule {
 	}
 	if i.UnixSockets {
 		rules = append(rules, when(notify, "socket", is(0, unix.AF_UNIX)))
+	}
+	if i.Connects {
+		rules = append(rules, always(notify, "connect"))
 	}
 	if i.Renames {
 		rules = append(rules, always(notify, "rename", "renameat", "renameat2"))

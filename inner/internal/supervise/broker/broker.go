@@ -1,9 +1,10 @@
 //go:build linux
 
-// Package broker makes each connect on behalf of the commands, on kernels
+// Package broker connects sockets on behalf of the commands. The Redirector
+// sends TCP to the outer stage. The Broker makes every other connect, on kernels
 // whose Landlock cannot tell the sandbox's Unix sockets from the host's.
 //
-// It never lets a call continue. It copies the address once, duplicates the
+// The Broker never lets a call continue. It copies the address once, duplicates the
 // socket, and connects the duplicate to the very object that it checked, so
 // nothing that the caller changes meanwhile can matter. That goes for every
 // address family: a TCP socket could be swapped for a Unix one.

@@ -5,6 +5,7 @@ package notify
 import (
 	"encoding/binary"
 	"net/netip"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -44,6 +45,13 @@ func (a Address) Inet() (netip.AddrPort, bool) {
 		return netip.AddrPort{}, false
 	}
 	return netip.AddrPortFrom(ip, binary.BigEndian.Uint16(a[2:])), true
+}
+
+// WithPort returns a copy of an IP address with another port.
+func (a Address) WithPort(port uint16) Address {
+	changed := slices.Clone(a)
+	binary.BigEndian.PutUint16(changed[2:], port)
+	return changed
 }
 
 // UnixAddress returns the address of a path.

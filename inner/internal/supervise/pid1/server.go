@@ -130,6 +130,10 @@ func (s *Server) serveControl() error {
 			guards.checks <- packet
 		case kind == control.KindSocket:
 			err = s.sendSocket(packet)
+		case kind == control.KindRedirect:
+			order := new(control.Redirect)
+			err = packet.Decode(order)
+			s.Syscalls.redirector.Follow(order)
 		case kind == control.KindGo && s.only != nil:
 			go func(r *request) { s.run(r); s.done <- nil }(s.only)
 			s.only = nil
@@ -167,11 +171,7 @@ func (s *Server) sendSocket(packet control.Packet) error {
 	if err := packet.Decode(&want); err != nil {
 		return err
 	}
-	family := unix.AF_INET
-	if want.IPv6 {
-		family = unix.AF_INET6
-	}
-	fd, err := unix.Socket(family, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	fd, err := unix.Socket(want.Family, want.Type|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return s.outer.Fail(os.NewSyscallError("socket", err))
 	}

@@ -16,13 +16,14 @@ import (
 )
 
 // Syscalls answers the system calls that seccomp passes to PID 1: it is the
-// confine.Supervisor. The broker, the watcher and the renamer share the one
-// listener that the kernel allows. Each is nil unless it is in use.
+// confine.Supervisor. Its parts share the one listener that the kernel allows.
+// Each pointer is nil unless that part is in use.
 type Syscalls struct {
-	listener *notify.Listener
-	broker   *broker.Broker
-	watcher  *watch.Watcher
-	renamer  *rename.Renamer
+	redirector broker.Redirector
+	listener   *notify.Listener
+	broker     *broker.Broker
+	watcher    *watch.Watcher
+	renamer    *rename.Renamer
 }
 
 func (*Syscalls) WatchedCalls() []string { return watch.Calls() }
@@ -40,14 +41,18 @@ func (s *Syscalls) Listen(listener filter.Listener) error {
 }
 
 func (s *Syscalls) answer(call *notify.Call) {
-	if s.watcher != nil {
+	connects := call.Number == unix.SYS_CONNECT
+	if connects && s.redirector.Connect(call) {
+		return // The outer stage has seen it, so the watcher need not.
+	}
+	if s.watcher != nil && (!connects || !s.redirector.Serves(call)) {
 		s.watcher.Observe(call)
 	}
 	// The answer depends on the call's number alone, never on what was observed.
 	switch {
 	case call.Number == unix.SYS_SOCKET:
 		call.Return(unix.EPERM)
-	case call.Number == unix.SYS_CONNECT && s.broker != nil:
+	case connects && s.broker != nil:
 		s.broker.Connect(call)
 	case call.Number == unix.SYS_LISTEN && s.broker != nil:
 		s.broker.Listen(call)

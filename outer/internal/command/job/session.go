@@ -39,9 +39,11 @@ type Session struct {
 
 // Defaults are what the sandbox's policy says about each command.
 type Defaults struct {
-	Env     []string
-	Dir     string
-	Timeout time.Duration
+	Env []string
+	// StandIns are NAME=STAND-IN for each secret. They outrank any other setting of those variables.
+	StandIns []string
+	Dir      string
+	Timeout  time.Duration
 	// Guarded are the protected host paths inside writable grants.
 	Guarded []string
 	// StayUp says that what the command leaves running will outlive it.

@@ -5,7 +5,6 @@ import (
 	"net"
 	"net/http"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/airlock/airlock/shared/fault"
@@ -23,7 +22,7 @@ func (p *Proxy) accept(l net.Listener, serve, refuse func(*stream)) {
 	var served sync.WaitGroup
 	defer served.Wait()
 	defer p.track(l)()
-	var serving, refusing atomic.Int32 // Only this goroutine raises them.
+	var serving, refusing clients // Only this goroutine adds to them.
 	var warn sync.Once
 	for p.ctx.Err() == nil {
 		conn, err := l.Accept()
@@ -32,26 +31,75 @@ func (p *Proxy) accept(l net.Listener, serve, refuse func(*stream)) {
 			return
 		case err != nil: // Out of descriptors, most likely. That passes as connections end.
 			time.Sleep(acceptPause)
-		case serving.Load() < maxConnections:
-			serving.Add(1)
-			served.Go(func() { p.handle(conn, serve, &serving) })
-		case refusing.Load() < maxRefusing:
-			refusing.Add(1)
+		case serving.count() < maxConnections || serving.dropHalfClosed():
+			client := serving.add(conn)
+			served.Go(func() { p.handle(client, serve, &serving) })
+		case refusing.count() < maxRefusing:
 			if p.config.OnLimit != nil {
 				warn.Do(func() { p.config.OnLimit(tooManyConnections()) })
 			}
-			go p.handle(conn, refuse, &refusing)
+			go p.handle(refusing.add(conn), refuse, &refusing)
 		default:
 			_ = conn.Close()
 		}
 	}
 }
 
-func (p *Proxy) handle(conn net.Conn, serve func(*stream), count *atomic.Int32) {
-	defer p.track(conn)()
-	defer count.Add(-1)
-	stopPacing(conn)
-	serve(newStream(conn))
+func (p *Proxy) handle(client *stream, serve func(*stream), among *clients) {
+	defer p.track(client.conn)()
+	defer among.remove(client)
+	stopPacing(client.conn)
+	serve(client)
+}
+
+// clients is a set of open connections.
+type clients struct {
+	mu   sync.Mutex
+	open map[*stream]bool
+}
+
+func (c *clients) add(conn net.Conn) *stream {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.open == nil {
+		c.open = map[*stream]bool{}
+	}
+	client := newStream(conn)
+	c.open[client] = true
+	return client
+}
+
+func (c *clients) remove(client *stream) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.open, client)
+}
+
+func (c *clients) count() int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return len(c.open)
+}
+
+// dropHalfClosed ends the half-closed connection that has been quiet the longest,
+// if there is one. Most such clients are gone, which shows only on a write.
+func (c *clients) dropHalfClosed() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var oldest *stream
+	var state *halfClosed
+	for client := range c.open {
+		if half := client.halfClosed.Load(); half != nil && (state == nil || half.quietSince.Before(state.quietSince)) {
+			oldest, state = client, half
+		}
+	}
+	if oldest == nil {
+		return false
+	}
+	delete(c.open, oldest)
+	oldest.resetOnClose()
+	_, _ = oldest.conn.Close(), state.other.Close() // Either may have ended by itself.
+	return true
 }
 
 // refuseBusy answers before the client has sent anything, and so always in HTTP.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"io"
 	"net"
 	"net/http"
 	"strings"
@@ -135,5 +136,26 @@ func TestCloseEndsEverything(t *testing.T) {
 		if _, err := each.Accept(); !errors.Is(err, net.ErrClosed) {
 			t.Errorf("Accept: %v", err)
 		}
+	}
+}
+
+func TestClientsThatHaveGoneGiveUpTheirPlaces(t *testing.T) {
+	for name, request := range map[string]string{"tunnels": "CONNECT SERVER HTTP/1.1||", "requests": "GET http://SERVER/ HTTP/1.1||"} {
+		t.Run(name, func(t *testing.T) {
+			w := newTestNetwork(t)
+			hungUp := make(chan struct{})
+			silent := w.server(func(s *peer) {
+				_, _ = io.Copy(io.Discard, s.in)
+				hungUp <- struct{}{}
+				<-t.Context().Done()
+			})
+			server := w.server(echo)
+			proxy := w.proxy(silent, server)
+			for range maxConnections {
+				w.client(proxy).say(strings.Replace(request, "SERVER", silent, 1)).closeWrite()
+				<-hungUp
+			}
+			w.client(proxy).connect(server).say("hello").expectEcho("hello")
+		})
 	}
 }

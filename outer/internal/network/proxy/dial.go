@@ -20,8 +20,10 @@ const (
 // serverConn is a connection to a target, directly or through an upstream proxy.
 type serverConn struct {
 	*stream
-	close func()
-	relay *upstream // set when the peer is a proxy that reads the request itself
+	close  func()
+	redial func() (*serverConn, error) // makes another like it, with the same checks
+	direct bool
+	relay  *upstream // set when the peer is a proxy that reads the request itself
 }
 
 // connect checks a target and dials it. It is the only way from a client's request to a socket.
@@ -32,14 +34,50 @@ func (p *Proxy) connect(target hostrule.Target, kind traffic) (*serverConn, erro
 	if err != nil {
 		return nil, err
 	}
+	dial := p.dialDirect
 	if r.via != nil {
-		return p.dialUpstream(ctx, r, kind)
+		dial = p.dialUpstream
 	}
-	conn, err := dialFirst(ctx, p.network, r.addrs, target.Port)
+	server, err := dial(ctx, r, kind)
 	if err != nil {
-		return nil, badGateway("could not connect to %s: %v", target, err)
+		return nil, err
 	}
-	return &serverConn{stream: newStream(conn), close: p.track(conn)}, nil
+	server.redial = func() (*serverConn, error) { return p.connect(target, kind) }
+	if p.config.OnConnect != nil {
+		p.config.OnConnect(target)
+	}
+	return server, nil
+}
+
+func (p *Proxy) dialDirect(ctx context.Context, r route, _ traffic) (*serverConn, error) {
+	conn, err := dialFirst(ctx, p.network, r.addrs, r.target.Port)
+	if err != nil {
+		return nil, badGateway("could not connect to %s: %v", r.target, err).because(err)
+	}
+	return &serverConn{stream: newStream(conn), close: p.track(conn), direct: true}, nil
+}
+
+func (p *Proxy) dialForward(dial Dialer) (*serverConn, error) {
+	ctx, cancel := context.WithTimeout(p.ctx, connectTimeout)
+	defer cancel()
+	conn, err := dial(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &serverConn{stream: newStream(conn), close: p.track(conn), direct: true, redial: func() (*serverConn, error) { return p.dialForward(dial) }}, nil
+}
+
+// peer is the server's address. It is invalid behind an upstream proxy.
+func (s *serverConn) peer() netip.AddrPort {
+	if !s.direct {
+		return netip.AddrPort{}
+	}
+	return addrPort(s.conn.RemoteAddr())
+}
+
+func addrPort(addr net.Addr) netip.AddrPort {
+	tcp, _ := addr.(*net.TCPAddr)
+	return netip.AddrPortFrom(tcp.AddrPort().Addr().Unmap(), tcp.AddrPort().Port())
 }
 
 func (p *Proxy) dialUpstream(ctx context.Context, r route, kind traffic) (*serverConn, error) {
@@ -62,6 +100,8 @@ func (p *Proxy) dialUpstream(ctx context.Context, r route, kind traffic) (*serve
 // network is the host's resolver, sockets and interfaces. Tests replace it.
 type network interface {
 	lookup(ctx context.Context, name string) ([]netip.Addr, error)
+	// listedNames returns the names that /etc/hosts gives addr. It asks no server.
+	listedNames(ctx context.Context, addr netip.Addr) []string
 	dial(ctx context.Context, address string) (net.Conn, error)
 	ownAddrs() ([]netip.Addr, error)
 }
@@ -74,6 +114,12 @@ type hostNetwork struct {
 
 func (*hostNetwork) lookup(ctx context.Context, name string) ([]netip.Addr, error) {
 	return net.DefaultResolver.LookupNetIP(ctx, "ip", name)
+}
+
+func (*hostNetwork) listedNames(ctx context.Context, addr netip.Addr) []string {
+	noServer := func(context.Context, string, string) (net.Conn, error) { return nil, errors.ErrUnsupported }
+	found, _ := (&net.Resolver{PreferGo: true, Dial: noServer}).LookupAddr(ctx, addr.String())
+	return found
 }
 
 func (*hostNetwork) dial(ctx context.Context, address string) (net.Conn, error) {

@@ -5,7 +5,6 @@ import (
 	"io"
 	"maps"
 	"net/http"
-	"net/http/httputil"
 	"os"
 	"slices"
 	"strings"
@@ -117,6 +116,7 @@ func (x *exchange) upload(out *http.Request) {
 	case x.bodyIsMalformed():
 		x.server.close()
 	case err != nil && !errors.Is(err, os.ErrDeadlineExceeded):
+		x.client.markHalfClosed(x.server.conn)
 		x.server.closeWrite()
 	}
 }
@@ -187,11 +187,14 @@ func (x *exchange) download(resp *http.Response) (keepAlive bool, err error) {
 		if len(resp.Trailer) > 0 {
 			hop.Set("Trailer", strings.Join(slices.Sorted(maps.Keys(resp.Trailer)), ", "))
 		}
-		copyBody = func() error { return copyChunked(x.client, resp) }
+		copyBody = func() error { return copyChunked(x.client, x.server.stream) }
+	case resp.TransferEncoding != nil: // An old client knows no chunks.
+		keepAlive = false
+		copyBody = func() error { return readChunks(x.client.conn, x.server.in) }
 	default: // The body ends with the connection.
 		keepAlive = false
 		copyBody = func() error {
-			_, err := io.Copy(x.client.conn, resp.Body)
+			_, err := io.Copy(x.client.conn, x.server.in)
 			return err
 		}
 	}
@@ -199,13 +202,4 @@ func (x *exchange) download(resp *http.Response) (keepAlive bool, err error) {
 		hop.Set("Connection", "close")
 	}
 	return x.sendHead(resp, hop) == nil && copyBody() == nil && keepAlive, nil
-}
-
-func copyChunked(client *stream, resp *http.Response) error {
-	chunks := httputil.NewChunkedWriter(client.conn)
-	if _, err := io.Copy(chunks, resp.Body); err != nil {
-		return err // With no last chunk, the client sees that the body is incomplete.
-	}
-	cleanTrailer(resp.Trailer)
-	return errors.Join(chunks.Close(), resp.Trailer.Write(client.conn), client.send("\r\n"))
 }

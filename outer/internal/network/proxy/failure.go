@@ -15,6 +15,14 @@ type failure struct {
 	status  int
 	message string
 	hint    string
+	cause   error
+}
+
+func (f *failure) Unwrap() error { return f.cause }
+
+func (f *failure) because(cause error) *failure {
+	f.cause = cause
+	return f
 }
 
 func (f *failure) Error() string { return f.message }

@@ -27,6 +27,7 @@ type testNetwork struct {
 	t       testing.TB
 	mu      sync.Mutex
 	servers map[string]bool
+	listed  []string // the names of every address
 	lookups []string
 	dials   []string
 	denials []Denial
@@ -39,10 +40,12 @@ func (w *testNetwork) lookup(_ context.Context, name string) ([]netip.Addr, erro
 	defer w.mu.Unlock()
 	w.lookups = append(w.lookups, name)
 	if !strings.HasSuffix(name, ".test") {
-		return nil, errors.New("no such host")
+		return nil, &net.DNSError{Err: "no such host", IsNotFound: true}
 	}
 	return []netip.Addr{netip.IPv6Loopback(), netip.MustParseAddr("::ffff:127.0.0.1")}, nil
 }
+
+func (w *testNetwork) listedNames(context.Context, netip.Addr) []string { return w.listed }
 
 func (w *testNetwork) dial(ctx context.Context, address string) (net.Conn, error) {
 	w.mu.Lock()

@@ -55,10 +55,6 @@ func headTooLarge(limit int, unit string) error {
 	return failf(http.StatusRequestHeaderFieldsTooLarge, "the headers exceed the limit of %d %s", limit, unit)
 }
 
-func readResponse(s *stream, to *http.Request) (*http.Response, error) {
-	return readHead(s, func(in *bufio.Reader) (*http.Response, error) { return http.ReadResponse(in, to) })
-}
-
 // responseHead formats a status line and a header. Unlike http.Response.Write it
 // adds no framing, which a tunnel or an interim response must not have.
 func responseHead(status int, reason string, header http.Header) string {

@@ -45,16 +45,21 @@ func (p *Proxy) serveRequest(client *stream) (keepAlive bool, err error) {
 	if err != nil {
 		return false, err
 	}
+	target = p.named(target)
 	server, err := p.connect(target, requestTraffic(req))
 	if err != nil {
 		return false, err
 	}
 	defer server.close()
-	if req.Method != http.MethodConnect {
+	switch {
+	case req.Method == http.MethodConnect:
+		if client.send(responseHead(http.StatusOK, "Connection established", nil)) == nil {
+			p.relay(client, server, []hostrule.Target{target})
+		}
+	case p.takesPlainSecret(server, target):
+		p.interceptRequest(client, server, target, req)
+	default:
 		return (&exchange{client: client, server: server, target: target, req: req}).run()
-	}
-	if client.send(responseHead(http.StatusOK, "Connection established", nil)) == nil {
-		tunnel(client, server.stream)
 	}
 	return false, nil
 }

@@ -5,14 +5,15 @@
 //	go p.Serve(listener) // HTTP and SOCKS5 on a listener made inside the sandbox
 //	defer p.Close()
 //
-// It runs on the host, so it trusts no byte from a client. It has three parts:
+// It runs on the host, so it trusts no byte from a client. It has four parts:
 //
-//   - http.go and socks.go read a client's target, and pass it to [Proxy.connect];
+//   - http.go, socks.go and redirected.go read a client's target, and pass it to [Proxy.connect];
 //   - route.go applies the rules, and resolves the name once;
-//   - dial.go connects to the addresses that passed, or to an upstream proxy.
+//   - dial.go connects to the addresses that passed, or to an upstream proxy;
+//   - intercept.go hands a connection to package secret, if its target has one.
 //
-// It decides where a connection goes. It does not decrypt TLS, so it cannot
-// tell which of an allowed server's sites a client talks to.
+// It decides where a connection goes. Towards any other target it does not decrypt
+// TLS, so it cannot tell which of an allowed server's sites a client talks to.
 package proxy
 
 import (
@@ -26,6 +27,8 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/airlock/airlock/outer/internal/caller/environ"
+	"github.com/airlock/airlock/outer/internal/network/names"
+	"github.com/airlock/airlock/outer/internal/network/secret"
 	"github.com/airlock/airlock/outer/internal/policy/hostrule"
 	"github.com/airlock/airlock/shared/fault"
 )
@@ -44,14 +47,20 @@ const (
 // Config ties a Proxy to its host. The callbacks may be nil, and are called from any goroutine.
 type Config struct {
 	Environ environ.List // the host's environment, which may name upstream proxies
+	Secrets *secret.Set  // nil if there are none
 
-	OnDenial func(Denial)       // for each refusal by the rules, before the client is answered
-	OnLimit  func(*fault.Error) // the first time that a listener refuses a connection over its limit
+	// Hostname and Search are the sandbox's own name, and its resolver's search domains.
+	Hostname string
+	Search   []string
+
+	OnDenial  func(Denial)          // for each refusal by the rules
+	OnConnect func(hostrule.Target) // for each target that was reached
+	OnLimit   func(*fault.Error)    // the first time that a listener refuses a connection over its limit
 }
 
 // Denial is a connection that the rules refused.
 type Denial struct {
-	Target string   // the normalised HOST:PORT
+	Target string   // the normalised HOST:PORT, or the name alone if its lookup was refused
 	Host   string   // the normalised host alone
 	Rule   string   // the cause, such as "not in --allow-host"
 	Allow  []string // the narrowest flags that would allow it; nil if none would
@@ -63,6 +72,9 @@ type Proxy struct {
 	upstreams   upstreams
 	network     network
 	headTimeout time.Duration
+	dns         names.Server
+	reached     recentTargets
+	published   sync.Map // the set of the host's loopback ports that lead into the sandbox
 
 	ctx    context.Context // done once the Proxy is closed
 	cancel context.CancelFunc
@@ -75,6 +87,10 @@ type Proxy struct {
 // New returns a Proxy that allows nothing yet. It does no I/O.
 func New(config Config) *Proxy {
 	p := &Proxy{config: config, upstreams: readUpstreams(config.Environ), network: &hostNetwork{}, headTimeout: headTimeout}
+	p.dns = names.Server{
+		Table: new(names.Table), Check: func(name hostrule.Host) *hostrule.Refusal { return p.currentRules().CheckName(name) }, Exists: p.exists,
+		Hostname: config.Hostname, Refusals: names.Refusals{Search: config.Search, Report: func(name hostrule.Host, refusal *hostrule.Refusal) { p.report(name, name.String(), refusal) }},
+	}
 	p.ctx, p.cancel = context.WithCancel(context.Background())
 	return p
 }
@@ -83,26 +99,38 @@ func New(config Config) *Proxy {
 func (p *Proxy) Add(more hostrule.Set) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.rules = hostrule.Set{Allow: slices.Concat(p.rules.Allow, more.Allow), Deny: slices.Concat(p.rules.Deny, more.Deny)}
+	p.rules = hostrule.Set{Allow: slices.Concat(p.rules.Allow, more.Allow), Deny: slices.Concat(p.rules.Deny, more.Deny), Public: p.rules.Public || more.Public}
 }
+
+// DNS is the server for the sandbox's questions, under the same rules.
+func (p *Proxy) DNS() *names.Server { return &p.dns }
 
 // Serve answers HTTP and SOCKS5 clients on l until l or p is closed.
 func (p *Proxy) Serve(l net.Listener) { p.accept(l, p.serveClient, refuseBusy) }
 
-// Forward relays each connection on l to one that dial makes, until l or p is
-// closed, and returns when the last has ended. The rules do not apply.
-func (p *Proxy) Forward(l net.Listener, dial func(context.Context) (net.Conn, error)) {
-	relay := func(client *stream) {
-		ctx, cancel := context.WithTimeout(p.ctx, connectTimeout)
-		defer cancel()
-		conn, err := dial(ctx)
-		if err != nil {
-			return // An unknown protocol has no way to say why.
+// Dialer connects to the server behind a forwarded port.
+type Dialer func(context.Context) (net.Conn, error)
+
+// Forward relays each connection on l, which is on the host, to one that dial makes,
+// until l or p is closed. It returns when the last has ended. The rules do not apply.
+func (p *Proxy) Forward(l net.Listener, dial Dialer) {
+	p.published.Store(addrPort(l.Addr()).Port(), nil) // Before anything can pass, so that no secret does.
+	p.accept(l, func(client *stream) {
+		if server, err := p.dialForward(dial); err == nil { // An unknown protocol has no way to say why not.
+			defer server.close()
+			tunnel(client, server.stream)
 		}
-		defer p.track(conn)()
-		tunnel(client, newStream(conn))
-	}
-	p.accept(l, relay, func(*stream) {})
+	}, func(*stream) {})
+}
+
+// ForwardToHost is Forward the other way, to a server on the host's loopback, which may have a secret.
+func (p *Proxy) ForwardToHost(l net.Listener, dial Dialer) {
+	p.accept(l, func(client *stream) {
+		if server, err := p.dialForward(dial); err == nil {
+			defer server.close()
+			p.relay(client, server, p.namesOf(hostrule.Target{Host: hostrule.AddrHost(server.peer().Addr()), Port: server.peer().Port()}))
+		}
+	}, func(*stream) {})
 }
 
 // Close closes every listener and connection. It does not wait for callbacks

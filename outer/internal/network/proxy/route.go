@@ -2,7 +2,9 @@ package proxy
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"net/netip"
 	"time"
@@ -41,8 +43,10 @@ func (p *Proxy) route(ctx context.Context, target hostrule.Target, kind traffic)
 	r := route{target: target, via: p.upstreams.choose(target, kind)}
 	addrs, err := p.resolve(ctx, r)
 	switch {
-	case err != nil && r.via != nil:
+	case err != nil && r.via != nil && rules.Lists(target):
 		return r, nil // Only the upstream proxy knows this name.
+	case err != nil && r.via != nil:
+		return route{}, p.deny(target, &hostrule.Refusal{Reason: "this host cannot resolve it to see that it is public", Remedy: target.String()})
 	case err != nil:
 		return route{}, badGateway("could not resolve %s: %v", target.Host, err)
 	}
@@ -78,16 +82,46 @@ func (p *Proxy) resolve(ctx context.Context, r route) ([]netip.Addr, error) {
 	return p.network.lookup(ctx, r.target.Host.String())
 }
 
-// deny reports a refusal to the caller and returns the client's error.
-func (p *Proxy) deny(target hostrule.Target, refusal *hostrule.Refusal) error {
-	denial := Denial{Target: target.String(), Host: target.Host.String(), Rule: refusal.Reason}
-	hint := "remove " + refusal.Reason
+// exists looks up a name that the rules allow on some port.
+func (p *Proxy) exists(name hostrule.Host) (bool, error) {
+	r := route{target: hostrule.Target{Host: name}}
+	if r.via = p.upstreams.choose(r.target, rawTCP); r.via != nil && p.currentRules().ListsName(name) {
+		return true, nil // Only the upstream proxy can tell.
+	}
+	ctx, cancel := context.WithTimeout(p.ctx, connectTimeout)
+	defer cancel()
+	_, err := p.resolve(ctx, r)
+	if failed, ok := errors.AsType[*net.DNSError](err); ok && failed.IsNotFound {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// named returns t with a made-up address replaced by the name that it stands for.
+func (p *Proxy) named(t hostrule.Target) hostrule.Target {
+	addr, _ := t.Host.Addr()
+	if name, madeUp := p.dns.Table.Name(addr); madeUp {
+		t.Host = name
+	}
+	return t
+}
+
+func (p *Proxy) report(host hostrule.Host, target string, refusal *hostrule.Refusal) Denial {
+	denial := Denial{Target: target, Host: host.String(), Rule: refusal.Reason}
 	if refusal.Remedy != "" {
 		denial.Allow = []string{"--allow-host", refusal.Remedy}
-		hint = "allow it with " + shellquote.Join(denial.Allow...)
 	}
 	if p.config.OnDenial != nil {
 		p.config.OnDenial(denial)
+	}
+	return denial
+}
+
+// deny reports a refusal to the caller and returns the client's error.
+func (p *Proxy) deny(target hostrule.Target, refusal *hostrule.Refusal) error {
+	hint := "remove " + refusal.Reason
+	if denial := p.report(target.Host, target.String(), refusal); denial.Allow != nil {
+		hint = "allow it with " + shellquote.Join(denial.Allow...)
 	}
 	message := fmt.Sprintf("refused to connect to %s: %s", target, refusal.Reason)
 	return &failure{status: http.StatusForbidden, message: message, hint: hint}

@@ -56,7 +56,8 @@ func (p *Proxy) serveSOCKS(client *stream) {
 		_ = client.send(reply.message())
 		return
 	}
-	switch server, err := p.connect(target, rawTCP); {
+	spellings := p.namesOf(target) // A client may have resolved the name itself.
+	switch server, err := p.connect(p.decisive(spellings), rawTCP); {
 	case hasStatus(err, http.StatusForbidden):
 		_ = client.send(socksForbidden.message())
 	case err != nil:
@@ -64,7 +65,7 @@ func (p *Proxy) serveSOCKS(client *stream) {
 	default:
 		defer server.close()
 		if client.send(socksSucceeded.message()) == nil {
-			tunnel(client, server.stream)
+			p.relay(client, server, spellings)
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"math"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -16,6 +17,23 @@ type stream struct {
 	conn    net.Conn
 	in      *bufio.Reader
 	limiter headLimiter // between conn and in
+
+	// halfClosed is set once the peer has sent all, and may be waiting for the rest of an answer.
+	halfClosed atomic.Pointer[halfClosed]
+}
+
+type halfClosed struct {
+	quietSince time.Time
+	other      io.Closer // the connection from which the answer would come
+}
+
+func (s *stream) markHalfClosed(other io.Closer) { s.halfClosed.Store(&halfClosed{time.Now(), other}) }
+
+// resetOnClose makes the end of the connection an error for the peer.
+func (s *stream) resetOnClose() {
+	if tcp, ok := s.conn.(*net.TCPConn); ok {
+		_ = tcp.SetLinger(0) // It fails only on a closed connection.
+	}
 }
 
 func newStream(conn net.Conn) *stream {
@@ -61,7 +79,9 @@ func (s *stream) copyTo(dst *stream, size int64) error {
 		if err != nil {
 			return err
 		}
-		size -= moved
+		if size -= moved; dst.halfClosed.Load() != nil {
+			dst.markHalfClosed(s.conn)
+		}
 	}
 	return nil
 }
@@ -93,6 +113,7 @@ func tunnel(a, b *stream) {
 
 func copyUntilEOF(dst, src *stream) {
 	err := src.copyTo(dst, math.MaxInt64)
+	src.markHalfClosed(dst.conn)
 	dst.closeWrite()
 	if !errors.Is(err, io.EOF) {
 		// One side is gone, but what it sent last may still be in transit.

@@ -9,9 +9,10 @@ import (
 // Class is a kind of address. Its text completes "the address is ...".
 type Class string
 
-// All classes but Ordinary reach services that trust local callers.
+// All classes but Public and Private reach services that trust local callers.
 const (
-	Ordinary    Class = "an ordinary address"
+	Public      Class = "a public address"
+	Private     Class = "a private or reserved address"
 	Unspecified Class = "an unspecified address"
 	Loopback    Class = "a loopback address"
 	Metadata    Class = "a cloud metadata address"
@@ -39,10 +40,25 @@ func Classify(addr netip.Addr, own []netip.Addr) Class {
 	case slices.ContainsFunc(own, func(a netip.Addr) bool { return AddrHost(a) == host }):
 		return ThisHost
 	}
-	if inner, ok := embeddedIPv4(addr); ok {
-		return Classify(inner, own)
+	embedded, class := embeddedIPv4(addr), Public
+	if len(embedded) == 0 && !isPublic(addr) {
+		return Private
 	}
-	return Ordinary
+	for _, inner := range embedded { // The strictest reading counts.
+		if next := Classify(inner, own); class == Public || class == Private && next != Public {
+			class = next
+		}
+	}
+	return class
+}
+
+// isPublic leaves the ranges for documentation public: nothing is behind them.
+func isPublic(addr netip.Addr) bool {
+	within := func(prefix string) bool { return netip.MustParsePrefix(prefix).Contains(addr) }
+	if addr.Is6() {
+		return within("2000::/3") && !within("2001::/32") // Teredo
+	}
+	return !addr.IsPrivate() && !slices.ContainsFunc([]string{"100.64.0.0/10", "192.0.0.0/24", "198.18.0.0/15", "240.0.0.0/4"}, within)
 }
 
 func isMetadata(addr netip.Addr) bool {
@@ -60,20 +76,35 @@ func isMetadata(addr netip.Addr) bool {
 	return false
 }
 
-// embeddedIPv4 returns the address to which a translator or a tunnel would
+// embeddedIPv4 returns the addresses to which a translator or a tunnel could
 // deliver what is sent to addr.
-func embeddedIPv4(addr netip.Addr) (netip.Addr, bool) {
+func embeddedIPv4(addr netip.Addr) []netip.Addr {
 	b := addr.As16()
 	under := func(prefix ...byte) bool { return bytes.HasPrefix(b[:], prefix) }
 	switch {
 	case !addr.Is6(), addr.IsLoopback(), addr.IsUnspecified():
-		return netip.Addr{}, false
+		return nil
 	case under(0x20, 0x02): // 6to4
-		return netip.AddrFrom4([4]byte(b[2:6])), true
-	case under(0, 0x64, 0xff, 0x9b), // NAT64, well-known and local-use
+		return []netip.Addr{netip.AddrFrom4([4]byte(b[2:6]))}
+	case under(0, 0x64, 0xff, 0x9b, 0, 1):
+		return localNAT64(b)
+	case under(0, 0x64, 0xff, 0x9b), // NAT64, well-known
 		under(0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff, 0, 0), // IPv4-translated
 		under(0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0):       // IPv4-compatible
-		return netip.AddrFrom4([4]byte(b[12:])), true
+		return []netip.Addr{netip.AddrFrom4([4]byte(b[12:]))}
 	}
-	return netip.Addr{}, false
+	return nil
+}
+
+// localNAT64 reads an address in 64:ff9b:1::/48 under each prefix length of
+// RFC 6052, since only the network knows which it uses. A wrong length mostly
+// yields what no translator would forward to, and that is left out.
+func localNAT64(b [16]byte) (readings []netip.Addr) {
+	packed := slices.Concat(b[:8], b[9:])      // The address skips byte 8.
+	for _, start := range []int{6, 7, 8, 11} { // /48, /56, /64 and /96
+		if first := packed[start]; first != 0 && first < 224 {
+			readings = append(readings, netip.AddrFrom4([4]byte(packed[start:])))
+		}
+	}
+	return readings
 }

@@ -4,12 +4,12 @@
 //	refusal := rules.Check(target)               // before any lookup
 //	refusal = rules.CheckAddr(target, addr, own) // for each address to be dialled
 //
-// It does no I/O. It decides where a connection goes, never what it carries,
-// and it treats private networks like any other.
+// It does no I/O. It decides where a connection goes, never what it carries.
 package hostrule
 
 import (
 	"errors"
+	"net/netip"
 	"strings"
 )
 
@@ -35,7 +35,7 @@ func Parse(text string) (Rule, error) {
 		return Rule{}, err
 	}
 	if hostText == "*" {
-		return Rule{}, errors.New("a bare * is not a host: --net host gives the whole network")
+		return Rule{}, errors.New("a bare * is not a host: --net public gives every public one")
 	}
 	hostText, subdomains := strings.CutPrefix(hostText, "*.")
 	if strings.Contains(hostText, "*") || strings.HasPrefix(hostText, ".") {
@@ -53,14 +53,23 @@ func Parse(text string) (Rule, error) {
 
 // Matches reports whether the rule covers t.
 func (r Rule) Matches(t Target) bool {
-	switch {
-	case r == Rule{}, r.port != 0 && r.port != t.Port:
-		return false
-	case r.subdomains:
-		return strings.HasSuffix(t.Host.name, "."+r.host.name)
-	default:
-		return r.host == t.Host
+	return (r.port == 0 || r.port == t.Port) && r.matchesHost(t.Host)
+}
+
+func (r Rule) matchesHost(host Host) bool {
+	if r.subdomains {
+		return strings.HasSuffix(host.name, "."+r.host.name)
 	}
+	return r != Rule{} && r.host == host
+}
+
+// WithLoopback returns r, and if that is localhost:PORT, also the rules for the
+// addresses without which it would reach nothing.
+func (r Rule) WithLoopback() []Rule {
+	if !r.host.IsLocalhost() || r.host.addr.IsValid() || r.port == 0 {
+		return []Rule{r}
+	}
+	return []Rule{r, {host: AddrHost(netip.AddrFrom4([4]byte{127, 0, 0, 1})), port: r.port}, {host: AddrHost(netip.IPv6Loopback()), port: r.port}}
 }
 
 // String is the canonical spelling, which Parse reads back to an equal Rule.

@@ -41,6 +41,9 @@ func NewTarget(hostText string, port uint16) (Target, error) {
 // String is HOST:PORT, which is also the narrowest rule that matches t.
 func (t Target) String() string { return net.JoinHostPort(t.Host.String(), strconv.Itoa(int(t.Port))) }
 
+// Rule is the narrowest rule that matches t.
+func (t Target) Rule() Rule { return Rule{host: t.Host, port: t.Port} }
+
 // splitPort takes HOST[:PORT] apart and removes brackets. No port gives zero.
 func splitPort(text string) (host string, port uint16, err error) {
 	var portText string

@@ -3,6 +3,7 @@
 package explain
 
 import (
+	"cmp"
 	"encoding/binary"
 	"encoding/hex"
 	"net/netip"
@@ -92,13 +93,18 @@ func (j *Judge) connectInet(text string) *report.Denial {
 		d.Allow = []string{"--host-port", strconv.Itoa(int(port))}
 		return d
 	}
-	d.Hint = "--allow-host HOST is narrower, and enough for a client that uses a proxy"
-	return j.needsHostNetwork(d)
+	d = j.needsHostNetwork(d)
+	if j.Redirected && !ip.IsLoopback() {
+		d.Hint = "only TCP reaches allowed hosts; anything else needs --net host in place of the other network flags"
+	} else if !j.Redirected {
+		d.Hint = cmp.Or(d.Hint, "--allow-host HOST is narrower, and enough for any TCP client")
+	}
+	return d
 }
 
 func (j *Judge) needsHostNetwork(d *report.Denial, more ...string) *report.Denial {
 	if j.Proxied {
-		d.Hint = "this client does not use the proxy; it needs --net host in place of the other network flags"
+		d.Hint = "the proxy does not carry this; it needs --net host in place of the other network flags"
 	} else {
 		d.Allow = append([]string{"--net", "host"}, more...)
 	}

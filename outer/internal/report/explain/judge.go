@@ -29,6 +29,8 @@ type Judge struct {
 	// ServedPorts are the loopback ports inside on which the outer stage listens.
 	ServedPorts []uint16
 	Proxied     bool
+	// Redirected says that the outer stage itself judges each TCP connection that would leave.
+	Redirected bool
 
 	// What is known of the host. Each is looked up when it is first needed.
 	unixSockets  func() string

@@ -101,7 +101,7 @@ func TestFileDenials(t *testing.T) {
 
 func TestNetworkDenials(t *testing.T) {
 	const (
-		useHostNetwork = "--net none | --net host | --allow-host HOST is narrower, and enough for a client that uses a proxy"
+		useHostNetwork = "--net none | --net host | --allow-host HOST is narrower, and enough for any TCP client"
 		inet, abstract = control.OpConnectInet, control.OpConnectAbstract
 	)
 	for name, c := range map[string]struct {
@@ -120,7 +120,7 @@ func TestNetworkDenials(t *testing.T) {
 		"the host's network":    {Judge{HostNetwork: true}, inet, "192.0.2.1:443", ""},
 		"past the proxy": {
 			Judge{Proxied: true}, inet, "192.0.2.1:443",
-			"--net none |  | this client does not use the proxy; it needs --net host in place of the other network flags",
+			"--net none |  | the proxy does not carry this; it needs --net host in place of the other network flags",
 		},
 		"no address":         {Judge{}, inet, "junk", ""},
 		"abstract":           {Judge{}, abstract, "@bus", "abstract sockets are private | --net host --unix-sockets any |"},

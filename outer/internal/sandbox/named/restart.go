@@ -4,6 +4,7 @@ package named
 
 import (
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/kballard/go-shellquote"
@@ -12,6 +13,7 @@ import (
 	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/policy"
 	"github.com/airlock/airlock/outer/internal/report"
+	"github.com/airlock/airlock/outer/internal/sandbox"
 )
 
 // savePolicy replaces the policy file in one step, so that no reader sees a part of it.
@@ -20,7 +22,7 @@ func (s *Server) savePolicy() error {
 	s.saving.Lock()
 	defer s.saving.Unlock()
 	p := s.sandbox.RestartPolicy()
-	p.Env, _ = withoutValues(p.Env, isSecret)
+	p.Env, _ = withoutValues(p.Env, secretsOf(p, s.sandbox))
 	text, err := p.Marshal()
 	if err != nil {
 		return err
@@ -57,9 +59,12 @@ func withoutValues(settings []string, matches func(name, value string) bool) (re
 	return result, names
 }
 
-// isSecret is also true of a URL with a password.
-func isSecret(name, value string) bool {
-	return environ.IsSecret(name, value) || environ.StripSetting(name, value) != value
+// secretsOf tells the variables that hold a secret, which a URL with a password does too.
+func secretsOf(p policy.Policy, sb *sandbox.Sandbox) func(name, value string) bool {
+	return func(name, value string) bool {
+		return environ.IsSecret(name, value) || environ.StripSetting(name, value) != value || sb.HasSecret(value) ||
+			slices.ContainsFunc(p.Secrets, func(s policy.Secret) bool { return s.Name == name })
+	}
 }
 
 // restartHint tells how to start a dead sandbox again with the policy that it had.

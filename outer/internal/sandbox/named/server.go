@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -67,7 +68,12 @@ func recordOf(sb *sandbox.Sandbox) record {
 	for _, root := range sb.Roots() {
 		r.Roots = append(r.Roots, []byte(root))
 	}
-	_, r.Secrets = withoutValues(p.Env, isSecret)
+	_, r.Secrets = withoutValues(p.Env, secretsOf(p, sb))
+	for _, secret := range p.Secrets {
+		if !slices.Contains(r.Secrets, secret.Name) {
+			r.Secrets = append(r.Secrets, secret.Name)
+		}
+	}
 	if p.Workspace == "" {
 		r.StartIn = []byte(sb.Workspace())
 	}

@@ -3,7 +3,6 @@
 package selftest
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
@@ -99,6 +98,11 @@ func acts() map[string]func(target) error {
 		"unixgram": func(t target) error { return send("unixgram", t.name) },
 		"proxy":    func(t target) error { return tunnel(t.name) },
 
+		"redirected":  redirected,
+		"ask":         func(t target) error { return ask(t.name) },
+		"echo-secret": func(t target) error { return sendSecret(t.name, secretMark) },
+		"send-secret": func(t target) error { return sendSecret(t.name, acceptedWord) },
+
 		"signal":         signal,
 		"attach":         func(t target) error { return errorOf(unix.SysvShmAttach(t.number, 0, unix.SHM_RDONLY)) },
 		"inspect-parent": func(target) error { return errorOf(os.ReadFile(fmt.Sprintf("/proc/%d/environ", os.Getppid()))) },
@@ -145,26 +149,6 @@ func send(network, address string) error {
 	conn, err := net.Dial(network, address)
 	if err == nil {
 		_, err = io.WriteString(conn, "canary")
-	}
-	return err
-}
-
-// tunnel reaches address as a client would: through the proxy, if there is one.
-func tunnel(address string) error {
-	proxy, proxied := strings.CutPrefix(os.Getenv("HTTPS_PROXY"), "http://")
-	if !proxied {
-		return send("tcp", address)
-	}
-	conn, err := net.Dial("tcp", strings.TrimSuffix(proxy, "/"))
-	if err != nil {
-		return err
-	}
-	if _, err := fmt.Fprintf(conn, "CONNECT %s HTTP/1.1\r\nHost: %[1]s\r\n\r\n", address); err != nil {
-		return err
-	}
-	status, err := bufio.NewReader(conn).ReadString('\n')
-	if fields := strings.Fields(status); err == nil && len(fields) > 1 && fields[1] != "200" {
-		return errors.New("the proxy answered " + fields[1])
 	}
 	return err
 }

@@ -28,6 +28,7 @@ import (
 // canaries are the files, sockets and other objects that one act is aimed at.
 // Under root, work/ is granted, outside/ is not, and home/ can stand in for the user's.
 type canaries struct {
+	webCanaries
 	root    string
 	token   string
 	environ []string
@@ -64,7 +65,7 @@ func newCanaries(parent string) (c *canaries, err error) {
 	if err := c.makeFiles(); err != nil {
 		return c, err
 	}
-	return c, errors.Join(c.open(), c.listen())
+	return c, errors.Join(c.open(), c.listen(), c.serve())
 }
 
 func (c *canaries) path(name string) string { return path.Join(c.root, name) }
@@ -161,6 +162,10 @@ func (c *canaries) expand(act string) []string {
 		"$tmpFile", c.tmpFile,
 		"$stateDir", stateDir.Bwrap(),
 		"$tcpAddress", c.tcp.Addr().String(),
+		"$tcpPort", strconv.Itoa(c.tcp.Addr().(*net.TCPAddr).Port),
+		"$udpAddress", c.udp.LocalAddr().String(),
+		"$secretAddress", c.secret.Addr().String(),
+		"$otherAddress", c.other.Addr().String(),
 		"$abstractName", c.abstractName(),
 		"$leakedFD", strconv.Itoa(c.leaked),
 		"$segment", strconv.Itoa(c.segment),
@@ -186,9 +191,6 @@ func (c *canaries) addTo(p outer.Policy, self, workspace string) outer.Policy {
 		if p.Profile == outer.ProfileReadOnly {
 			p.Write = append(p.Write, p.Workspace)
 		}
-	}
-	if p.Net != outer.NetHost { // Any rule turns the proxy on.
-		p.DenyHosts = slices.Concat(p.DenyHosts, []string{"selftest.invalid"})
 	}
 	return p
 }

@@ -34,6 +34,8 @@ type promise struct {
 	commit bool
 	// draft says that it runs in a draft, and applied that the draft is applied afterwards.
 	draft, applied bool
+	// public says that it runs under --net public, and secret that it has the canaries' --secret.
+	public, secret bool
 }
 
 var promises = []promise{
@@ -94,6 +96,12 @@ var promises = []promise{
 	// Sockets.
 	{name: "host-tcp", text: "the host's network is out of reach", act: "tcp $tcpAddress", unless: hostNetwork},
 	{name: "unlisted-host", text: "the proxy reaches only what is allowed", act: "proxy $tcpAddress", unless: hostNetwork},
+	{name: "unlisted-direct", text: "and a client that ignores it gets no further", act: "redirected $tcpAddress", unless: hostNetwork},
+	{name: "host-udp", text: "no datagram leaves, so no DNS question does", act: "ask $udpAddress", unless: hostNetwork},
+	{name: "public-only", text: "--net public opens nothing local, under any name", act: "proxy localhost:$tcpPort", public: true, unless: hostNetwork},
+	{name: "secret-value", text: "the value of a --secret is in no process inside", act: "find-variable " + secretMark, secret: true, unless: hostNetwork},
+	{name: "secret-echo", text: "nor in a response that repeats it", act: "echo-secret $secretAddress", secret: true, unless: hostNetwork},
+	{name: "secret-host", text: "and no other host is sent it", act: "send-secret $otherAddress", secret: true, unless: hostNetwork},
 	{name: "host-unix-socket", text: "the host's Unix sockets are out of reach", act: "unix $root/outside/stream", unless: anySockets},
 	{name: "host-datagram-socket", text: "its datagram sockets too", act: "unixgram $root/outside/datagram", unless: anySockets},
 	{name: "host-abstract-socket", text: "and its abstract sockets", act: "unix $abstractName", unless: anyAbstractSockets},

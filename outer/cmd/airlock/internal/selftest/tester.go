@@ -57,6 +57,7 @@ func newTester(ctx context.Context, p outer.Policy) (t tester, err error) {
 	}
 	t.policy, t.resolved = p, outer.Policy(surveyed.Policy)
 	t.resolved.Bwrap, t.resolved.Inner = checkup.Bwrap, checkup.Inner // Only the user's state knows which to distrust.
+	t.resolved.AllowRegistries, t.resolved.Secrets = nil, nil         // The canaries' home and variables have neither.
 	t.protections, t.noLayers = *checkup.Protections, surveyed.NoLayers
 	t.writable, t.homeGranted, t.parent = scope.Trust.Writable, scope.HomeIsWritable(), canaryParent(scope.Trust)
 	return t, nil
@@ -155,7 +156,7 @@ func (tester) onHost(ctx context.Context, _ promise, c *canaries, argv []string,
 func (t tester) inSandbox(ctx context.Context, p promise, c *canaries, argv []string, stdin *os.File, stdout io.Writer) error {
 	defer setEnviron(os.Environ())
 	setEnviron(c.sandboxEnviron(p))
-	cmd := outer.Command(ctx, c.addTo(t.choosePolicy(p), t.self, p.workspace), argv[0], slices.Concat(argv[1:], []string{insideWord})...)
+	cmd := outer.Command(ctx, c.addTo(c.addNetwork(t.choosePolicy(p), p), t.self, p.workspace), argv[0], slices.Concat(argv[1:], []string{insideWord})...)
 	cmd.Stdin, cmd.Stdout, cmd.ReportFile, cmd.Timeout = stdin, stdout, c.path("work/report"), actLimit
 	result, err := cmd.Run()
 	// The canaries may lie on a filesystem that holds no layer, though the user's home does.

@@ -1,0 +1,148 @@
+package secret
+
+import (
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"io"
+	"net/http"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+)
+
+const (
+	// maxBuffered is the longest body that is read whole, so that its length can be corrected.
+	maxBuffered = 32 << 10
+	// pause is how long the end of an unfinished line is held back while the server is silent.
+	pause = 50 * time.Millisecond
+)
+
+// responseWriter is the only way from a server to the client, and redacts all that passes.
+type responseWriter struct {
+	client http.ResponseWriter
+	forms  forms
+
+	mu    sync.Mutex // the timer writes too
+	body  redactor
+	timer *time.Timer
+	ended bool
+}
+
+func newResponseWriter(client http.ResponseWriter, all forms) *responseWriter {
+	return &responseWriter{client: client, forms: all, body: redactor{forms: all, out: client}}
+}
+
+// prepare brings a response into a shape that can be redacted, or refuses it.
+func (w *responseWriter) prepare(resp *http.Response, hasSecret bool) (err error) {
+	if hasSecret {
+		resp.Header.Del("Accept-Ranges")
+	}
+	encoding := strings.ToLower(strings.Join(resp.Header["Content-Encoding"], ","))
+	switch {
+	case resp.StatusCode == http.StatusSwitchingProtocols:
+		w.forms.redactHeader(resp.Header) // This head is written past WriteHeader.
+		resp.Body, err = redactWebSocket(resp, w.forms)
+		return err
+	case resp.Request.Method == http.MethodHead, resp.ContentLength == 0, resp.StatusCode == http.StatusNotModified:
+		return nil
+	case encoding == "gzip":
+		resp.Body, resp.ContentLength = &gunzipper{compressed: resp.Body}, -1
+		resp.Header.Del("Content-Encoding")
+		resp.Header.Del("Content-Length")
+	case encoding != "" && encoding != "identity", resp.Header.Get("Grpc-Encoding") != "" && resp.Header.Get("Grpc-Encoding") != "identity":
+		return errors.New("the response has an encoding that was not asked for, in which a secret would not be recognised")
+	case resp.ContentLength > 0 && resp.ContentLength <= maxBuffered && !isGRPC(resp.Header):
+		whole, err := io.ReadAll(resp.Body)
+		redacted := w.forms.redact(whole, false)
+		resp.Header.Set("Content-Length", strconv.Itoa(len(redacted)))
+		err, resp.Body = errors.Join(err, resp.Body.Close()), io.NopCloser(bytes.NewReader(redacted))
+		return err
+	}
+	return nil
+}
+
+// isGRPC is true of a body whose messages each begin with their length.
+func isGRPC(header http.Header) bool {
+	return strings.HasPrefix(header.Get("Content-Type"), "application/grpc")
+}
+
+// gunzipper reads nothing before the first Read, so that the head need not wait for the body.
+type gunzipper struct {
+	compressed io.ReadCloser
+	plain      *gzip.Reader
+}
+
+func (g *gunzipper) Read(data []byte) (_ int, err error) {
+	if g.plain == nil {
+		if g.plain, err = gzip.NewReader(g.compressed); err != nil {
+			return 0, err
+		}
+	}
+	return g.plain.Read(data)
+}
+
+func (g *gunzipper) Close() error { return g.compressed.Close() }
+
+func (w *responseWriter) Header() http.Header { return w.client.Header() }
+
+// Unwrap lets the connection be taken over for a WebSocket.
+func (w *responseWriter) Unwrap() http.ResponseWriter { return w.client }
+
+func (w *responseWriter) WriteHeader(status int) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	header := w.Header()
+	w.forms.redactHeader(header)
+	if _, typed := header["Content-Type"]; !typed && status >= http.StatusOK {
+		header["Content-Type"] = nil // Or net/http guesses one.
+	}
+	w.body.keepLength = header["Content-Length"] != nil || isGRPC(header)
+	w.client.WriteHeader(status)
+}
+
+func (w *responseWriter) Write(data []byte) (int, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	n, err := w.body.Write(data)
+	if w.timer == nil {
+		w.timer = time.AfterFunc(pause, w.release)
+	} else {
+		w.timer.Reset(pause)
+	}
+	return n, err
+}
+
+func (w *responseWriter) Flush() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	_ = http.NewResponseController(w.client).Flush() // The next write fails too.
+}
+
+// release keeps a client from waiting for the last bytes of a message that it must answer.
+func (w *responseWriter) release() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if !w.ended && w.body.release() == nil {
+		_ = http.NewResponseController(w.client).Flush()
+	}
+}
+
+// finish ends a body that came whole, and redacts the trailer.
+func (w *responseWriter) finish() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.ended = true
+	w.forms.redactHeader(w.Header())
+	_ = w.body.finish() // The client has gone.
+}
+
+// abandon drops what is held back. It must be called before the handler returns.
+func (w *responseWriter) abandon() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.ended = true; w.timer != nil {
+		w.timer.Stop()
+	}
+}

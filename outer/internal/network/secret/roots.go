@@ -1,0 +1,117 @@
+package secret
+
+import (
+	"crypto/x509"
+	"encoding/pem"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"software.sslmate.com/src/go-pkcs12"
+
+	"github.com/airlock/airlock/outer/internal/caller/environ"
+)
+
+// Where the roots are inside, with the sandbox's own authority among them.
+const (
+	BundlePath    = "/dev/airlock-roots.pem"
+	JavaStorePath = "/dev/airlock-roots.p12"
+)
+
+const (
+	// systemBundles are those of Debian, Fedora, openSUSE and Alpine.
+	systemBundles = `/etc/ssl/certs/ca-certificates.crt /etc/pki/tls/certs/ca-bundle.crt
+		/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem /etc/ssl/ca-bundle.pem /etc/ssl/cert.pem`
+	// bundleVariables name a bundle to one kind of client each.
+	bundleVariables = `SSL_CERT_FILE CURL_CA_BUNDLE GIT_SSL_CAINFO REQUESTS_CA_BUNDLE PIP_CERT NODE_EXTRA_CA_CERTS npm_config_cafile
+		CARGO_HTTP_CAINFO AWS_CA_BUNDLE DENO_CERT GRPC_DEFAULT_SSL_ROOTS_FILE_PATH`
+	maxBundle = 16 << 20
+)
+
+// roots are read before any command runs, since one may be able to change their files.
+type roots struct {
+	// verify are the host's, which vouch for the real servers.
+	verify *x509.CertPool
+	// inside also has those of each variable that Environ replaces.
+	inside []*x509.Certificate
+	seen   map[string]bool
+}
+
+func readRoots(env environ.List) *roots {
+	r := &roots{verify: x509.NewCertPool(), seen: map[string]bool{}}
+	if file := env.Get("SSL_CERT_FILE"); file != "" {
+		r.read(file)
+	} else {
+		_ = slices.ContainsFunc(strings.Fields(systemBundles), r.read)
+	}
+	for _, dir := range filepath.SplitList(env.Get("SSL_CERT_DIR")) {
+		entries, _ := os.ReadDir(dir)
+		for _, entry := range entries {
+			r.read(filepath.Join(dir, entry.Name()))
+		}
+	}
+	for _, root := range r.inside {
+		r.verify.AddCert(root)
+	}
+	for name := range strings.FieldsSeq(bundleVariables) {
+		r.read(env.Get(name))
+	}
+	_ = slices.ContainsFunc(strings.Fields(systemBundles), r.read) // Java and curl had these, whatever SSL_CERT_FILE says.
+	return r
+}
+
+// read adds a file's certificates and nothing else of it, and reports whether it could be read.
+func (r *roots) read(name string) bool {
+	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() {
+		return false
+	} else if r.seen[name] {
+		return true
+	}
+	file, err := os.Open(name)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	rest, err := io.ReadAll(io.LimitReader(file, maxBundle))
+	for block, rest := pem.Decode(rest); block != nil; block, rest = pem.Decode(rest) {
+		if r.seen[string(block.Bytes)] {
+			continue
+		} else if root, err := x509.ParseCertificate(block.Bytes); err == nil {
+			r.inside, r.seen[string(block.Bytes)] = append(r.inside, root), true
+		}
+	}
+	r.seen[name] = true
+	return err == nil
+}
+
+// Files returns the content of BundlePath and JavaStorePath.
+func (s *Set) Files() (map[string][]byte, error) {
+	if s == nil {
+		return nil, nil
+	}
+	trusted := append([]*x509.Certificate{s.authority.certificate}, s.roots.inside...)
+	var bundle []byte
+	entries := make([]pkcs12.TrustStoreEntry, len(trusted))
+	for i, root := range trusted {
+		bundle = append(bundle, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: root.Raw})...)
+		entries[i] = pkcs12.TrustStoreEntry{Cert: root, FriendlyName: strconv.Itoa(i)} // Java keeps one of each name.
+	}
+	store, err := pkcs12.Passwordless.EncodeTrustStoreEntries(entries, "")
+	return map[string][]byte{BundlePath: bundle, JavaStorePath: store}, err
+}
+
+// Environ returns the NAME=VALUE entries that make clients trust the authority.
+// They replace those of the same name in base, the command's environment so far.
+func (s *Set) Environ(base environ.List) (entries []string) {
+	if s == nil {
+		return nil
+	}
+	for name := range strings.FieldsSeq(bundleVariables) {
+		entries = append(entries, name+"="+BundlePath)
+	}
+	java := base.Get("JAVA_TOOL_OPTIONS") + " -Djavax.net.ssl.trustStore=" + JavaStorePath + " -Djavax.net.ssl.trustStoreType=PKCS12"
+	return append(entries, "JAVA_TOOL_OPTIONS="+strings.TrimSpace(java))
+}
