@@ -29,8 +29,10 @@ func BenchmarkStart(b *testing.B) {
 		compare("Start-up beside the peers", 60, append([]contender{bare(w), plain}, others...)...)
 	}
 
+	w.Env = append(w.Env, "TOKEN=ghp_not-a-real-token")
 	medians := compare("What options add to start-up", 300, plain,
 		airlock(w, "--allow-host", "run", "--allow-host", "example.com", "--", "true"),
+		airlock(w, "--secret", "run", "--secret", "TOKEN@example.com", "--", "true"),
 		airlock(w, "--unix-sockets brokered", "run", "--unix-sockets", "brokered", "--", "true"),
 		airlock(w, "--explain", "run", "--explain", "--", "true"))
 	fmt.Printf("  the proxy's packages initialise in %.1f%% of a start without it\n", 100*proxyInitMilliseconds(w)/1000/medians[0].Seconds())
@@ -48,7 +50,7 @@ func proxyInitMilliseconds(w *rig.World) (sum float64) {
 		var name string
 		var at, took float64
 		_, _ = fmt.Sscanf(line, "init %s @%f ms, %f ms", &name, &at, &took)
-		if slices.ContainsFunc([]string{"net", "unique", "x/text", "proxy", "hostrule"}, func(part string) bool { return strings.Contains(name, part) }) {
+		if slices.ContainsFunc([]string{"net", "crypto", "pkcs12", "asn1", "mime", "unique", "x/text", "hostrule"}, func(part string) bool { return strings.Contains(name, part) }) {
 			sum += took
 		}
 	}

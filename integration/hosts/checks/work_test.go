@@ -86,4 +86,20 @@ func TestProxy(t *testing.T) {
 	fetch := "curl -fsS --noproxy '' " + server.URL
 	w.Sh(fetch, "--allow-host", address.String()).OK().Prints("hello\n")
 	w.Sh(fetch, "--allow-host", "example.com").Exits(22).Says("403")
+	w.Sh("curl -fsS --noproxy '*' "+server.URL, "--allow-host", address.String()).OK().Prints("hello\n")
+	w.Sh("getent ahostsv4 unlisted.test", "--allow-host", address.String()).Exits(2).Says("--allow-host unlisted.test")
+}
+
+func TestSecret(t *testing.T) {
+	w := session(t)
+	const value = "ghp_only-the-server-knows-this"
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, _ = fmt.Fprintln(w, r.Header.Get("Token") == value, r.Header.Get("Token"))
+	}))
+	config, authority := rig.Certify(t, "127.0.0.1")
+	server.TLS = config
+	server.StartTLS()
+	defer server.Close()
+	w.Env = append(w.Env, "TOKEN="+value, "SSL_CERT_FILE="+w.Write(w.Outside+"/roots.pem", authority))
+	w.Sh(`curl -fsS -H "Token: $TOKEN" `+server.URL+" | cut -c-16", "--secret", "TOKEN@"+server.Listener.Addr().String()).OK().Prints("true ghp_airlock\n")
 }
