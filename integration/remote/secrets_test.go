@@ -4,6 +4,7 @@ package remote_test
 
 import (
 	"compress/gzip"
+	"crypto/tls"
 	"encoding/base64"
 	"fmt"
 	"io"
@@ -116,6 +117,44 @@ func TestOtherProtocolsPassToASecretsHost(t *testing.T) {
 	h.serve(addr+":7", func(conn net.Conn) { _, _ = io.CopyN(conn, conn, 5) })
 	h.sh(`probe dial api.example.com:22; python3 -c 'import socket; s = socket.create_connection(("api.example.com", 7)); s.send(b"PING\n"); print(s.recv(4).decode())'`, forAPI).
 		OK().Quiet().Prints("hello\nok\nPING\n")
+}
+
+func TestOtherProtocolsPassInTLS(t *testing.T) {
+	rig.Need(t, "python3")
+	h := hostWithToken(t)
+	addr, config := h.name("api.example.com", rig.PublicAddress()), h.certify("api.example.com")
+	h.serve(addr+":993", func(conn net.Conn) { greet(tls.Server(conn, config)) })
+	h.serve(addr+":6380", func(conn net.Conn) {
+		secure := tls.Server(conn, config)
+		_, _ = io.CopyN(secure, secure, 5)
+	})
+	h.Write("client.py", `
+import socket, ssl
+for port, first in (993, b""), (6380, b"PING\n"):
+    s = ssl.create_default_context().wrap_socket(socket.create_connection(("api.example.com", port)), server_hostname="api.example.com")
+    s.sendall(first)
+    print(s.makefile().readline(), end="")`)
+	h.sh("python3 client.py", forAPI).OK().Quiet().Prints("hello\nPING\n")
+}
+
+func TestToolsKeepTheirOwnAuthorities(t *testing.T) {
+	slow(t, "git", "npm")
+	h := hostWithToken(t)
+	config, authority := rig.Certify(t, "corp.example.com")
+	h.Host(`cd "$OUTSIDE"; git init -q repo; cd repo; git commit -q --allow-empty -m first; git update-server-info; mkdir .git/-; echo {} >.git/-/ping`)
+	h.web(h.name("corp.example.com", rig.PublicAddress())+":443", config, http.FileServer(http.Dir(h.Outside+"/repo/.git")))
+	h.Write(h.Home+"/.npmrc", "cafile="+h.Write(h.Home+"/corp.pem", authority)+"\n")
+	h.sh(`git -c http.sslCAInfo=~/corp.pem ls-remote https://corp.example.com/ && npm ping --no-update-notifier --registry https://corp.example.com/`,
+		forAPI, "--allow-host", "corp.example.com").OK()
+	h.sh(`echo "$JAVA_TOOL_OPTIONS"`, forAPI, "--env", "JAVA_TOOL_OPTIONS=-Xmx1g").OK().Shows("-Xmx1g -Djavax.net.ssl.trustStore")
+}
+
+// OpenSSL finds a certificate in a folder only under the right name. Git uses it on many hosts.
+func TestFolderOfRoots(t *testing.T) {
+	slow(t, "curl")
+	h := hostWithToken(t)
+	h.site("api.example.com", http.HandlerFunc(verdict))
+	h.sh(bearer+`--cacert "$OUTSIDE/roots.pem" --capath "$GIT_SSL_CAPATH" https://api.example.com`, forAPI).OK().Prints("true\n")
 }
 
 func TestValueIsTakenOutOfResponses(t *testing.T) {

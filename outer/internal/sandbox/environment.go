@@ -45,7 +45,6 @@ func (s *Sandbox) commandEnv(dir string) environ.List {
 	if status.ProxyPort != 0 {
 		settings = proxy.Environ(status.ProxyPort, handoff.InnerPath, surveyed.Env)
 	}
-	settings = append(settings, s.spec.secrets.Environ(surveyed.Env.With(settings...))...)
 	if surveyed.Cache != nil {
 		cache := *surveyed.Cache
 		cache.Offline = status.Offline
@@ -68,7 +67,8 @@ func (s *Sandbox) commandEnv(dir string) environ.List {
 	if pwd, err := hostfs.Lookup(env.Get("PWD")); err != nil || pwd.Path != dir || slices.ContainsFunc(pwd.Links, hidden) {
 		env = env.With("PWD=" + dir)
 	}
-	return s.spec.conceal(env.Grant(surveyed.Caller.Env, surveyed.Policy.Env))
+	env = env.Grant(surveyed.Caller.Env, surveyed.Policy.Env)
+	return s.spec.conceal(env.With(s.spec.secrets.Environ(env)...))
 }
 
 // conceal returns texts with the stand-ins in place of the secrets' values.

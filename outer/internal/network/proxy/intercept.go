@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"slices"
+	"time"
 
 	"github.com/airlock/airlock/outer/internal/network/secret"
 	"github.com/airlock/airlock/outer/internal/policy/hostrule"
@@ -73,16 +74,26 @@ func (p *Proxy) interceptRequest(client *stream, server *serverConn, target host
 	p.config.Secrets.ServeHTTP(link)
 }
 
+// maxUnused is how long a server surely keeps a connection on which nothing was said.
+const maxUnused = time.Second
+
 var errPublished = errors.New("the server there is the sandbox's own, by --publish")
 
 func (p *Proxy) link(client *stream, first *serverConn, spellings []hostrule.Target) secret.Link {
 	unused := make(chan *serverConn, 1)
 	unused <- first
+	dialled := time.Now()
 	dial := func() (_ net.Conn, onLoopback bool, err error) {
 		var server *serverConn
 		select {
 		case server = <-unused:
+			if time.Since(dialled) > maxUnused {
+				server.close()
+				server = nil
+			}
 		default:
+		}
+		if server == nil {
 			if server, err = first.redial(); err != nil {
 				return nil, false, err
 			}

@@ -4,11 +4,16 @@ import (
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
+	"crypto/sha1"
 	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
+	"encoding/asn1"
+	"encoding/binary"
 	"errors"
+	"fmt"
 	"net"
+	"strings"
 	"sync"
 	"time"
 
@@ -46,6 +51,15 @@ func newAuthority() (*authority, error) {
 	a := &authority{key: key, leafKey: leafKey, issued: map[hostrule.Host]*tls.Certificate{}}
 	a.certificate, err = x509.ParseCertificate(der)
 	return a, err
+}
+
+// fileName is the one under which OpenSSL looks for the certificate in a folder:
+// a hash of its subject, which is one name, in lower case.
+func (a *authority) fileName() string {
+	name := asn1.RawValue{Tag: asn1.TagUTF8String, Bytes: []byte(strings.ToLower(a.certificate.Subject.CommonName))}
+	subject, _ := asn1.Marshal(pkix.RelativeDistinguishedNameSET{{Type: a.certificate.Subject.Names[0].Type, Value: name}}) // These types cannot fail.
+	hash := sha1.Sum(subject)
+	return fmt.Sprintf("%08x.0", binary.LittleEndian.Uint32(hash[:]))
 }
 
 func template(name string) *x509.Certificate {

@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"net/url"
-	"slices"
 	"strings"
 	"sync"
 
@@ -18,6 +17,12 @@ import (
 
 	"github.com/airlock/airlock/outer/internal/policy/hostrule"
 	"github.com/airlock/airlock/shared/fault"
+)
+
+// These bound the memory of responses that clients do not read.
+const (
+	maxInFlight  = 512
+	streamWindow = 1 << 20
 )
 
 // forwarder passes the requests of one client connection to the real server.
@@ -57,20 +62,26 @@ func (f *forwarder) newTransport(speaks *http.Protocols) *http.Transport {
 			}
 			return conn, err
 		},
-		TLSClientConfig: &tls.Config{RootCAs: f.set.roots.verify}, TLSHandshakeTimeout: 3 * headTimeout,
+		TLSClientConfig: &tls.Config{RootCAs: f.set.roots.verify}, TLSHandshakeTimeout: handshakeTimeout,
 		Protocols: speaks, DisableCompression: true, MaxResponseHeaderBytes: 4 * maxHeadBytes,
 		IdleConnTimeout: idleTimeout, ExpectContinueTimeout: headTimeout / 10,
+		HTTP2: &http.HTTP2Config{MaxReceiveBufferPerStream: streamWindow},
 	}
 }
 
 func (f *forwarder) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	defer f.set.inFlight.Add(-1)
+	if f.set.inFlight.Add(1) > maxInFlight {
+		refuse(w, http.StatusServiceUnavailable, fmt.Sprintf("%d requests to the hosts of secrets are open already", maxInFlight))
+		return
+	}
 	scheme, usualPort, target := "http", ":80", f.link.meant((&url.URL{Host: r.Host}).Hostname())
 	if f.secure != nil {
 		scheme, usualPort, target = "https", ":443", *f.secure
 	}
 	sent, swapped := swap(r.Header, f.set.at(target, f.link.Spellings[0]))
 	limitAnswer(r.Header, swapped)
-	out := newResponseWriter(w, slices.Concat(sent, f.set.forms))
+	out := newResponseWriter(w, f.set.forms.with(sent...), &f.set.holdAll)
 	defer out.abandon()
 	_ = http.NewResponseController(w).EnableFullDuplex() // HTTP/2 always is.
 
@@ -79,26 +90,40 @@ func (f *forwarder) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			// The target replaces Host, or a shared server would hand the value to another of its sites.
 			pr.Out.URL = &url.URL{Scheme: scheme, Host: target.String(), Path: r.URL.Path, RawPath: r.URL.RawPath, RawQuery: r.URL.RawQuery, ForceQuery: r.URL.ForceQuery}
 			pr.Out.Host = strings.TrimSuffix(target.String(), usualPort)
+			pr.Out.URL.Opaque = rawPath(r.URL)
 			for _, name := range []string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto"} {
 				pr.Out.Header[name] = r.Header[name] // They are the client's own business.
 			}
 		},
-		Transport: f.transport(r.ProtoMajor == 2), FlushInterval: -1, BufferPool: &buffers, ErrorLog: silentLog(),
+		Transport: f.transport(r.ProtoMajor == 2), BufferPool: &buffers, ErrorLog: silentLog(),
 		ModifyResponse: func(resp *http.Response) error { return out.prepare(resp, swapped) },
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
 			if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
 				f.set.Withheld(target, out.forms.redactText(err.Error()))
 			}
-			w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-			w.WriteHeader(http.StatusBadGateway)
-			fault.Say(w, out.forms.redactText(fmt.Sprintf("the request to %s failed: %v", target, err)))
+			refuse(w, http.StatusBadGateway, out.forms.redactText(fmt.Sprintf("the request to %s failed: %v", target, err)))
 		},
 	}).ServeHTTP(out, r)
 	out.finish()
+	_ = r.Body.Close() // In full duplex nothing else reads the rest of an upload that was answered early.
+}
+
+func refuse(w http.ResponseWriter, status int, why string) {
+	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	w.WriteHeader(status)
+	fault.Say(w, why)
+}
+
+// rawPath keeps a path as the client wrote it. From one with a character such as |, net/http would write %2F as /.
+func rawPath(u *url.URL) (opaque string) {
+	if strings.HasPrefix(u.RawPath, "/") && !strings.HasPrefix(u.RawPath, "//") { // Anything else would name a host.
+		return u.RawPath
+	}
+	return ""
 }
 
 // swap puts the values in place of their stand-ins. It returns the forms that only this request has.
-func swap(header http.Header, secrets []*secret) (sent forms, swapped bool) {
+func swap(header http.Header, secrets []*secret) (sent []form, swapped bool) {
 	var pairs []string
 	for _, s := range secrets {
 		pairs = append(pairs, s.standIn, s.value)

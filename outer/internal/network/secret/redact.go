@@ -2,98 +2,10 @@ package secret
 
 import (
 	"bytes"
-	"encoding/base64"
-	"encoding/json"
 	"io"
-	"maps"
-	"net/http"
-	"net/url"
 	"slices"
-	"strings"
+	"sync/atomic"
 )
-
-// form is one spelling of a value, and the same spelling of its stand-in.
-type form struct {
-	real, standIn []byte
-	public        int // how many of its first bytes the sandbox may know
-}
-
-type forms []form
-
-// formsOf returns the value as it is sent, and as a server would most likely quote it.
-func formsOf(s *secret) (all forms) {
-	quoted := func(text string) string {
-		encoded, _ := json.Marshal(text) // A string cannot fail.
-		return string(encoded[1 : len(encoded)-1])
-	}
-	spellings := []func(string) string{
-		func(text string) string { return text }, url.QueryEscape, quoted,
-		func(text string) string { return strings.ReplaceAll(quoted(text), "/", `\/`) },
-		base64At(0), base64At(1), base64At(2),
-	}
-	for i, spell := range spellings {
-		next := form{[]byte(spell(s.value)), []byte(spell(s.standIn)), len(spell(knownPrefix(s.value)))}
-		if (i == 0 || len(next.real) >= minConcealed) && !slices.ContainsFunc(all, func(old form) bool { return bytes.Equal(old.real, next.real) }) {
-			all = append(all, next)
-		}
-	}
-	return all
-}
-
-// base64At spells text as it shows in base64 after so many other bytes, less
-// the characters at each end that also depend on its neighbours.
-func base64At(offset int) func(string) string {
-	return func(text string) string {
-		encoded := base64.RawStdEncoding.EncodeToString(append(make([]byte, offset), text...))
-		end := (offset + len(text)) * 8 / 6
-		return encoded[min(end, (offset*8+5)/6):end]
-	}
-}
-
-// first returns the earliest form in data, and the longest of those that begin there.
-func (all forms) first(data []byte) (at int, found *form) {
-	for i, f := range all {
-		within := data
-		if found != nil {
-			within = data[:min(len(data), at+len(f.real))]
-		}
-		if next := bytes.Index(within, f.real); next >= 0 && (found == nil || next < at || len(f.real) > len(found.real)) {
-			at, found = next, &all[i]
-		}
-	}
-	return at, found
-}
-
-func (all forms) redact(data []byte, keepLength bool) []byte {
-	var out bytes.Buffer
-	r := redactor{forms: all, out: &out, keepLength: keepLength}
-	_, _ = r.Write(data) // A Buffer cannot fail.
-	_ = r.finish()
-	return out.Bytes()
-}
-
-func (all forms) redactText(text string) string { return string(all.redact([]byte(text), false)) }
-
-func (all forms) redactHeader(header http.Header) {
-	maps.DeleteFunc(header, func(name string, _ []string) bool { return all.inName(name) })
-	for name, values := range header {
-		for i, value := range values {
-			if name == "Trailer" && all.inName(value) {
-				value = ""
-			}
-			if name != "Content-Length" { // A number, which a short value would spoil.
-				values[i] = all.redactText(value)
-			}
-		}
-	}
-}
-
-// inName disregards case, which is changed in a field's name.
-func (all forms) inName(name string) bool {
-	return slices.ContainsFunc(all, func(f form) bool {
-		return len(f.real) >= minConcealed && strings.Contains(strings.ToLower(name), strings.ToLower(string(f.real)))
-	})
-}
 
 func isControl(b byte) bool { return b < ' ' || b == 0x7f }
 
@@ -126,12 +38,8 @@ func (r *redactor) Write(data []byte) (int, error) {
 		}
 		rest, r.passed = rest[end:], max(0, r.passed-end)
 	}
-	longest := 0
-	for _, f := range r.forms {
-		longest = max(longest, len(f.real))
-	}
 	start := len(rest)
-	for start > 0 && len(rest)-start < longest-1 && !isControl(rest[start-1]) {
+	for start > 0 && len(rest)-start < r.forms.longest-1 && !isControl(rest[start-1]) {
 		start--
 	}
 	err := r.pass(rest, start)
@@ -148,28 +56,36 @@ func (r *redactor) pass(data []byte, end int) (err error) {
 	return err
 }
 
-// unguessable is how many secret bytes in a row are taken for the start of a value.
-const unguessable = 6
+// unlikely is how many secret bytes in a row are taken for the start of a value.
+const unlikely = 4
 
 // release writes what is held back, unless that is the start of a value.
-func (r *redactor) release() error { return r.pass(r.tail, r.startOfValue()) }
+//
+// The client can tell which it was, and so could test one guess after another.
+// Therefore the first start of a value sets holdAll, and nothing is released again.
+func (r *redactor) release(holdAll *atomic.Bool) error {
+	if r.endsInValue() {
+		holdAll.Store(true)
+	}
+	if holdAll.Load() {
+		return nil
+	}
+	return r.pass(r.tail, len(r.tail))
+}
 
-// finish ends the stream. A value that was cut off is still taken out.
+func (r *redactor) endsInValue() bool {
+	for start := range r.tail {
+		begun := r.tail[start:]
+		if slices.ContainsFunc(r.forms.list, func(f form) bool { return len(begun) >= f.public+unlikely && bytes.HasPrefix(f.real, begun) }) {
+			return true
+		}
+	}
+	return false
+}
+
+// finish ends the stream. A part of a value stays as it is, or a client could have its guesses marked.
 func (r *redactor) finish() error {
-	start := r.startOfValue()
-	copy(r.tail[start:], bytes.Repeat([]byte("*"), len(r.tail)-start))
 	err := r.pass(r.tail, len(r.tail))
 	r.tail, r.passed = r.tail[:0], 0
 	return err
-}
-
-// startOfValue returns where in tail a form begins that has yet to end, or else the length of tail.
-func (r *redactor) startOfValue() int {
-	for start := range r.tail {
-		begun := r.tail[start:]
-		if slices.ContainsFunc(r.forms, func(f form) bool { return len(begun) >= f.public+unguessable && bytes.HasPrefix(f.real, begun) }) {
-			return start
-		}
-	}
-	return len(r.tail)
 }

@@ -6,9 +6,11 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -21,21 +23,24 @@ const (
 
 // responseWriter is the only way from a server to the client, and redacts all that passes.
 type responseWriter struct {
-	client http.ResponseWriter
-	forms  forms
+	client  http.ResponseWriter
+	forms   forms
+	holdAll *atomic.Bool
 
-	mu    sync.Mutex // the timer writes too
-	body  redactor
-	timer *time.Timer
-	ended bool
+	mu       sync.Mutex // the timer writes too
+	body     redactor
+	timer    *time.Timer
+	ended    bool
+	messages *grpcMessages // nil for any other body
 }
 
-func newResponseWriter(client http.ResponseWriter, all forms) *responseWriter {
-	return &responseWriter{client: client, forms: all, body: redactor{forms: all, out: client}}
+func newResponseWriter(client http.ResponseWriter, all forms, holdAll *atomic.Bool) *responseWriter {
+	return &responseWriter{client: client, forms: all, holdAll: holdAll, body: redactor{forms: all, out: client}}
 }
 
 // prepare brings a response into a shape that can be redacted, or refuses it.
 func (w *responseWriter) prepare(resp *http.Response, hasSecret bool) (err error) {
+	resp.Status = "" // The usual text takes its place.
 	if hasSecret {
 		resp.Header.Del("Accept-Ranges")
 	}
@@ -47,11 +52,13 @@ func (w *responseWriter) prepare(resp *http.Response, hasSecret bool) (err error
 		return err
 	case resp.Request.Method == http.MethodHead, resp.ContentLength == 0, resp.StatusCode == http.StatusNotModified:
 		return nil
-	case encoding == "gzip":
+	case !isPlain(encoding) && !hasSecret && resp.Request.Header.Get("Accept-Encoding") != encoding:
+		return nil // A stored archive, which the client wants as it is.
+	case encoding == "gzip", encoding == "x-gzip":
 		resp.Body, resp.ContentLength = &gunzipper{compressed: resp.Body}, -1
 		resp.Header.Del("Content-Encoding")
 		resp.Header.Del("Content-Length")
-	case encoding != "" && encoding != "identity", resp.Header.Get("Grpc-Encoding") != "" && resp.Header.Get("Grpc-Encoding") != "identity":
+	case !isPlain(encoding), !isPlain(resp.Header.Get("Grpc-Encoding")):
 		return errors.New("the response has an encoding that was not asked for, in which a secret would not be recognised")
 	case resp.ContentLength > 0 && resp.ContentLength <= maxBuffered && !isGRPC(resp.Header):
 		whole, err := io.ReadAll(resp.Body)
@@ -63,9 +70,9 @@ func (w *responseWriter) prepare(resp *http.Response, hasSecret bool) (err error
 	return nil
 }
 
-// isGRPC is true of a body whose messages each begin with their length.
-func isGRPC(header http.Header) bool {
-	return strings.HasPrefix(header.Get("Content-Type"), "application/grpc")
+// isPlain is true of the encodings that change nothing, with two labels that object stores leave on files.
+func isPlain(encoding string) bool {
+	return slices.Contains([]string{"", "identity", "utf-8", "aws-chunked"}, encoding)
 }
 
 // gunzipper reads nothing before the first Read, so that the head need not wait for the body.
@@ -98,7 +105,9 @@ func (w *responseWriter) WriteHeader(status int) {
 	if _, typed := header["Content-Type"]; !typed && status >= http.StatusOK {
 		header["Content-Type"] = nil // Or net/http guesses one.
 	}
-	w.body.keepLength = header["Content-Length"] != nil || isGRPC(header)
+	if w.body.keepLength = header["Content-Length"] != nil; isGRPC(header) {
+		w.body.keepLength, w.messages = true, new(grpcMessages)
+	}
 	w.client.WriteHeader(status)
 }
 
@@ -106,7 +115,9 @@ func (w *responseWriter) Write(data []byte) (int, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	n, err := w.body.Write(data)
-	if w.timer == nil {
+	if w.messages != nil && w.messages.endWith(data) && err == nil {
+		return n, w.body.release(w.holdAll)
+	} else if w.timer == nil {
 		w.timer = time.AfterFunc(pause, w.release)
 	} else {
 		w.timer.Reset(pause)
@@ -124,7 +135,7 @@ func (w *responseWriter) Flush() {
 func (w *responseWriter) release() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if !w.ended && w.body.release() == nil {
+	if !w.ended && w.body.release(w.holdAll) == nil {
 		_ = http.NewResponseController(w.client).Flush()
 	}
 }

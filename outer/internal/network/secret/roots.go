@@ -6,9 +6,11 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"software.sslmate.com/src/go-pkcs12"
 
@@ -19,6 +21,8 @@ import (
 const (
 	BundlePath    = "/dev/airlock-roots.pem"
 	JavaStorePath = "/dev/airlock-roots.p12"
+	// folderPath has only the authority, for git, which trusts it besides any bundle that its config names.
+	folderPath = "/dev/airlock-roots"
 )
 
 const (
@@ -26,16 +30,18 @@ const (
 	systemBundles = `/etc/ssl/certs/ca-certificates.crt /etc/pki/tls/certs/ca-bundle.crt
 		/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem /etc/ssl/ca-bundle.pem /etc/ssl/cert.pem`
 	// bundleVariables name a bundle to one kind of client each.
-	bundleVariables = `SSL_CERT_FILE CURL_CA_BUNDLE GIT_SSL_CAINFO REQUESTS_CA_BUNDLE PIP_CERT NODE_EXTRA_CA_CERTS npm_config_cafile
+	bundleVariables = `SSL_CERT_FILE CURL_CA_BUNDLE REQUESTS_CA_BUNDLE PIP_CERT NODE_EXTRA_CA_CERTS npm_config_cafile
 		CARGO_HTTP_CAINFO AWS_CA_BUNDLE DENO_CERT GRPC_DEFAULT_SSL_ROOTS_FILE_PATH`
-	maxBundle = 16 << 20
+	// toolSettings may name a bundle too, which those variables outrank.
+	toolSettings = `~/.npmrc ~/.config/pip/pip.conf ~/.pip/pip.conf /etc/pip.conf ~/.cargo/config.toml ~/.aws/config`
+	maxBundle    = 16 << 20
 )
 
 // roots are read before any command runs, since one may be able to change their files.
 type roots struct {
 	// verify are the host's, which vouch for the real servers.
 	verify *x509.CertPool
-	// inside also has those of each variable that Environ replaces.
+	// inside also has those of each variable and setting that Environ replaces.
 	inside []*x509.Certificate
 	seen   map[string]bool
 }
@@ -56,26 +62,46 @@ func readRoots(env environ.List) *roots {
 	for _, root := range r.inside {
 		r.verify.AddCert(root)
 	}
-	for name := range strings.FieldsSeq(bundleVariables) {
+	for name := range strings.FieldsSeq(bundleVariables + " GIT_SSL_CAINFO") {
 		r.read(env.Get(name))
+	}
+	setting := regexp.MustCompile(`(?m)^\s*(?:cafile|cert|cainfo|ca_bundle)\s*=\s*["']?([/~][^"'\r\n]*)`)
+	inHome := func(name string) string {
+		if rest, ok := strings.CutPrefix(name, "~/"); ok {
+			return filepath.Join("/", env.Get("HOME"), rest)
+		}
+		return name
+	}
+	for name := range strings.FieldsSeq(toolSettings) {
+		text, _ := readRegular(inHome(name))
+		for _, match := range setting.FindAllSubmatch(text, -1) {
+			r.read(inHome(strings.TrimSpace(string(match[1]))))
+		}
 	}
 	_ = slices.ContainsFunc(strings.Fields(systemBundles), r.read) // Java and curl had these, whatever SSL_CERT_FILE says.
 	return r
 }
 
-// read adds a file's certificates and nothing else of it, and reports whether it could be read.
-func (r *roots) read(name string) bool {
-	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() {
-		return false
-	} else if r.seen[name] {
-		return true
-	}
-	file, err := os.Open(name)
+// readRegular neither waits for a FIFO nor reads a device.
+func readRegular(name string) (content []byte, ok bool) {
+	file, err := os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
-		return false
+		return nil, false
 	}
 	defer file.Close()
-	rest, err := io.ReadAll(io.LimitReader(file, maxBundle))
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return nil, false
+	}
+	content, err = io.ReadAll(io.LimitReader(file, maxBundle))
+	return content, err == nil
+}
+
+// read adds a file's certificates and nothing else of it, and reports whether it could be read.
+func (r *roots) read(name string) bool {
+	if r.seen[name] {
+		return true
+	}
+	rest, ok := readRegular(name)
 	for block, rest := pem.Decode(rest); block != nil; block, rest = pem.Decode(rest) {
 		if r.seen[string(block.Bytes)] {
 			continue
@@ -83,11 +109,11 @@ func (r *roots) read(name string) bool {
 			r.inside, r.seen[string(block.Bytes)] = append(r.inside, root), true
 		}
 	}
-	r.seen[name] = true
-	return err == nil
+	r.seen[name] = ok
+	return ok
 }
 
-// Files returns the content of BundlePath and JavaStorePath.
+// Files returns the content of each file that Environ names.
 func (s *Set) Files() (map[string][]byte, error) {
 	if s == nil {
 		return nil, nil
@@ -100,7 +126,8 @@ func (s *Set) Files() (map[string][]byte, error) {
 		entries[i] = pkcs12.TrustStoreEntry{Cert: root, FriendlyName: strconv.Itoa(i)} // Java keeps one of each name.
 	}
 	store, err := pkcs12.Passwordless.EncodeTrustStoreEntries(entries, "")
-	return map[string][]byte{BundlePath: bundle, JavaStorePath: store}, err
+	own := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: s.authority.certificate.Raw})
+	return map[string][]byte{BundlePath: bundle, JavaStorePath: store, folderPath + "/" + s.authority.fileName(): own}, err
 }
 
 // Environ returns the NAME=VALUE entries that make clients trust the authority.
@@ -111,6 +138,11 @@ func (s *Set) Environ(base environ.List) (entries []string) {
 	}
 	for name := range strings.FieldsSeq(bundleVariables) {
 		entries = append(entries, name+"="+BundlePath)
+	}
+	if base.Get("GIT_SSL_CAPATH") == "" {
+		entries = append(entries, "GIT_SSL_CAPATH="+folderPath)
+	} else {
+		entries = append(entries, "GIT_SSL_CAINFO="+BundlePath)
 	}
 	java := base.Get("JAVA_TOOL_OPTIONS") + " -Djavax.net.ssl.trustStore=" + JavaStorePath + " -Djavax.net.ssl.trustStoreType=PKCS12"
 	return append(entries, "JAVA_TOOL_OPTIONS="+strings.TrimSpace(java))

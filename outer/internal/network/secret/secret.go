@@ -5,7 +5,7 @@
 //
 //   - serve.go ends TLS, with a certificate from authority.go;
 //   - forward.go puts the value into the request's headers;
-//   - response.go and websocket.go take it out of what comes back, with redact.go.
+//   - response.go and websocket.go take it out of what comes back, with forms.go and redact.go.
 //
 // The connection's target decides which values may be sent, and nothing in a request adds to them.
 package secret
@@ -16,6 +16,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/airlock/airlock/outer/internal/caller/environ"
 	"github.com/airlock/airlock/outer/internal/policy"
@@ -32,6 +33,9 @@ type Set struct {
 	forms     forms // of all the values
 	roots     *roots
 	authority *authority
+
+	holdAll  atomic.Bool // see redactor.release
+	inFlight atomic.Int32
 
 	mu   sync.Mutex
 	said map[string]bool
@@ -89,7 +93,7 @@ func (s *Set) add(wanted policy.Secret, value string) error {
 	i := slices.IndexFunc(s.secrets, func(old *secret) bool { return old.name == wanted.Name })
 	if i < 0 {
 		added := &secret{name: wanted.Name, value: value, standIn: standInFor(value)}
-		i, s.secrets, s.forms = len(s.secrets), append(s.secrets, added), append(s.forms, formsOf(added)...)
+		i, s.secrets, s.forms = len(s.secrets), append(s.secrets, added), s.forms.with(formsOf(added)...)
 	}
 	s.secrets[i].hosts.Allow = append(s.secrets[i].hosts.Allow, hosts...)
 	return nil
@@ -131,9 +135,14 @@ const minConcealed = 8
 // Conceal returns texts with the stand-ins in place of the values that env gives their variables.
 func Conceal(texts []string, standIns, env environ.List) []string {
 	var pairs []string
-	for _, entry := range standIns {
-		if name, standIn, _ := strings.Cut(entry, "="); len(env.Get(name)) >= minConcealed {
-			pairs = append(pairs, env.Get(name), standIn)
+	valueOf := func(entry string) string {
+		name, _, _ := strings.Cut(entry, "=")
+		return env.Get(name)
+	}
+	// The longest goes first, since it may begin with another.
+	for _, entry := range slices.SortedFunc(slices.Values(standIns), func(a, b string) int { return len(valueOf(b)) - len(valueOf(a)) }) {
+		if _, standIn, _ := strings.Cut(entry, "="); len(valueOf(entry)) >= minConcealed {
+			pairs = append(pairs, valueOf(entry), standIn)
 		}
 	}
 	if len(pairs) == 0 {

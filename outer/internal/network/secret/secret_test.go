@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -76,18 +77,76 @@ func TestPauseReleasesAllButTheStartOfAValue(t *testing.T) {
 		{"line\nword", "line\n", "line\nword", "", "line\nword"},
 		{"ghp_wrong", "", "ghp_wrong", "", "ghp_wrong"},
 		{"ghp_r3", "", "ghp_r3", value[6:], "ghp_r3" + strings.Repeat("*", len(value)-6)},
-		{"a " + value[:12], "", "a ", "", "a ************"},
+		{"a " + value[:12], "", "", "", "a " + value[:12]}, // Asterisks would tell a right guess from a wrong one.
 	} {
 		var out strings.Builder
 		r := redactor{forms: s.forms, out: &out}
 		_, _ = r.Write([]byte(c.sent))
 		atOnce := out.String()
-		_ = r.release()
+		_ = r.release(new(atomic.Bool))
 		afterPause := out.String()
 		_, _ = r.Write([]byte(c.rest))
 		if _ = r.finish(); atOnce != c.atOnce || afterPause != c.afterPause || out.String() != c.atEnd {
 			t.Errorf("%+v: got %q, %q and %q", c, atOnce, afterPause, &out)
 		}
+	}
+}
+
+func TestOnlyOneGuessCanBeTestedByItsDelay(t *testing.T) {
+	s, _ := testSet(t)
+	released := func(guess string) bool {
+		var out strings.Builder
+		r := redactor{forms: s.forms, out: &out}
+		_, _ = r.Write([]byte(guess))
+		return r.release(&s.holdAll) == nil && out.Len() > 0
+	}
+	if !released(value[:9]+"!") || released(value[:10]) || released(value[:10]+"!") {
+		t.Error("after a right guess, a wrong one must be held back too")
+	}
+}
+
+func TestSamplingMissesNoForm(t *testing.T) {
+	random := rand.New(rand.NewPCG(2, 2))
+	text := func(size int) (data []byte) {
+		for range size {
+			data = append(data, "ab"[random.IntN(2)])
+		}
+		return data
+	}
+	for range 5000 {
+		all := forms{}.with(form{real: text(1 + random.IntN(14))}, form{real: text(5 + random.IntN(10))})
+		data := slices.Concat(text(random.IntN(30)), all.list[random.IntN(2)].real, text(random.IntN(3)))
+		want := slices.IndexFunc(suffixes(data), func(rest []byte) bool {
+			return slices.ContainsFunc(all.list, func(f form) bool { return bytes.HasPrefix(rest, f.real) })
+		})
+		if at, found := all.first(data); found == nil || at != want || !bytes.HasPrefix(data[at:], found.real) {
+			t.Fatalf("%s has %s or %s at %d; got %d", data, all.list[0].real, all.list[1].real, want, at)
+		}
+	}
+}
+
+func suffixes(data []byte) (all [][]byte) {
+	for at := range data {
+		all = append(all, data[at:])
+	}
+	return all
+}
+
+func TestValueThatBeginsWithAnotherIsConcealedWhole(t *testing.T) {
+	got := Conceal([]string{"client-1:password"}, []string{"A=a", "B=b"}, []string{"A=client-1", "B=client-1:password"})
+	if got[0] != "b" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestEndsOfGRPCMessages(t *testing.T) {
+	var m grpcMessages
+	var got []bool
+	for _, data := range []string{"\x00\x00\x00", "\x00\x02a", "b", "\x00\x00\x00\x00\x00", "\x00\x00\x00\x00\x01a\x00"} {
+		got = append(got, m.endWith([]byte(data)))
+	}
+	if !slices.Equal(got, []bool{false, false, true, true, false}) {
+		t.Errorf("got %v", got)
 	}
 }
 

@@ -18,9 +18,10 @@ import (
 )
 
 const (
-	headTimeout  = 10 * time.Second // for the handshake, and for each head
-	idleTimeout  = 2 * time.Minute
-	maxHeadBytes = 64 << 10
+	headTimeout      = 10 * time.Second // for the handshake, and for each head
+	handshakeTimeout = 30 * time.Second // with the real server
+	idleTimeout      = 2 * time.Minute
+	maxHeadBytes     = 64 << 10
 )
 
 // Link is a client's connection to a target that has a secret.
@@ -77,7 +78,11 @@ func (s *Set) ServeTLS(link Link) (read []byte, served bool) {
 		return nil, true
 	}
 	_ = link.Client.SetReadDeadline(time.Time{})
-	s.serve(client, s.newForwarder(link, &target))
+	if len(hello.SupportedProtos) > 0 {
+		s.serve(client, s.newForwarder(link, &target))
+	} else {
+		s.serveUnannounced(client, link, target)
+	}
 	return nil, true
 }
 
