@@ -42,8 +42,9 @@ func clientSpeaksFirst(client, server *stream) bool {
 	server.clearReadTimeout()
 	heard := make(chan struct{})
 	go func() {
-		_, _ = server.in.Peek(1)
-		client.setReadTimeout(0)
+		if _, err := server.in.Peek(1); err != nil || greets(server) {
+			client.setReadTimeout(0)
+		}
 		close(heard)
 	}()
 	_, _ = client.in.Peek(1)
@@ -51,7 +52,14 @@ func clientSpeaksFirst(client, server *stream) bool {
 	<-heard
 	client.clearReadTimeout()
 	server.clearReadTimeout()
-	return client.in.Buffered() > 0 && server.in.Buffered() == 0
+	return client.in.Buffered() > 0 && !greets(server)
+}
+
+// greets reports whether the server has sent anything but HTTP/2's settings, for which it need not wait.
+func greets(server *stream) bool {
+	const settingsFrame = 4
+	sent, _ := server.in.Peek(server.in.Buffered())
+	return len(sent) > 0 && (len(sent) < 4 || sent[0] != 0 || sent[1] != 0 || sent[3] != settingsFrame)
 }
 
 // takesPlainSecret reports whether a secret is to go to the server without TLS.
