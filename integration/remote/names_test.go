@@ -4,6 +4,7 @@ package remote_test
 
 import (
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/netip"
@@ -170,4 +171,36 @@ func TestNetPublic(t *testing.T) {
 			h.sh(script, append([]string{"--net", "public"}, h.report().Denials[0].Allow...)...).OK().Quiet().Prints("hello\n")
 		}
 	}
+}
+
+func TestDenyWinsForNamesInEtcHosts(t *testing.T) {
+	rig.Need(t, "curl")
+	h := newHost(t)
+	addr := rig.PrivateAddress().String()
+	h.etcHosts += addr + " admin.example.com www.example.com\n"
+	h.web(addr+":80", nil, http.HandlerFunc(hello))
+	for _, allow := range []string{"*.example.com", addr} {
+		for _, how := range []string{"curl", "curl -p", "curl -x socks5://127.0.0.1:61080", noProxy + "curl"} {
+			h.sh(how+" -fsS http://"+addr, "--allow-host", allow).OK().Prints("hello\n")
+			h.sh(how+" -fs http://admin.example.com http://"+addr+" || :", "--allow-host", allow, "--deny-host", "admin.example.com").
+				OK().Prints("").Says("--deny-host admin.example.com")
+		}
+	}
+}
+
+func TestConnectionGoesToTheAddressAskedFor(t *testing.T) {
+	h := newHost(t)
+	a, b := rig.PublicAddress().String(), rig.PublicAddress().String()
+	for _, addr := range []string{a, b} {
+		h.etcHosts += addr + " db\n"
+		h.serve(addr+":7", func(conn net.Conn) { _, _ = io.WriteString(conn, addr+"\n") })
+	}
+	h.sh("probe dial "+a+":7; probe dial "+b+":7", "--allow-host", "db").Prints(a + "\nok\n" + b + "\nok\n")
+}
+
+func TestSOCKSTakesMadeUpAddresses(t *testing.T) {
+	rig.Need(t, "curl")
+	h := newHost(t)
+	h.site("a.example.com", http.HandlerFunc(hello))
+	h.sh(noProxy+"curl -fsS -x socks5://127.0.0.1:61080 http://a.example.com", "--allow-host", "a.example.com").Prints("hello\n")
 }

@@ -26,11 +26,12 @@ type serverConn struct {
 	relay  *upstream // set when the peer is a proxy that reads the request itself
 }
 
-// connect checks a target and dials it. It is the only way from a client's request to a socket.
-func (p *Proxy) connect(target hostrule.Target, kind traffic) (*serverConn, error) {
+// connect checks a target, as [Proxy.namesOf] spells it, and dials it.
+// It is the only way from a client's request to a socket.
+func (p *Proxy) connect(spellings []hostrule.Target, kind traffic) (*serverConn, error) {
 	ctx, cancel := context.WithTimeout(p.ctx, connectTimeout)
 	defer cancel()
-	r, err := p.route(ctx, target, kind)
+	r, err := p.route(ctx, spellings, kind)
 	if err != nil {
 		return nil, err
 	}
@@ -42,9 +43,9 @@ func (p *Proxy) connect(target hostrule.Target, kind traffic) (*serverConn, erro
 	if err != nil {
 		return nil, err
 	}
-	server.redial = func() (*serverConn, error) { return p.connect(target, kind) }
+	server.redial = func() (*serverConn, error) { return p.connect(spellings, kind) }
 	if p.config.OnConnect != nil {
-		p.config.OnConnect(target)
+		p.config.OnConnect(r.judged)
 	}
 	return server, nil
 }

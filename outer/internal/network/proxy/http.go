@@ -45,8 +45,9 @@ func (p *Proxy) serveRequest(client *stream) (keepAlive bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	target = p.named(target)
-	server, err := p.connect(target, requestTraffic(req))
+	spellings := p.namesOf(target)
+	target = spellings[0]
+	server, err := p.connect(spellings, requestTraffic(req))
 	if err != nil {
 		return false, err
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"net"
 	"net/http"
-	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -38,7 +37,7 @@ func (p *Proxy) serveRedirected(client *stream) {
 		return
 	}
 	spellings := p.namesOf(hostrule.Target{Host: hostrule.AddrHost(addrPort(client.conn.LocalAddr()).Addr()), Port: port})
-	target := p.decisive(spellings)
+	target := decisive(p.currentRules(), spellings)
 	if _, isAddr := spellings[0].Host.Addr(); port == control.DNSPort && isAddr && !p.currentRules().Lists(target) {
 		answerConnect(client, 0)
 		client.setReadTimeout(idleTimeout)
@@ -52,7 +51,7 @@ func (p *Proxy) serveRedirected(client *stream) {
 		limit = againAnswerLimit
 	}
 	early := time.AfterFunc(limit, func() { answer.Do(func() { answeredEarly = true; answerConnect(client, 0) }) })
-	server, err := p.connect(target, rawTCP)
+	server, err := p.connect(spellings, rawTCP)
 	early.Stop()
 	p.reached.set(target, err == nil)
 	answer.Do(func() { answerConnect(client, errnoOf(err)) })
@@ -79,37 +78,6 @@ func errnoOf(err error) syscall.Errno {
 		errors.As(err, &errno)
 		return errno
 	}
-}
-
-// namesOf returns what a client that connects to t may have meant: first the
-// name for which the address was made up, or else t itself and its names in /etc/hosts.
-func (p *Proxy) namesOf(t hostrule.Target) []hostrule.Target {
-	spellings := []hostrule.Target{p.named(t)}
-	if addr, isAddr := spellings[0].Host.Addr(); isAddr {
-		for _, name := range p.network.listedNames(p.ctx, addr) {
-			if listed, err := hostrule.NewTarget(name, t.Port); err == nil {
-				spellings = append(spellings, listed)
-			}
-		}
-	}
-	return spellings
-}
-
-// decisive returns the spelling of a target by which the rules judge it: one that is
-// allowed, or else one that is denied, or else the one that its user would know it by.
-func (p *Proxy) decisive(spellings []hostrule.Target) hostrule.Target {
-	rules := p.currentRules()
-	allowed := func(t hostrule.Target) bool { return rules.Lists(t) && rules.Denied(t) == nil }
-	denied := func(t hostrule.Target) bool { return rules.Denied(t) != nil }
-	for _, decides := range []func(hostrule.Target) bool{allowed, denied} {
-		if i := slices.IndexFunc(spellings, decides); i >= 0 {
-			return spellings[i]
-		}
-	}
-	if len(spellings) > 1 && !spellings[0].Host.IsLocalhost() {
-		return spellings[1]
-	}
-	return spellings[0]
 }
 
 // recentTargets are those whose last connection succeeded.

@@ -61,13 +61,13 @@ func TestFailureAfterTheAnswerIsAReset(t *testing.T) {
 func TestWhichNameOfAnAddressDecides(t *testing.T) {
 	for _, c := range []struct{ allow, deny, want string }{
 		{"", "", "a.test:80"}, {"b.test", "", "b.test:80"}, {"192.0.2.1 b.test", "", "192.0.2.1:80"},
-		{"", "b.test", "b.test:80"}, {"*.test", "a.test", "b.test:80"},
+		{"", "b.test", "b.test:80"}, {"*.test", "a.test", "a.test:80"}, {"192.0.2.1", "b.test", "b.test:80"},
 	} {
 		w := newTestNetwork(t)
 		w.listed = []string{"a.test.", "b.test"}
 		p := w.newProxy(settings{Allow: strings.Fields(c.allow), Deny: strings.Fields(c.deny)})
 		target, _ := hostrule.ParseTarget("192.0.2.1:80", 0)
-		if got := p.decisive(p.namesOf(target)); got.String() != c.want {
+		if got := decisive(p.currentRules(), p.namesOf(target)); got.String() != c.want {
 			t.Errorf("%+v: got %s", c, got)
 		}
 	}

@@ -20,8 +20,9 @@ const upstreamLookupTimeout = time.Second
 // route is the decision on a permitted target: how to reach it.
 type route struct {
 	target hostrule.Target
-	via    *upstream    // nil to dial addrs directly
-	addrs  []netip.Addr // each one checked
+	judged hostrule.Target // its spelling for the rules and the report
+	via    *upstream       // nil to dial addrs directly
+	addrs  []netip.Addr    // each one checked
 }
 
 // traffic is what a connection is for.
@@ -33,14 +34,18 @@ const (
 	httpUpgrade                // a request after which the protocol may change
 )
 
-// route applies the rules to target and to each of its addresses.
-func (p *Proxy) route(ctx context.Context, target hostrule.Target, kind traffic) (route, error) {
+// route applies the rules to a target and to each of its addresses.
+func (p *Proxy) route(ctx context.Context, spellings []hostrule.Target, kind traffic) (route, error) {
 	rules := p.currentRules()
+	target := decisive(rules, spellings)
 	// The name comes first: a lookup alone carries data to whoever runs its DNS.
 	if refusal := rules.Check(target); refusal != nil {
 		return route{}, p.deny(target, refusal)
 	}
-	r := route{target: target, via: p.upstreams.choose(target, kind)}
+	r := route{target: spellings[0], judged: target}
+	if p.upstreams.choose(target, kind) != nil { // NO_PROXY may list either spelling.
+		r.via = p.upstreams.choose(r.target, kind)
+	}
 	addrs, err := p.resolve(ctx, r)
 	switch {
 	case err != nil && r.via != nil && rules.Lists(target):
@@ -95,15 +100,6 @@ func (p *Proxy) exists(name hostrule.Host) (bool, error) {
 		return false, nil
 	}
 	return err == nil, err
-}
-
-// named returns t with a made-up address replaced by the name that it stands for.
-func (p *Proxy) named(t hostrule.Target) hostrule.Target {
-	addr, _ := t.Host.Addr()
-	if name, madeUp := p.dns.Table.Name(addr); madeUp {
-		t.Host = name
-	}
-	return t
 }
 
 func (p *Proxy) report(host hostrule.Host, target string, refusal *hostrule.Refusal) Denial {

@@ -57,7 +57,7 @@ func (p *Proxy) serveSOCKS(client *stream) {
 		return
 	}
 	spellings := p.namesOf(target) // A client may have resolved the name itself.
-	switch server, err := p.connect(p.decisive(spellings), rawTCP); {
+	switch server, err := p.connect(spellings, rawTCP); {
 	case hasStatus(err, http.StatusForbidden):
 		_ = client.send(socksForbidden.message())
 	case err != nil:
