@@ -71,6 +71,34 @@ func TestSearchDomainsWorkAsOnTheHost(t *testing.T) {
 	h.sh("probe dial db.b.test:7", "--allow-host", "other").Says("--allow-host db.b.test\n")
 }
 
+func TestDenyWinsUnderASearchDomain(t *testing.T) {
+	rig.Need(t, "curl")
+	h := newHost(t)
+	h.resolvConf += "search example.com b.test\n"
+	listed := rig.PublicAddress().String()
+	h.etcHosts += listed + " build\n"
+	h.web(listed+":80", nil, http.HandlerFunc(hello))
+	for _, name := range []string{"api.example.com", "other.test", "db.b.test"} {
+		h.site(name, http.HandlerFunc(hello))
+	}
+	for _, deny := range []string{"api.example.com", "api.example.com:80", "*.example.com"} {
+		for _, how := range []string{"", noProxy} {
+			h.sh(how+"! curl -fs http://api", "--net", "public", "--deny-host", deny).OK().Prints("").Says("--deny-host " + deny)
+			h.sh(how+"curl -fsS http://other.test http://db http://build", "--net", "public", "--deny-host", deny).OK().Prints("hello\nhello\nhello\n")
+		}
+	}
+}
+
+func TestSearchDomainHidesNoNameBehindAProxy(t *testing.T) {
+	rig.Need(t, "getent")
+	h := newHost(t)
+	h.resolvConf += "search corp.test\noptions ndots:5\n"
+	h.Env = append(h.Env, "HTTPS_PROXY=http://"+h.serve("127.0.0.1:0", func(net.Conn) {}))
+	for name, want := range map[string]string{"a.example.com": "a.example.com", "db": "db.corp.test", "db.eu": "db.eu.corp.test"} {
+		h.sh("getent ahostsv4 "+name+" >/dev/null; getent hosts 198.18.0.2", "--allow-host", "a.example.com", "--allow-host", "*.corp.test").OK().Shows(" " + want + "\n")
+	}
+}
+
 func TestAnyNameServerIsAnsweredInside(t *testing.T) {
 	rig.Need(t, "getent")
 	h := newHost(t)

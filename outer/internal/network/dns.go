@@ -6,7 +6,6 @@ import (
 	"errors"
 	"net"
 	"net/netip"
-	"os"
 
 	"golang.org/x/sys/unix"
 
@@ -55,11 +54,4 @@ func serveDNS(conn *net.UDPConn, server *names.Server) {
 			}
 		}()
 	}
-}
-
-// resolverSettings returns the host's name and search domains, which the sandbox shares.
-func resolverSettings() (hostname string, search []string) {
-	hostname, _ = os.Hostname() // Without these, only the denials' lines are less exact.
-	settings, _ := os.ReadFile("/etc/resolv.conf")
-	return hostname, names.SearchDomains(string(settings), hostname)
 }

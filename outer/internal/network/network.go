@@ -8,9 +8,11 @@ import (
 	"cmp"
 	"net"
 	"net/netip"
+	"os"
 	"slices"
 	"sync"
 
+	"github.com/airlock/airlock/outer/internal/network/names"
 	"github.com/airlock/airlock/outer/internal/network/proxy"
 	"github.com/airlock/airlock/outer/internal/network/secret"
 	"github.com/airlock/airlock/outer/internal/policy"
@@ -174,7 +176,8 @@ func (n *Network) serve(p policy.Policy, forwards []forward) (err error) {
 	}
 
 	if n.proxy == nil {
-		n.config.Hostname, n.config.Search = resolverSettings()
+		n.config.Hostname, _ = os.Hostname() // Without it, that name is one like any other.
+		n.config.Search = names.SearchDomains()
 		n.proxy = proxy.New(n.config)
 	}
 	n.proxy.Add(rules)

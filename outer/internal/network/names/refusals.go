@@ -39,20 +39,6 @@ type question struct {
 	held    bool
 }
 
-// SearchDomains reads them from the text of resolv.conf. With none there, a
-// resolver takes the domain of the machine's own name.
-func SearchDomains(resolvConf, hostname string) (domains []string) {
-	if _, domain, ok := strings.Cut(hostname, "."); ok {
-		domains = append(domains, domain)
-	}
-	for line := range strings.Lines(resolvConf) {
-		if fields := strings.Fields(line); len(fields) > 1 && (fields[0] == "search" || fields[0] == "domain") {
-			domains = append(domains, fields[1:]...)
-		}
-	}
-	return domains
-}
-
 func (r *Refusals) stemOf(name string) (stem string) {
 	for _, domain := range r.Search {
 		if rest, ok := strings.CutSuffix(name, "."+strings.ToLower(strings.TrimSuffix(domain, "."))); ok && (stem == "" || len(rest) < len(stem)) {

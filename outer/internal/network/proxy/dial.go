@@ -6,16 +6,12 @@ import (
 	"errors"
 	"net"
 	"net/netip"
-	"sync"
 	"time"
 
 	"github.com/airlock/airlock/outer/internal/policy/hostrule"
 )
 
-const (
-	dialStagger = 250 * time.Millisecond // as in RFC 8305
-	ownAddrsAge = time.Second            // a sandbox may outlive a DHCP lease or a VPN
-)
+const dialStagger = 250 * time.Millisecond // as in RFC 8305
 
 // serverConn is a connection to a target, directly or through an upstream proxy.
 type serverConn struct {
@@ -96,55 +92,6 @@ func (p *Proxy) dialUpstream(ctx context.Context, r route, kind traffic) (*serve
 		return nil, r.via.failed(err)
 	}
 	return server, nil
-}
-
-// network is the host's resolver, sockets and interfaces. Tests replace it.
-type network interface {
-	lookup(ctx context.Context, name string) ([]netip.Addr, error)
-	// listedNames returns the names that /etc/hosts gives addr. It asks no server.
-	listedNames(ctx context.Context, addr netip.Addr) []string
-	dial(ctx context.Context, address string) (net.Conn, error)
-	ownAddrs() ([]netip.Addr, error)
-}
-
-type hostNetwork struct {
-	mu     sync.Mutex
-	own    []netip.Addr
-	listed time.Time
-}
-
-func (*hostNetwork) lookup(ctx context.Context, name string) ([]netip.Addr, error) {
-	return net.DefaultResolver.LookupNetIP(ctx, "ip", name)
-}
-
-func (*hostNetwork) listedNames(ctx context.Context, addr netip.Addr) []string {
-	noServer := func(context.Context, string, string) (net.Conn, error) { return nil, errors.ErrUnsupported }
-	found, _ := (&net.Resolver{PreferGo: true, Dial: noServer}).LookupAddr(ctx, addr.String())
-	return found
-}
-
-func (*hostNetwork) dial(ctx context.Context, address string) (net.Conn, error) {
-	return new(net.Dialer).DialContext(ctx, "tcp", address)
-}
-
-func (n *hostNetwork) ownAddrs() ([]netip.Addr, error) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if time.Since(n.listed) < ownAddrsAge {
-		return n.own, nil
-	}
-	listed, err := net.InterfaceAddrs()
-	if err != nil {
-		return nil, err
-	}
-	n.own, n.listed = nil, time.Now()
-	for _, entry := range listed {
-		if subnet, ok := entry.(*net.IPNet); ok {
-			addr, _ := netip.AddrFromSlice(subnet.IP)
-			n.own = append(n.own, addr.Unmap())
-		}
-	}
-	return n.own, nil
 }
 
 // dialFirst returns the first of addrs to answer. Attempts overlap, so that an

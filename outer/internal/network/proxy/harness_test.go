@@ -47,6 +47,10 @@ func (w *testNetwork) lookup(_ context.Context, name string) ([]netip.Addr, erro
 
 func (w *testNetwork) listedNames(context.Context, netip.Addr) []string { return w.listed }
 
+func (w *testNetwork) listedAddrs(context.Context, string) []netip.Addr { return nil }
+
+func (w *testNetwork) searchDomains() []string { return nil }
+
 func (w *testNetwork) dial(ctx context.Context, address string) (net.Conn, error) {
 	w.mu.Lock()
 	w.dials = append(w.dials, address)

@@ -8,7 +8,7 @@
 // It runs on the host, so it trusts no byte from a client. It has four parts:
 //
 //   - http.go, socks.go and redirected.go read a client's target, and pass it to [Proxy.connect];
-//   - route.go applies the rules to its names, from spellings.go, and resolves it once;
+//   - route.go applies the rules to its names, from spellings.go, and to its addresses, from resolve.go;
 //   - dial.go connects to the addresses that passed, or to an upstream proxy;
 //   - intercept.go hands a connection to package secret, if its target has one.
 //

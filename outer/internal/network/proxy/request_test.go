@@ -91,6 +91,10 @@ func (*recorder) ownAddrs() ([]netip.Addr, error) { return nil, nil }
 
 func (*recorder) listedNames(context.Context, netip.Addr) []string { return nil }
 
+func (*recorder) listedAddrs(context.Context, string) []netip.Addr { return nil }
+
+func (*recorder) searchDomains() []string { return nil }
+
 func (*recorder) lookup(context.Context, string) ([]netip.Addr, error) {
 	return []netip.Addr{netip.MustParseAddr("192.0.2.1")}, nil
 }

@@ -2,20 +2,14 @@ package proxy
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"net/netip"
-	"time"
 
 	"github.com/kballard/go-shellquote"
 
 	"github.com/airlock/airlock/outer/internal/policy/hostrule"
 )
-
-// upstreamLookupTimeout is short because a host behind a proxy often has no DNS.
-const upstreamLookupTimeout = time.Second
 
 // route is the decision on a permitted target: how to reach it.
 type route struct {
@@ -46,8 +40,10 @@ func (p *Proxy) route(ctx context.Context, spellings []hostrule.Target, kind tra
 	if p.upstreams.choose(target, kind) != nil { // NO_PROXY may list either spelling.
 		r.via = p.upstreams.choose(r.target, kind)
 	}
-	addrs, err := p.resolve(ctx, r)
+	addrs, refused, err := p.resolve(ctx, r)
 	switch {
+	case refused != nil:
+		return route{}, p.deny(target, refused)
 	case err != nil && r.via != nil && rules.Lists(target):
 		return r, nil // Only the upstream proxy knows this name.
 	case err != nil && r.via != nil:
@@ -59,7 +55,6 @@ func (p *Proxy) route(ctx context.Context, spellings []hostrule.Target, kind tra
 	if err != nil {
 		return route{}, badGateway("could not list this host's addresses to keep them closed: %v", err)
 	}
-	var refused *hostrule.Refusal
 	for _, addr := range addrs {
 		switch refusal := rules.CheckAddr(target, addr, own); {
 		case refusal == nil:
@@ -73,33 +68,6 @@ func (p *Proxy) route(ctx context.Context, spellings []hostrule.Target, kind tra
 		return route{}, p.deny(target, refused)
 	}
 	return r, nil
-}
-
-func (p *Proxy) resolve(ctx context.Context, r route) ([]netip.Addr, error) {
-	if addr, ok := r.target.Host.Addr(); ok {
-		return []netip.Addr{addr}, nil
-	}
-	if r.via != nil {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, upstreamLookupTimeout)
-		defer cancel()
-	}
-	return p.network.lookup(ctx, r.target.Host.String())
-}
-
-// exists looks up a name that the rules allow on some port.
-func (p *Proxy) exists(name hostrule.Host) (bool, error) {
-	r := route{target: hostrule.Target{Host: name}}
-	if r.via = p.upstreams.choose(r.target, rawTCP); r.via != nil && p.currentRules().ListsName(name) {
-		return true, nil // Only the upstream proxy can tell.
-	}
-	ctx, cancel := context.WithTimeout(p.ctx, connectTimeout)
-	defer cancel()
-	_, err := p.resolve(ctx, r)
-	if failed, ok := errors.AsType[*net.DNSError](err); ok && failed.IsNotFound {
-		return false, nil
-	}
-	return err == nil, err
 }
 
 func (p *Proxy) report(host hostrule.Host, target string, refusal *hostrule.Refusal) Denial {
