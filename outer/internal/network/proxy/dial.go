@@ -11,7 +11,10 @@ import (
 	"github.com/airlock/airlock/outer/internal/policy/hostrule"
 )
 
-const dialStagger = 250 * time.Millisecond // as in RFC 8305
+const (
+	dialStagger = 250 * time.Millisecond // as in RFC 8305
+	maxAttempts = 4                      // in flight for one connection; whoever runs a name's DNS chooses how many addresses it has
+)
 
 // serverConn is a connection to a target, directly or through an upstream proxy.
 type serverConn struct {
@@ -96,6 +99,7 @@ func (p *Proxy) dialUpstream(ctx context.Context, r route, kind traffic) (*serve
 
 // dialFirst returns the first of addrs to answer. Attempts overlap, so that an
 // address that drops packets, as broken IPv6 does, costs only a moment.
+// Past maxAttempts, the oldest makes room.
 func dialFirst(ctx context.Context, n network, addrs []netip.Addr, port uint16) (net.Conn, error) {
 	type outcome struct {
 		conn net.Conn
@@ -103,7 +107,7 @@ func dialFirst(ctx context.Context, n network, addrs []netip.Addr, port uint16) 
 	}
 	outcomes, decided := make(chan outcome), make(chan struct{})
 	defer close(decided)
-	attempt := func(addr netip.Addr) {
+	attempt := func(ctx context.Context, addr netip.Addr) {
 		conn, err := n.dial(ctx, netip.AddrPortFrom(addr, port).String())
 		select {
 		case outcomes <- outcome{conn, err}:
@@ -114,22 +118,32 @@ func dialFirst(ctx context.Context, n network, addrs []netip.Addr, port uint16) 
 		}
 	}
 	var firstErr error
-	for started, failed := 0, 0; failed < len(addrs); {
+	var cancels []context.CancelFunc // of each attempt so far
+	for failed := 0; failed < len(addrs); {
 		var stagger <-chan time.Time
-		if started < len(addrs) {
-			go attempt(addrs[started])
-			started++
-			stagger = time.After(dialStagger)
-		}
-		select {
-		case <-stagger:
-		case o := <-outcomes:
-			if o.err == nil {
-				return o.conn, nil
+		if next := len(cancels); next < len(addrs) {
+			if next >= maxAttempts {
+				cancels[next-maxAttempts]()
 			}
-			firstErr = cmp.Or(firstErr, o.err)
-			failed++
+			ctx, cancel := context.WithCancel(ctx)
+			defer cancel()
+			go attempt(ctx, addrs[next])
+			cancels, stagger = append(cancels, cancel), time.After(dialStagger)
+		}
+		for waiting := true; waiting && failed < len(addrs); {
+			select {
+			case <-stagger:
+				waiting = false
+			case o := <-outcomes:
+				if o.err == nil {
+					return o.conn, nil
+				}
+				failed++
+				if ctx.Err() != nil || !errors.Is(o.err, context.Canceled) { // One that made room starts no other.
+					firstErr, waiting = cmp.Or(firstErr, o.err), false
+				}
+			}
 		}
 	}
-	return nil, cmp.Or(firstErr, errors.New("it has no address"))
+	return nil, cmp.Or(firstErr, ctx.Err(), errors.New("it has no address"))
 }

@@ -6,7 +6,11 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
+	"slices"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/airlock/airlock/outer/internal/policy/hostrule"
 	"github.com/airlock/airlock/shared/fault"
@@ -63,6 +67,30 @@ func TestSilentAddressDoesNotHoldUpTheNext(t *testing.T) {
 	conn, err := dialFirst(t.Context(), silentIPv6{w}, []netip.Addr{netip.IPv6Loopback(), server.Addr()}, server.Port())
 	check(t, err)
 	check(t, conn.Close())
+}
+
+type silentNetwork struct {
+	*testNetwork
+	tried, open atomic.Int32
+}
+
+func (s *silentNetwork) dial(ctx context.Context, _ string) (net.Conn, error) {
+	s.tried.Add(1)
+	s.open.Add(1)
+	defer s.open.Add(-1)
+	<-ctx.Done()
+	return nil, ctx.Err()
+}
+
+func TestFewAddressesAreTriedAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		n := &silentNetwork{testNetwork: newTestNetwork(t)}
+		go func() { _, _ = dialFirst(t.Context(), n, slices.Repeat([]netip.Addr{netip.IPv6Loopback()}, 200), 7) }()
+		time.Sleep(19 * dialStagger)
+		if synctest.Wait(); n.tried.Load() != 20 || n.open.Load() != maxAttempts {
+			t.Errorf("%d of %d attempts are open", n.open.Load(), n.tried.Load())
+		}
+	})
 }
 
 type unlistable struct{ *testNetwork }
