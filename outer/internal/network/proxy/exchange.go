@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 
 	"github.com/airlock/airlock/outer/internal/policy/hostrule"
 )
@@ -195,6 +196,9 @@ func (x *exchange) download(resp *http.Response) (keepAlive bool, err error) {
 		keepAlive = false
 		copyBody = func() error {
 			_, err := io.Copy(x.client.conn, x.server.in)
+			if errors.Is(err, syscall.ECONNRESET) { // Nothing else would show that it was cut short.
+				x.client.reset()
+			}
 			return err
 		}
 	}

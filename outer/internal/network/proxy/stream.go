@@ -8,6 +8,7 @@ import (
 	"net"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 )
 
@@ -33,6 +34,21 @@ func (s *stream) markHalfClosed(other io.Closer) { s.halfClosed.Store(&halfClose
 func (s *stream) resetOnClose() {
 	if tcp, ok := s.conn.(*net.TCPConn); ok {
 		_ = tcp.SetLinger(0) // It fails only on a closed connection.
+	}
+}
+
+// reset ends the connection with an error for the peer, once that has all that
+// was written: a reset discards the rest. It returns false if the peer is gone already.
+func (s *stream) reset() bool {
+	for start := time.Now(); ; time.Sleep(time.Millisecond + min(time.Since(start)/4, lingerTimeout)) {
+		switch open, unsent, unread := queues(s.conn); {
+		case !open:
+			return false
+		case unsent == 0, unread > 0 && time.Since(start) > lingerTimeout: // A peer that is stuck in a write will never read.
+			s.resetOnClose()
+			_ = s.conn.Close()
+			return true
+		}
 	}
 }
 
@@ -106,14 +122,21 @@ func tunnel(a, b *stream) {
 	a.clearReadTimeout()
 	b.clearReadTimeout()
 	var back sync.WaitGroup
-	back.Go(func() { copyUntilEOF(a, b) })
-	copyUntilEOF(b, a)
+	var wasReset atomic.Bool // Only one call gets that error, and it may be the other direction's.
+	back.Go(func() { copyUntilEOF(a, b, &wasReset) })
+	copyUntilEOF(b, a, &wasReset)
 	back.Wait()
 }
 
-func copyUntilEOF(dst, src *stream) {
+func copyUntilEOF(dst, src *stream, wasReset *atomic.Bool) {
 	err := src.copyTo(dst, math.MaxInt64)
 	src.markHalfClosed(dst.conn)
+	if errors.Is(err, syscall.ECONNRESET) {
+		wasReset.Store(true)
+	}
+	if wasReset.Load() && dst.reset() {
+		return
+	}
 	dst.closeWrite()
 	if !errors.Is(err, io.EOF) {
 		// One side is gone, but what it sent last may still be in transit.

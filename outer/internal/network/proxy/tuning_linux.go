@@ -60,6 +60,24 @@ func awaitInput(conn *net.TCPConn) (queued int, err error) {
 	return queued, cmp.Or(waitErr, err)
 }
 
+// queues reports whether a TCP connection still stands, how many bytes its peer
+// has yet to acknowledge, and how many of the peer's are waiting to be read.
+func queues(conn net.Conn) (open bool, unsent, unread int) {
+	tcp, ok := conn.(*net.TCPConn)
+	if !ok {
+		return false, 0, 0
+	}
+	if raw, err := tcp.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { // These fail only on a closed connection.
+			_, err := unix.Getpeername(int(fd))
+			open = err == nil
+			unsent, _ = unix.IoctlGetInt(int(fd), unix.SIOCOUTQ)
+			unread, _ = unix.IoctlGetInt(int(fd), unix.SIOCINQ)
+		})
+	}
+	return open, unsent, unread
+}
+
 // stopPacing is for a connection on loopback, which has no congestion to avoid.
 // Where the host's default is BBR, its pacing timers slow a download by several
 // percent. Reno has none, and every kernel offers it.

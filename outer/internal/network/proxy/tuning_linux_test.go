@@ -3,9 +3,12 @@
 package proxy
 
 import (
+	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 )
 
@@ -34,4 +37,23 @@ func openPipes(t *testing.T) int {
 		}
 	}
 	return len(pipes)
+}
+
+func TestServersResetFollowsItsData(t *testing.T) {
+	body := strings.Repeat("x", 8<<20) // More than the sockets hold.
+	for _, tunnelled := range []bool{true, false} {
+		w := newTestNetwork(t)
+		server := w.server(func(p *peer) {
+			_, _ = p.in.ReadString('\n')
+			p.say("HTTP/1.1 200 OK||" + body).reset()
+		})
+		client := w.client(w.proxy(server))
+		if tunnelled {
+			client.connect(server)
+		}
+		got, err := io.ReadAll(client.say("GET http://" + server + "/ HTTP/1.1||").in)
+		if !strings.HasSuffix(string(got), body) || !errors.Is(err, syscall.ECONNRESET) {
+			t.Errorf("tunnelled %v: got %d bytes, then %v", tunnelled, len(got), err)
+		}
+	}
 }
