@@ -232,3 +232,14 @@ func TestSOCKSTakesMadeUpAddresses(t *testing.T) {
 	h.site("a.example.com", http.HandlerFunc(hello))
 	h.sh(noProxy+"curl -fsS -x socks5://127.0.0.1:61080 http://a.example.com", "--allow-host", "a.example.com").Prints("hello\n")
 }
+
+func TestRuleForLocalhostNeedsNoOther(t *testing.T) {
+	rig.Need(t, "curl")
+	h := newHost(t)
+	_, port, _ := net.SplitHostPort(h.web("127.0.0.1:0", nil, http.HandlerFunc(hello)))
+	for _, how := range []string{"curl --noproxy ''", "curl"} {
+		script := how + " -fs http://localhost:" + port + " || :"
+		h.sh(script, "--allow-host", "localhost:"+port).OK().Quiet().Prints("hello\n")
+		h.sh(script, "--allow-host", "localhost").OK().Prints("")
+	}
+}
