@@ -101,6 +101,14 @@ func TestOnlyTheNameThatWasMeantIsReported(t *testing.T) {
 	}
 }
 
+func TestEachQueryRenewsTheDeadline(t *testing.T) {
+	one, renewals := query("x.a.test", dnsmessage.TypeA), 0
+	newTestServer(t).ServeStream(bytes.NewReader(bytes.Repeat(append([]byte{0, byte(len(one))}, one...), 2)), new(bytes.Buffer), func() { renewals++ })
+	if renewals != 3 {
+		t.Errorf("two queries and the end had %d deadlines", renewals)
+	}
+}
+
 func TestFullTableKeepsItsNames(t *testing.T) {
 	var table Table
 	host := func(i int) hostrule.Host {
@@ -129,7 +137,7 @@ func FuzzQuery(f *testing.F) {
 		if response := s.Answer(data); response != nil && new(dnsmessage.Message).Unpack(response) != nil {
 			t.Errorf("the response %q is malformed", response)
 		}
-		s.ServeStream(bytes.NewReader(data), new(bytes.Buffer))
+		s.ServeStream(bytes.NewReader(data), new(bytes.Buffer), func() {})
 		if slices.ContainsFunc(s.lookups, func(name string) bool { return !strings.HasSuffix(name, ".a.test") }) {
 			t.Errorf("looked up %q", s.lookups)
 		}

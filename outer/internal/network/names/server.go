@@ -53,9 +53,11 @@ func (s *Server) Answer(query []byte) []byte {
 	return packed
 }
 
-// ServeStream answers the queries of a TCP connection until it ends.
-func (s *Server) ServeStream(in io.Reader, out io.Writer) {
+// ServeStream answers the queries of a TCP connection until it ends. It calls
+// renew before each, so that a deadline can bound the pauses and not the whole.
+func (s *Server) ServeStream(in io.Reader, out io.Writer, renew func()) {
 	for {
+		renew()
 		var size uint16
 		if binary.Read(in, binary.BigEndian, &size) != nil {
 			return

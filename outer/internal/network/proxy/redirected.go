@@ -40,8 +40,7 @@ func (p *Proxy) serveRedirected(client *stream) {
 	target := decisive(p.currentRules(), spellings)
 	if _, isAddr := spellings[0].Host.Addr(); port == control.DNSPort && isAddr && !p.currentRules().Lists(target) {
 		answerConnect(client, 0)
-		client.setReadTimeout(idleTimeout)
-		p.dns.ServeStream(client.in, client.conn)
+		p.dns.ServeStream(client.in, client.conn, func() { client.setReadTimeout(idleTimeout) })
 		return
 	}
 
