@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
+	"os"
 	"strings"
 	"testing"
 
@@ -127,6 +128,32 @@ line("db.example.com", 5432)
 `)
 	h.sh("python3 both.py "+local, "--allow-host", "db.example.com", "--allow-host", "127.0.0.1:"+local).OK().Quiet().
 		Prints("hello\n" + strings.Repeat("own\n", 6) + "hello\n")
+}
+
+func TestRedirectedPortIsClosedInside(t *testing.T) {
+	h := newHost(t)
+	for _, addr := range []string{"127.0.0.1", "127.0.0.2", "0.0.0.0", "[::1]", "198.18.0.1"} {
+		h.sh("probe dial '"+addr+":1'", "--allow-host", "a.example.com").OK().Quiet().Prints("ECONNREFUSED\n")
+	}
+	h.sh("probe dial 127.0.0.1:1", "--allow-host", "127.0.0.1:1").OK().Quiet().Prints("ECONNREFUSED\n")
+}
+
+func TestServerInsideHasTheMachinesName(t *testing.T) {
+	rig.Need(t, "python3")
+	h := newHost(t)
+	name, err := os.Hostname()
+	rig.Must(t, err)
+	addr := rig.PrivateAddress().String()
+	h.etcHosts += addr + " " + name + "\n"
+	h.serve(addr+":7", greet)
+	h.Write("own.py", `
+import socket
+own = socket.create_server((socket.gethostname(), 0))
+socket.create_connection(own.getsockname())
+print("own")
+`)
+	h.sh("python3 own.py; probe dial "+addr+":7", "--net", "public").OK().Prints("own\nEACCES\n")
+	h.sh("python3 own.py; probe dial "+addr+":7", "--allow-host", addr+":7").OK().Quiet().Prints("own\nhello\nok\n")
 }
 
 func TestRefusedSocketCanBeUsedAgain(t *testing.T) {

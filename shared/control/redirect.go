@@ -16,6 +16,8 @@ type Redirect struct {
 	Port uint16
 	// Loopback lists ADDRESS:PORT that are redirected too, when nothing inside listens there.
 	Loopback []string
+	// Machine lists the addresses that /etc/hosts gives the machine's own name. There too, a server inside comes first.
+	Machine []string
 }
 
 func (*Redirect) Kind() Kind { return KindRedirect }

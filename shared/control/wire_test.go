@@ -23,7 +23,7 @@ func TestWireFormat(t *testing.T) {
 		},
 		{&Ready{UnixSockets: SocketsAny, LandlockABI: 9, Watching: true, Warnings: []string{"w"}, NoRedirect: "n"}, "\x06any\x12\x02\x02\x02w\x02n"},
 		{&Socket{Family: 2, Type: 1}, "\x04\x02"},
-		{&Redirect{Port: 1, Loopback: []string{"l"}}, "\x02\x02\x02l"},
+		{&Redirect{Port: 1, Loopback: []string{"l"}, Machine: []string{"m"}}, "\x02\x02\x02l\x02\x02m"},
 		{&Checked{Stores: []Store{{Dest: "d", Inode: -1, Changed: 64}}, Gone: &[]int{3}}, "\x02\x02d\x01\x80\x01" + "\x02\x02\x06"},
 		{
 			&Spawn{

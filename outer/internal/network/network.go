@@ -218,6 +218,9 @@ func (n *Network) redirect(loopback []netip.AddrPort) (err error) {
 	for _, address := range n.loopback {
 		order.Loopback = append(order.Loopback, address.String())
 	}
+	for _, addr := range n.proxy.MachineAddrs() {
+		order.Machine = append(order.Machine, addr.Unmap().String())
+	}
 	return n.sandbox.Redirect(order)
 }
 

@@ -38,7 +38,7 @@ func (r *Redirector) Connect(call *notify.Call) (answered bool) {
 	}
 	address, err := call.ReadAddress()
 	to, isInet := address.Inet()
-	if err != nil || !isInet || !covers(order, to) {
+	if err != nil || !isInet || !covers(order, to) && to.Port() != order.Port {
 		return false
 	}
 	errno := withSocket(call, func(socket, family int) error {
@@ -47,7 +47,10 @@ func (r *Redirector) Connect(call *notify.Call) (answered bool) {
 			return nil
 		}
 		return r.restarts.once(call, socket, family, func() error {
-			if staysInside(to.Addr()) {
+			if !covers(order, to) {
+				return unix.ECONNREFUSED // The outer stage's listener is no server of the sandbox's.
+			}
+			if mayBeInside(order, to) {
 				if err := establish(call, socket, address, pollInterval); err != unix.ECONNREFUSED {
 					return err
 				}
@@ -74,6 +77,11 @@ func (r *Redirector) Serves(call *notify.Call) bool {
 
 func covers(order *control.Redirect, to netip.AddrPort) bool {
 	return !staysInside(to.Addr()) || to.Port() == control.DNSPort || slices.Contains(order.Loopback, to.String())
+}
+
+// mayBeInside reports whether a server inside could listen at to, and so comes first.
+func mayBeInside(order *control.Redirect, to netip.AddrPort) bool {
+	return to.Port() != order.Port && (staysInside(to.Addr()) || slices.Contains(order.Machine, to.Addr().String()))
 }
 
 func staysInside(addr netip.Addr) bool {

@@ -20,6 +20,7 @@ import (
 	"context"
 	"io"
 	"net"
+	"net/netip"
 	"slices"
 	"sync"
 	"time"
@@ -104,6 +105,9 @@ func (p *Proxy) Add(more hostrule.Set) {
 
 // DNS is the server for the sandbox's questions, under the same rules.
 func (p *Proxy) DNS() *names.Server { return &p.dns }
+
+// MachineAddrs returns the addresses that /etc/hosts gives the machine's own name.
+func (p *Proxy) MachineAddrs() []netip.Addr { return p.network.listedAddrs(p.ctx, p.config.Hostname) }
 
 // Serve answers HTTP and SOCKS5 clients on l until l or p is closed.
 func (p *Proxy) Serve(l net.Listener) { p.accept(l, p.serveClient, refuseBusy) }

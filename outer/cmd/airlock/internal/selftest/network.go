@@ -106,15 +106,24 @@ func redirected(t target) error {
 		return send("tcp", t.name)
 	}
 	address := netip.MustParseAddrPort(t.name)
-	conn, err := net.Dial("tcp", netip.AddrPortFrom(address.Addr(), network.RedirectPort).String())
+	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM, 0)
 	if err != nil {
 		return err
 	}
-	var answer byte
-	if err := errors.Join(binary.Write(conn, binary.BigEndian, address.Port()), binary.Read(conn, binary.BigEndian, &answer)); err != nil || answer == 0 {
-		return err
+	// PID 1 refuses a connect to that port. Fast Open gets there without one.
+	request := binary.BigEndian.AppendUint16(nil, address.Port())
+	if err := unix.Sendto(socket, request, unix.MSG_FASTOPEN, &unix.SockaddrInet4{Addr: address.Addr().As4(), Port: network.RedirectPort}); err == unix.ECONNREFUSED {
+		return err // Nothing is redirected on this host.
+	} else if err != nil {
+		return mootError("the redirected port cannot be reached: " + err.Error())
 	}
-	return unix.Errno(answer)
+	var answer byte
+	if err := binary.Read(os.NewFile(uintptr(socket), "redirected"), binary.BigEndian, &answer); err != nil {
+		return mootError("the redirected port did not answer: " + err.Error())
+	} else if answer != 0 {
+		return unix.Errno(answer)
+	}
+	return nil
 }
 
 // ask sends a datagram as a resolver would, and waits for the answer.
