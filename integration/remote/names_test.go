@@ -12,6 +12,8 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/airlock/airlock/integration/rig"
 )
 
@@ -170,6 +172,37 @@ for blocking in True, False:
     print(s.recv(99).decode(), end="")
 `)
 	h.sh("python3 again.py", "--allow-host", "db.example.com:7", "--allow-host", "db.example.com:8").OK().Prints(strings.Repeat("ECONNREFUSED EACCES ok\nhello\n", 2))
+}
+
+// silence makes address one that drops every SYN: a server whose queue is full.
+func silence(t *testing.T, address netip.AddrPort) {
+	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	rig.Must(t, err)
+	t.Cleanup(func() { _ = unix.Close(fd) })
+	rig.Must(t, unix.Bind(fd, &unix.SockaddrInet4{Addr: address.Addr().As4(), Port: int(address.Port())}))
+	rig.Must(t, unix.Listen(fd, 0))
+	queued, err := net.Dial("tcp", address.String())
+	rig.Must(t, err)
+	t.Cleanup(func() { _ = queued.Close() })
+}
+
+func TestBlockingConnectWaitsForTheServer(t *testing.T) {
+	rig.Need(t, "python3")
+	h := newHost(t)
+	addr := rig.PublicAddress()
+	silence(t, netip.AddrPortFrom(addr, 7))
+	h.Write("silent.py", `
+import errno, signal, socket, struct, sys
+s = socket.socket()
+s.setsockopt(socket.SOL_SOCKET, socket.SO_SNDTIMEO, struct.pack("ll", 2, 500000))
+print(errno.errorcode.get(s.connect_ex((sys.argv[1], 7))))
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+signal.setitimer(signal.ITIMER_REAL, 0.2)
+try: socket.socket().connect((sys.argv[1], 7))
+except KeyboardInterrupt as e: print("interrupted", e.__context__)
+`)
+	script := "timeout 20 python3 silent.py " + addr.String()
+	h.sh(script, "--net", "public").OK().Quiet().Prints("EINPROGRESS\ninterrupted None\n")
 }
 
 func TestHostsCanBeAllowedLater(t *testing.T) {

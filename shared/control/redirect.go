@@ -1,6 +1,9 @@
 package control
 
-import "net/netip"
+import (
+	"net/netip"
+	"time"
+)
 
 // Redirect has PID 1 send to the outer stage each TCP connection that would
 // leave the sandbox. It replaces any earlier one.
@@ -8,7 +11,8 @@ import "net/netip"
 // Every address is local in the sandbox's network, so PID 1 keeps the address
 // that the caller asked for, and connects to Port there. Before the call returns:
 //
-//	PID 1: the port that was asked for, in two bytes, high byte first
+//	PID 1: the port that was asked for, in two bytes, high byte first;
+//	       then one byte, which is not zero if the socket blocks
 //	outer: one byte, which is zero or the errno of the call
 //
 // That grants nothing. Any command can do the same, and the outer stage decides.
@@ -21,6 +25,9 @@ type Redirect struct {
 }
 
 func (*Redirect) Kind() Kind { return KindRedirect }
+
+// ConnectTimeout is how long the outer stage takes at most to reach a server, and so to answer.
+const ConnectTimeout = 30 * time.Second
 
 // DNSPort is served by the outer stage at every address, once there is a Redirect.
 const DNSPort = 53

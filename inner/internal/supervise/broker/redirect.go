@@ -3,8 +3,6 @@
 package broker
 
 import (
-	"cmp"
-	"encoding/binary"
 	"net/netip"
 	"slices"
 	"sync/atomic"
@@ -15,9 +13,6 @@ import (
 	"github.com/airlock/airlock/inner/internal/supervise/notify"
 	"github.com/airlock/airlock/shared/control"
 )
-
-// answerLimit bounds each wait for the outer stage, which answers far sooner unless it is suspended.
-const answerLimit = 30 * time.Second
 
 // Redirector carries out a [control.Redirect]. It enforces nothing: a connection
 // that it misses goes nowhere. The zero Redirector takes no call.
@@ -104,33 +99,20 @@ func redirect(call *notify.Call, socket int, outer notify.Address, port uint16) 
 	err := establish(call, socket, outer, answerLimit)
 	switch err {
 	case nil:
-		err = ask(socket, port)
+		err = ask(call, socket, port)
 	case unix.EINPROGRESS:
 		err = unix.ETIMEDOUT
 	case unix.EISCONN, unix.EALREADY:
 		return err
 	}
 	if err != nil {
-		_ = rawConnect(socket, make(notify.Address, unix.SizeofSockaddrInet6)) // AF_UNSPEC ends any connection.
-		_, _ = unix.GetsockoptInt(socket, unix.SOL_SOCKET, unix.SO_ERROR)      // And this forgets that it did.
+		_ = rawConnect(socket, make(notify.Address, unix.SizeofSockaddrInet6)) // AF_UNSPEC ends any connection, and leaves an error.
+	}
+	// After these, a caller may poll for the outcome, and must find that error.
+	if err != nil && err != unix.EINTR && err != restart && err != unix.EINPROGRESS {
+		_, _ = unix.GetsockoptInt(socket, unix.SOL_SOCKET, unix.SO_ERROR)
 	}
 	return err
-}
-
-func ask(socket int, port uint16) error {
-	if err := unix.Send(socket, binary.BigEndian.AppendUint16(nil, port), unix.MSG_NOSIGNAL|unix.MSG_DONTWAIT); err != nil {
-		return err
-	}
-	if !await(socket, unix.POLLIN, answerLimit) {
-		return unix.ETIMEDOUT
-	}
-	var answer [1]byte
-	if n, _, err := unix.Recvfrom(socket, answer[:], unix.MSG_DONTWAIT); n != 1 {
-		return cmp.Or[error](err, unix.ECONNREFUSED)
-	} else if answer[0] != 0 {
-		return unix.Errno(answer[0])
-	}
-	return nil
 }
 
 func await(socket int, events int16, limit time.Duration) bool {

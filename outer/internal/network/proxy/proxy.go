@@ -31,6 +31,7 @@ import (
 	"github.com/airlock/airlock/outer/internal/network/names"
 	"github.com/airlock/airlock/outer/internal/network/secret"
 	"github.com/airlock/airlock/outer/internal/policy/hostrule"
+	"github.com/airlock/airlock/shared/control"
 	"github.com/airlock/airlock/shared/fault"
 )
 
@@ -39,10 +40,10 @@ const (
 	maxHeadBytes   = 64 << 10 // of one request or response
 	maxHeadFields  = 256      // each costs more memory than its bytes
 
-	headTimeout    = 10 * time.Second // for a whole head or SOCKS handshake
-	idleTimeout    = 2 * time.Minute  // between requests on one connection
-	connectTimeout = 30 * time.Second // to resolve, dial and pass an upstream proxy
-	lingerTimeout  = time.Second      // for a peer to read its last answer
+	headTimeout    = 10 * time.Second       // for a whole head or SOCKS handshake
+	idleTimeout    = 2 * time.Minute        // between requests on one connection
+	connectTimeout = control.ConnectTimeout // to resolve, dial and pass an upstream proxy
+	lingerTimeout  = time.Second            // for a peer to read its last answer
 )
 
 // Config ties a Proxy to its host. The callbacks may be nil, and are called from any goroutine.

@@ -1,10 +1,12 @@
 package proxy
 
 import (
+	"context"
 	"encoding/binary"
 	"errors"
 	"net"
 	"net/http"
+	"os"
 	"sync"
 	"syscall"
 	"time"
@@ -14,7 +16,7 @@ import (
 )
 
 // The client's connect blocks until it is answered, even on a socket that should
-// not. So past these limits it is told of success, and a later failure is a reset.
+// not. So past these limits such a one is told of success, and a later failure is a reset.
 const (
 	firstAnswerLimit = 2 * time.Second
 	againAnswerLimit = 5 * time.Millisecond // for a target that was reached before
@@ -32,13 +34,16 @@ func (p *Proxy) ServeRedirected(l net.Listener) {
 
 func (p *Proxy) serveRedirected(client *stream) {
 	client.setReadTimeout(p.headTimeout)
-	var port uint16
-	if binary.Read(client.in, binary.BigEndian, &port) != nil || port == 0 {
+	var asked struct {
+		Port   uint16
+		Blocks bool
+	}
+	if binary.Read(client.in, binary.BigEndian, &asked) != nil || asked.Port == 0 {
 		return
 	}
-	spellings := p.namesOf(hostrule.Target{Host: hostrule.AddrHost(addrPort(client.conn.LocalAddr()).Addr()), Port: port})
+	spellings := p.namesOf(hostrule.Target{Host: hostrule.AddrHost(addrPort(client.conn.LocalAddr()).Addr()), Port: asked.Port})
 	target := decisive(p.currentRules(), spellings)
-	if _, isAddr := spellings[0].Host.Addr(); port == control.DNSPort && isAddr && !p.currentRules().Lists(target) {
+	if _, isAddr := spellings[0].Host.Addr(); asked.Port == control.DNSPort && isAddr && !p.currentRules().Lists(target) {
 		answerConnect(client, 0)
 		p.dns.ServeStream(client.in, client.conn, func() { client.setReadTimeout(idleTimeout) })
 		return
@@ -49,9 +54,11 @@ func (p *Proxy) serveRedirected(client *stream) {
 	if p.reached.has(target) && p.currentRules().Check(target) == nil {
 		limit = againAnswerLimit
 	}
-	early := time.AfterFunc(limit, func() { answer.Do(func() { answeredEarly = true; answerConnect(client, 0) }) })
+	if !asked.Blocks {
+		early := time.AfterFunc(limit, func() { answer.Do(func() { answeredEarly = true; answerConnect(client, 0) }) })
+		defer early.Stop()
+	}
 	server, err := p.connect(spellings, rawTCP)
-	early.Stop()
 	p.reached.set(target, err == nil)
 	answer.Do(func() { answerConnect(client, errnoOf(err)) })
 	if err == nil {
@@ -73,6 +80,8 @@ func errnoOf(err error) syscall.Errno {
 		return 0
 	case hasStatus(err, http.StatusForbidden):
 		return syscall.EACCES
+	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, os.ErrDeadlineExceeded):
+		return syscall.ETIMEDOUT
 	default:
 		errors.As(err, &errno)
 		return errno

@@ -20,7 +20,7 @@ func (w *testNetwork) redirect(p *Proxy, server string) *peer {
 	go p.ServeRedirected(l)
 	client := w.client(l.Addr().String())
 	check(w.t, binary.Write(client.conn, binary.BigEndian, netip.MustParseAddrPort(server).Port()))
-	return client
+	return client.say("\x00") // The socket does not block.
 }
 
 func TestRedirectedConnectionsPassTheSameRules(t *testing.T) {

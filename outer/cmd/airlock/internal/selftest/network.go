@@ -111,7 +111,7 @@ func redirected(t target) error {
 		return err
 	}
 	// PID 1 refuses a connect to that port. Fast Open gets there without one.
-	request := binary.BigEndian.AppendUint16(nil, address.Port())
+	request := append(binary.BigEndian.AppendUint16(nil, address.Port()), 1) // It blocks.
 	if err := unix.Sendto(socket, request, unix.MSG_FASTOPEN, &unix.SockaddrInet4{Addr: address.Addr().As4(), Port: network.RedirectPort}); err == unix.ECONNREFUSED {
 		return err // Nothing is redirected on this host.
 	} else if err != nil {
