@@ -205,6 +205,18 @@ except KeyboardInterrupt as e: print("interrupted", e.__context__)
 	h.sh(script, "--net", "public").OK().Quiet().Prints("EINPROGRESS\ninterrupted None\n")
 }
 
+func TestUndumpableProcessConnects(t *testing.T) {
+	rig.Need(t, "python3")
+	h := newHost(t)
+	h.serve(h.name("db.example.com", rig.PublicAddress())+":7", greet)
+	h.Write("undumpable.py", `
+import ctypes, socket
+ctypes.CDLL(None).prctl(4, 0, 0, 0, 0)  # PR_SET_DUMPABLE
+print(socket.create_connection(("db.example.com", 7)).makefile().read(), end="")
+`)
+	h.sh("python3 undumpable.py", "--allow-host", "db.example.com").OK().Quiet().Prints("hello\n")
+}
+
 func TestHostsCanBeAllowedLater(t *testing.T) {
 	h := newHost(t)
 	h.serve(h.name("db.example.com", rig.PublicAddress())+":7", greet)

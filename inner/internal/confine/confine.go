@@ -90,6 +90,9 @@ func probe(setup control.Setup, supervisor Supervisor) support {
 // kernel allows that, so a failure leads to a second, stricter choice.
 func installListener(chosen protections, setup control.Setup, host support, supervisor Supervisor) (*control.Ready, error) {
 	intercept := filter.Intercept{Broker: chosen.brokered(), Connects: chosen.redirects(setup), UnixSockets: chosen.supervisorRefusesSockets(), Renames: helpsRenames(setup, host)}
+	// A sandbox that stays up intercepts connects even with no host allowed, and its
+	// file operations rely on being undumpable.
+	intercept.KeepDumpable = intercept.Connects && !setup.StayUp
 	if chosen.Watching {
 		intercept.Calls = supervisor.WatchedCalls()
 	}

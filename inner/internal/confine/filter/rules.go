@@ -81,6 +81,9 @@ type Intercept struct {
 	UnixSockets bool     // socket, when it would make a Unix socket
 	Renames     bool     // rename and its successors
 	Calls       []string // any others, by name
+	// KeepDumpable makes it have no effect when a process asks to be undumpable:
+	// PID 1 has no capability with which to serve such a one. Broker implies it.
+	KeepDumpable bool
 }
 
 func (i Intercept) rules() []rule {
@@ -102,9 +105,10 @@ func (i Intercept) rules() []rule {
 		rules = append(rules, always(notify, "rename", "renameat", "renameat2"))
 	}
 	if i.Broker {
-		rules = append(rules, always(notify, "connect", "listen"),
-			// PID 1 has no capability with which to serve an undumpable process.
-			when(succeed, "prctl", is(0, unix.PR_SET_DUMPABLE), is(1, 0)))
+		rules = append(rules, always(notify, "connect", "listen"))
+	}
+	if i.Broker || i.KeepDumpable {
+		rules = append(rules, when(succeed, "prctl", is(0, unix.PR_SET_DUMPABLE), is(1, 0)))
 	}
 	return rules
 }
