@@ -3,9 +3,12 @@
 package remote_test
 
 import (
+	"fmt"
 	"os"
 	"strings"
 	"testing"
+
+	"github.com/airlock/airlock/integration/rig"
 )
 
 // allowedBy returns the hosts that the flags allow.
@@ -93,4 +96,72 @@ func TestToolIsAskedOnceAndInASandbox(t *testing.T) {
 	h.sh("echo ran", "--allow-registry", "yarn").Exits(125).Says("must be one of npm, go")
 	h.Write(h.Outside+"/bin/npm", "#!/bin/sh\necho broken >&2; exit 3\n")
 	h.sh("echo ran", "--allow-registry", "npm").Refused("did not tell its settings", "broken")
+}
+
+// fakeNPM reports the registry in each of the files that it can read, the last one winning.
+func (h *host) fakeNPM(files string) {
+	h.Write(h.Outside+"/tool/bin/npm", "#!/bin/sh\necho '{\"registry\": \"https://'$( (echo usual.test; cat "+files+") | tail -1)'\"}'\n")
+	h.Env = append(h.Env, "PATH="+h.Outside+"/tool/bin:"+os.Getenv("PATH"))
+}
+
+func (h *host) expectRegistry(want string, flags ...string) {
+	h.T.Helper()
+	if got := h.allowedBy(append(flags, "--allow-registry", "npm")...); got != want {
+		h.T.Errorf("got %q; want %q", got, want)
+	}
+}
+
+func TestSettingsThatASandboxWroteAreRefused(t *testing.T) {
+	h := newHost(t)
+	h.fakeNPM("~/.npmrc")
+	dotfiles := h.Outside + "/dotfiles"
+	rig.Must(t, os.Symlink(h.Write(dotfiles+"/npmrc", "own.test\n"), h.Home+"/.npmrc"))
+	h.sh("true").OK() // The clock of files is coarse.
+	h.sh("touch "+dotfiles+"/other", "--write", dotfiles).OK()
+	h.expectRegistry("own.test:443")
+	h.sh("echo planted.test >>"+dotfiles+"/npmrc", "--write", dotfiles).OK()
+	h.sh("echo ran", "--allow-registry", "npm").Refused("an earlier sandbox could have written its settings", ".npmrc")
+}
+
+func TestSettingsThatAVariableNamesAreChecked(t *testing.T) {
+	h := newHost(t)
+	h.fakeNPM("/dev/null")
+	h.expectRegistry("usual.test:443", "--env", "npm_config_prefix="+h.Workspace)
+	file := h.Write("npmrc", "")
+	for _, setting := range []string{"npm_config_userconfig=" + file, "NPM_CONFIG_GLOBALCONFIG=npmrc"} {
+		h.sh("echo ran", "--allow-registry", "npm", "--env", setting).Refused("can write its settings", file)
+	}
+	h.sh("echo planted.test >npmrc").OK()
+	h.Dir = h.Home + "/elsewhere"
+	h.Write(h.Dir+"/file", "")
+	h.sh("echo ran", "--allow-registry", "npm", "--env", "npm_config_userconfig="+file).Refused("an earlier sandbox could have written its settings", file)
+}
+
+func TestToolSeesNothingThatASandboxWrote(t *testing.T) {
+	for _, projects := range []int{1, 100} {
+		t.Run(fmt.Sprint(projects), func(t *testing.T) {
+			h := newHost(t)
+			h.fakeNPM("$OUTSIDE/projects/*/unlisted")
+			var grants []string
+			for i := range projects {
+				dir := h.Outside + "/projects/" + fmt.Sprintf("app[%d", i)
+				rig.Must(t, os.MkdirAll(dir, 0o700))
+				grants = append(grants, "--write", dir)
+			}
+			h.Write(h.Outside+"/projects/app[0/unlisted", "own.test\n")
+			h.expectRegistry("own.test:443")
+			h.sh("for dir in $OUTSIDE/projects/*; do echo planted.test >$dir/unlisted; done", grants...).OK()
+			h.Env = append(h.Env, "TMPDIR="+h.Workspace)
+			h.expectRegistry("usual.test:443")
+		})
+	}
+}
+
+func TestToolGetsNoSecret(t *testing.T) {
+	h := newHost(t)
+	h.Env = append(h.Env, "PLAIN=leaked-value-0123456789")
+	h.fakeNPM("/dev/null; echo $PLAIN${GIVEN}usual.test")
+	if got := h.allowedBy("--allow-registry", "npm", "--env", "GIVEN=leaked-value-0123456789", "--secret", "GIVEN@a.test", "--secret", "PLAIN@a.test"); !strings.Contains(got, "usual.test") || strings.Contains(got, "leak") {
+		t.Errorf("got %q", got)
+	}
 }

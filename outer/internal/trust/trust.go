@@ -11,6 +11,7 @@
 //	a program that the caller names    Granted
 //	a symlink in a granted path        Granted, Recorded
 //	a git pointer                      Granted, Recorded
+//	a package manager and its settings Granted, Recorded
 //	a symlink that nobody pointed out  Suspect
 //
 // The last is one in $PWD, or on the way to the report or to ssh's settings.
@@ -112,18 +113,57 @@ func (m Model) RecordedAbove(canonical string) (roots []string) {
 	if os.Geteuid() != 0 && !userWritable(canonical) { // As /var/run, after a --write /.
 		return nil
 	}
-	for _, place := range state.Places(m.Caller) {
-		dir, err := hostfs.Lstat(place)                                        // Anyone can put a symlink in /tmp, and no run takes one for its state.
-		if err == unix.EACCES || err == nil && (!dir.IsDir() || !dir.Mine()) { // No run of this user's has used it.
-			continue
-		}
-		found, failed := state.Dir(dir.Path).WritableAbove(canonical)
-		if err != nil || failed != nil {
+	dirs, err := m.states()
+	if err != nil {
+		return []string{canonical}
+	}
+	for _, dir := range dirs {
+		found, err := dir.WritableAbove(canonical)
+		if err != nil {
 			return []string{canonical}
 		}
 		roots = append(roots, found...)
 	}
 	return roots
+}
+
+// RecordedRoots lists the folders that were granted to an earlier sandbox, and still have the name that they had.
+func (m Model) RecordedRoots() (roots []string, _ error) {
+	dirs, err := m.states()
+	if err != nil {
+		return nil, err
+	}
+	for _, dir := range dirs {
+		entries, err := os.ReadDir(string(dir))
+		if err != nil {
+			return nil, err
+		}
+		for _, entry := range entries {
+			name, err := os.Readlink(path.Join(string(dir), entry.Name()))
+			if err != nil { // It is no record.
+				continue
+			}
+			// For an absent path, the time of a record does not count.
+			if found, _ := dir.WritableAbove(path.Join(name, entry.Name())); slices.Contains(found, name) {
+				roots = append(roots, name)
+			}
+		}
+	}
+	return roots, nil
+}
+
+// states lists the folders in which this user's runs may have left records.
+func (m Model) states() (dirs []state.Dir, _ error) {
+	for _, place := range state.Places(m.Caller) {
+		dir, err := hostfs.Lstat(place)                                        // Anyone can put a symlink in /tmp, and no run takes one for its state.
+		if err == unix.EACCES || err == nil && (!dir.IsDir() || !dir.Mine()) { // No run of this user's has used it.
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		dirs = append(dirs, state.Dir(dir.Path))
+	}
+	return dirs, nil
 }
 
 // inRepository leaves out a repository of dotfiles, which would cover the whole home.

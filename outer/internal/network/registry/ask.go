@@ -25,7 +25,7 @@ const (
 	askLimit = time.Minute
 )
 
-// Asker finds registries for a sandbox. Nothing that the sandbox can write has a say in them.
+// Asker finds registries for a sandbox. Nothing that a sandbox could write has a say in them.
 type Asker struct {
 	Trust trust.Model
 	// Policy is the sandbox's.
@@ -48,23 +48,17 @@ func (a Asker) Hosts(name policy.Registry) ([]string, error) {
 	if !found {
 		return nil, refuse("there is no %s on PATH outside what sandboxes can write", t.programs[0])
 	}
+	settings, err := a.settings(t, program, env)
+	if err != nil {
+		return nil, refuse("%v", err)
+	}
 	key := []string{string(name), identity(program.Entry)}
-	for file := range strings.FieldsSeq(t.files) {
-		if !path.IsAbs(file) {
-			file = path.Join("/", a.Trust.Caller.Home(), file)
-		}
-		entry, err := hostfs.Lookup(file)
-		if err != nil {
-			continue // Nor can the tool read it.
-		} else if a.Trust.Reaches(trust.Writable, entry) {
-			return nil, refuse("the sandbox can write its settings, %s", file)
-		}
-		key = append(key, identity(entry))
+	for _, file := range settings {
+		key = append(key, identity(file))
 	}
 	for _, entry := range env {
 		if slices.ContainsFunc(strings.Fields(t.variables), func(start string) bool { return strings.HasPrefix(strings.ToLower(entry), start) }) {
-			_, value, _ := strings.Cut(entry, "=")
-			key = append(key, entry, identities(value))
+			key = append(key, entry)
 		}
 	}
 	memo := path.Join(a.State.Registries(), state.Digest(strings.Join(key, "\x00")))
@@ -72,7 +66,7 @@ func (a Asker) Hosts(name policy.Registry) ([]string, error) {
 		return hosts, nil
 	}
 
-	printed, err := a.ask(t, program.name, search)
+	printed, err := a.ask(t, program, search, settings)
 	if err != nil {
 		return nil, refuse("%s did not tell its settings: %v", program.name, err).WithCause(err)
 	}
@@ -95,8 +89,13 @@ func recall(memo string) []string {
 	return strings.Fields(hosts)
 }
 
-// ask shows the tool the user's own settings, without a project or any workspace's private writes.
-func (a Asker) ask(t tool, program string, search []string) (printed string, _ error) {
+// ask shows the tool the user's own settings, without a project or anything else that a sandbox could write.
+// So the answer holds for every workspace.
+func (a Asker) ask(t tool, program installed, search []string, settings []hostfs.Entry) (printed string, _ error) {
+	hidden, err := a.hidden(program, search)
+	if err != nil {
+		return "", err
+	}
 	noProject, err := os.MkdirTemp("", "airlock-registry-")
 	if err != nil {
 		return "", err
@@ -104,16 +103,29 @@ func (a Asker) ask(t tool, program string, search []string) (printed string, _ e
 	defer func() { _ = os.Remove(noProject) }()
 	p := policy.Policy{
 		Profile: policy.ProfileReadOnly, Home: policy.HomeReadOnly, Workspace: noProject, Timeout: askLimit,
-		Env:    append(slices.Clone(a.Policy.Env), "PATH="+strings.Join(search, ":")),
+		Env:    append(a.envWithoutSecrets(), "PATH="+strings.Join(search, ":")),
 		NoProc: a.Policy.NoProc, UnixSockets: policy.SocketsNone, Bwrap: a.Policy.Bwrap, Inner: a.Policy.Inner,
 		DenyHosts: []string{"invalid"}, // This allows nothing. With no rule at all, the tools would be set to work offline.
 	}
-	for _, root := range a.Trust.Roots() {
-		if root != "/tmp" && !plan.Within(a.Trust.Caller.Home(), root) {
-			p.Hide = append(p.Hide, root)
+	for _, dir := range hidden {
+		p.Hide = append(p.Hide, literal(dir))
+	}
+	for _, file := range settings { // These have been checked.
+		if slices.ContainsFunc(hidden, func(dir string) bool { return plan.Within(file.Path, dir) }) {
+			p.Read = append(p.Read, literal(file.Path))
 		}
 	}
-	return a.Run(p, "/bin/sh", "-c", "mkdir /tmp/empty && cd /tmp/empty && "+t.script, program)
+	return a.Run(p, "/bin/sh", "-c", "mkdir /tmp/empty && cd /tmp/empty && "+t.script, program.name)
+}
+
+// envWithoutSecrets empties their variables, since one with a plain name would pass by default.
+func (a Asker) envWithoutSecrets() []string {
+	env := slices.Clone(a.Policy.Env)
+	for _, secret := range a.Policy.Secrets {
+		env = slices.DeleteFunc(env, func(setting string) bool { return strings.HasPrefix(setting+"=", secret.Name+"=") })
+		env = append(env, secret.Name+"=")
+	}
+	return env
 }
 
 func (a Asker) searchPath() []string {
@@ -143,15 +155,3 @@ func (a Asker) find(programs, search []string) (installed, bool) {
 
 // identity changes when the file does.
 func identity(entry hostfs.Entry) string { return fmt.Sprint(entry.Path, entry.ID, entry.Changed) }
-
-// identities covers a variable that names a file of settings, or cargo's folder of them.
-func identities(value string) (all string) {
-	if path.IsAbs(value) {
-		for _, name := range []string{value, value + "/config.toml"} {
-			if entry, err := hostfs.Lookup(name); err == nil && entry.IsRegular() {
-				all += identity(entry)
-			}
-		}
-	}
-	return all
-}

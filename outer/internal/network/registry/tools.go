@@ -24,7 +24,9 @@ type tool struct {
 	urls   func(printed string, env environ.List) []string
 
 	// A change to one of these makes an answer stale.
-	files     string // a relative one is in the home folder
+	// Of the files, a relative one is in the home folder, unless it starts at the
+	// program's with "..", or at a variable's value with "$" and its name in lower case.
+	files     string
 	variables string // the starts of their names, in lower case
 }
 
@@ -33,28 +35,33 @@ func toolFor(name policy.Registry) tool {
 	case policy.RegistryNPM:
 		return tool{
 			programs: []string{"npm"}, script: `"$0" config list --json --no-update-notifier`, urls: npmURLs,
-			files: ".npmrc /etc/npmrc /usr/etc/npmrc /usr/local/etc/npmrc", variables: "npm_config_",
+			files:     ".npmrc /etc/npmrc /usr/etc/npmrc /usr/local/etc/npmrc ../etc/npmrc ../npmrc $npm_config_userconfig $npm_config_globalconfig $npm_config_prefix/etc/npmrc",
+			variables: "npm_config_",
 		}
 	case policy.RegistryGo:
 		return tool{
 			programs: []string{"go"}, script: `GOTOOLCHAIN=local "$0" env GOPROXY GOSUMDB`, urls: goURLs,
-			files: ".config/go/env", variables: "goproxy gosumdb goenv goroot xdg_config_home",
+			files:     ".config/go/env ../go.env $goenv $goroot/go.env $xdg_config_home/go/env",
+			variables: "goproxy gosumdb goenv goroot xdg_config_home",
 		}
 	case policy.RegistryPip:
 		return tool{
 			programs: []string{"pip3", "pip"}, script: `COLUMNS=9999 "$0" install --help && "$0" config list`, urls: pipURLs,
-			files: ".config/pip/pip.conf .pip/pip.conf /etc/pip.conf /etc/xdg/pip/pip.conf", variables: "pip_ xdg_config_",
+			files:     ".config/pip/pip.conf .pip/pip.conf /etc/pip.conf /etc/xdg/pip/pip.conf ../pip.conf $pip_config_file $xdg_config_home/pip/pip.conf $xdg_config_dirs/pip/pip.conf",
+			variables: "pip_ xdg_config_",
 		}
 	case policy.RegistryCargo:
 		return tool{
 			programs: []string{"cargo"}, script: `RUSTC_BOOTSTRAP=1 "$0" -Zunstable-options config get --format json`, urls: cargoURLs,
-			files: ".cargo/config.toml .cargo/config", variables: "cargo_",
+			files:     ".cargo/config.toml .cargo/config $cargo_home/config.toml $cargo_home/config",
+			variables: "cargo_",
 		}
 	default:
 		const project = `<project><modelVersion>4.0.0</modelVersion><groupId>a</groupId><artifactId>a</artifactId><version>1</version></project>`
 		return tool{
 			programs: []string{"mvn"}, script: `echo '` + project + `' >pom.xml && "$0" -B -o -X -Dmaven.repo.local=local validate`, urls: mavenURLs,
-			files: ".m2/settings.xml .mavenrc /etc/maven/settings.xml", variables: "maven_ m2_home",
+			files:     ".m2/settings.xml .mavenrc /etc/maven/settings.xml ../conf/settings.xml $maven_home/conf/settings.xml $m2_home/conf/settings.xml",
+			variables: "maven_ m2_home",
 		}
 	}
 }
