@@ -32,7 +32,9 @@ func (s *Sandbox) outcome(record *session, attempts []control.Attempt) *job.Outc
 		}
 	}
 	r.Warnings = append(r.Warnings, slices.Concat(s.warnings, s.notices, record.warnings, record.ofNetwork)...)
-	r.Reached = append(r.Reached, record.reached...)
+	if r.Reached = append(r.Reached, record.reached...); len(r.Reached) == report.MaxReached {
+		r.Warnings = append(r.Warnings, fmt.Sprintf("reached lists only the first %d targets, and there may have been more", report.MaxReached))
+	}
 
 	var changes []string // that the user should look at
 	for _, audit := range record.audits {
