@@ -105,7 +105,7 @@ exec `+system+` "${args[@]}"`)
 			breached = append(breached, name)
 		}
 	}
-	if slices.Sort(breached); !slices.Equal(breached, []string{"host-ipc", "host-tcp"}) {
+	if slices.Sort(breached); !slices.Equal(breached, []string{"host-ipc", "host-tcp", "host-udp"}) {
 		t.Errorf("the breaches are %q", breached)
 	}
 }

@@ -305,13 +305,14 @@ func TestSOCKSTakesMadeUpAddresses(t *testing.T) {
 	h.sh(noProxy+"curl -fsS -x socks5://127.0.0.1:61080 http://a.example.com", "--allow-host", "a.example.com").Prints("hello\n")
 }
 
-func TestRuleForLocalhostNeedsNoOther(t *testing.T) {
+func TestRuleForLocalhostSaysWhatIsMissing(t *testing.T) {
 	rig.Need(t, "curl")
 	h := newHost(t)
-	_, port, _ := net.SplitHostPort(h.web("127.0.0.1:0", nil, http.HandlerFunc(hello)))
+	address := h.web("127.0.0.1:0", nil, http.HandlerFunc(hello))
+	name := strings.Replace(address, "127.0.0.1", "localhost", 1)
 	for _, how := range []string{"curl --noproxy ''", "curl"} {
-		script := how + " -fs http://localhost:" + port + " || :"
-		h.sh(script, "--allow-host", "localhost:"+port).OK().Quiet().Prints("hello\n")
-		h.sh(script, "--allow-host", "localhost").OK().Prints("")
+		script := how + " -fs4 http://" + name + " || :"
+		h.sh(script, "--allow-host", name).OK().Prints("").Says("--allow-host " + address)
+		h.sh(script, "--allow-host", name, "--allow-host", address).OK().Quiet().Prints("hello\n")
 	}
 }

@@ -74,9 +74,6 @@ func CheckHosts(p policy.Policy) error {
 
 func rulesOf(p policy.Policy) (hostrule.Set, error) {
 	rules, err := hostrule.ParseSet(p.AllowHosts, p.DenyHosts)
-	for _, rule := range rules.Allow {
-		rules.Allow = append(rules.Allow, rule.WithLoopback()[1:]...)
-	}
 	forSecrets, invalid := secret.Hosts(p.Secrets...)
 	rules.Allow, rules.Public = append(rules.Allow, forSecrets...), p.Net == policy.NetPublic
 	return rules, cmp.Or(err, invalid)

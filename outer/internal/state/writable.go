@@ -12,7 +12,7 @@ import (
 	"github.com/airlock/airlock/outer/internal/hostfs"
 )
 
-// Each folder that a sandbox could write has a record in the state: a symlink
+// Each folder or single file that a sandbox could write has a record in the state: a symlink
 // to it, made before the first such sandbox started. Records outlast Clean,
 // since what was planted does, and a folder that is gone may only have moved.
 const recordPrefix = "writable-"
@@ -37,10 +37,15 @@ func (d Dir) RecordWritable(dir hostfs.Entry) error {
 
 // WritableAbove returns the folders above a path in which a sandbox could write
 // when the path last changed, or a folder on the way did, as by being renamed.
-// For an absent path, that is at any time.
+// For an absent path, that is at any time. A file that was granted by itself counts as above itself.
 func (d Dir) WritableAbove(canonical string) (dirs []string, _ error) {
 	var look hostfs.Reader
 	entry := look.Lstat(canonical)
+	if entry.IsRegular() {
+		if record := look.Lstat(d.record(entry)); record.Exists && entry.Changed >= record.Modified {
+			dirs = append(dirs, canonical)
+		}
+	}
 	for name, changed := canonical, entry.Changed; name != "/"; {
 		name = path.Dir(name)
 		if dir := look.Lstat(name); dir.Exists {

@@ -50,7 +50,7 @@ func (t *Scope) Pinned(s *Survey) (policy.Policy, error) {
 // RecordWritable notes where the sandbox can write, for later runs to distrust.
 func (s *Survey) RecordWritable(dir state.Dir) (warnings []string) {
 	for _, g := range s.grants {
-		if !g.writable || !g.IsDir() {
+		if !g.writable || !g.IsDir() && !g.IsRegular() {
 			continue
 		}
 		if err := dir.RecordWritable(g.Entry); err != nil {

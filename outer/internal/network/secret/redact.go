@@ -24,17 +24,25 @@ type redactor struct {
 }
 
 func (r *redactor) Write(data []byte) (int, error) {
-	rest := append(r.tail, data...)
-	r.tail = rest[:0]
+	joined := min(len(data), r.forms.longest) // Only these are copied.
+	err := r.scan(append(r.tail, data[:joined]...))
+	if err == nil && joined < len(data) {
+		err = r.scan(data[joined-len(r.tail):])
+	}
+	return len(data), err
+}
+
+// scan takes the tail with the bytes that follow it.
+func (r *redactor) scan(rest []byte) error {
 	for at, found := r.forms.first(rest); found != nil; at, found = r.forms.first(rest) {
 		end, replacement := at+len(found.real), found.standIn
 		if r.keepLength || r.passed > at {
 			replacement = bytes.Repeat([]byte("*"), max(0, end-max(at, r.passed)))
 		}
 		if err := r.pass(rest, at); err != nil {
-			return 0, err
+			return err
 		} else if _, err := r.out.Write(replacement); err != nil {
-			return 0, err
+			return err
 		}
 		rest, r.passed = rest[end:], max(0, r.passed-end)
 	}
@@ -43,8 +51,8 @@ func (r *redactor) Write(data []byte) (int, error) {
 		start--
 	}
 	err := r.pass(rest, start)
-	r.tail, r.passed = append(r.tail, rest[start:]...), r.passed-start
-	return len(data), err
+	r.tail, r.passed = append(r.tail[:0], rest[start:]...), r.passed-start
+	return err
 }
 
 // pass writes data up to end, less what has been written.

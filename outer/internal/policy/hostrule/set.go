@@ -119,12 +119,15 @@ func (s Set) Denied(t Target) *Refusal {
 
 func deniedBy(rule Rule) *Refusal { return &Refusal{Reason: "--deny-host " + rule.String()} }
 
-// Loopback lists the ports of the host's loopback that the rules open.
-func (s Set) Loopback() (open []netip.AddrPort) {
-	for _, rule := range s.Allow {
-		if rule.host.addr.IsLoopback() && rule.port != 0 {
-			open = append(open, netip.AddrPortFrom(rule.host.addr, rule.port))
+// Loopback lists the ports of the host's loopback that the rules name. One
+// for localhost opens nothing alone, but its user is to be told what is missing.
+func (s Set) Loopback() (named []netip.AddrPort) {
+	for _, allowed := range s.Allow {
+		for _, rule := range allowed.WithLoopback() {
+			if rule.host.addr.IsLoopback() && rule.port != 0 {
+				named = append(named, netip.AddrPortFrom(rule.host.addr, rule.port))
+			}
 		}
 	}
-	return open
+	return named
 }
