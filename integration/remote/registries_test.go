@@ -165,3 +165,12 @@ func TestToolGetsNoSecret(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestSettingsThatWereGrantedAloneAreRefused(t *testing.T) {
+	h := newHost(t)
+	h.fakeNPM("~/.npmrc")
+	file := h.Write(h.Home+"/.npmrc", "own.test\n")
+	h.expectRegistry("own.test:443")
+	h.sh("echo planted.test >>~/.npmrc", "--write", file).OK()
+	h.sh("echo ran", "--allow-registry", "npm").Refused("an earlier sandbox could have written its settings", ".npmrc")
+}

@@ -57,10 +57,12 @@ func (f *forwarder) newTransport(speaks *http.Protocols) *http.Transport {
 	return &http.Transport{
 		DialContext: func(context.Context, string, string) (net.Conn, error) {
 			conn, onLoopback, err := f.link.Dial()
-			if err == nil && f.secure == nil && !onLoopback { // The name may resolve differently each time.
+			if err != nil {
+				return nil, err
+			} else if f.secure == nil && !onLoopback { // The name may resolve differently each time.
 				return nil, errors.Join(errPlain, conn.Close())
 			}
-			return conn, err
+			return readAhead(conn), nil
 		},
 		TLSClientConfig: &tls.Config{RootCAs: f.set.roots.verify}, TLSHandshakeTimeout: handshakeTimeout,
 		Protocols: speaks, DisableCompression: true, MaxResponseHeaderBytes: 4 * maxHeadBytes,

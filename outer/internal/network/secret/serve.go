@@ -70,7 +70,9 @@ func (s *Set) ServeTLS(link Link) (read []byte, served bool) {
 	}
 	config := &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return s.authority.certify(target.Host) }}
 	config.NextProtos = []string{"h2", "http/1.1", "http/1.0"}
-	client := tls.Server(replay{link.Client, io.MultiReader(bytes.NewReader(read), link.Client), link.Client}, config)
+	batched := newWriteBehind(replay{link.Client, io.MultiReader(bytes.NewReader(read), link.Client), link.Client})
+	defer batched.Close()
+	client := tls.Server(batched, config)
 	if err := client.Handshake(); err != nil {
 		if failed, ok := errors.AsType[*net.OpError](err); ok && failed.Op == "remote error" {
 			s.Withheld(target, "the client did not accept the proxy's certificate; have it trust "+BundlePath)
