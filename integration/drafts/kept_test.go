@@ -37,6 +37,17 @@ func TestAppliedWorkFollowsTheHostUntilItIsUndone(t *testing.T) {
 	w.stat().Prints(before)
 }
 
+func TestTouchingAFileLosesNoUndoneWork(t *testing.T) {
+	w := newWorld(t, files)
+	w.in(keep + "echo work >a").OK()
+	w.apply().OK()
+	w.Sh("echo other >a", "--undoable").OK()
+	w.in("touch a").OK()
+	w.Run("undo").OK()
+	w.Run("undo").OK()
+	w.in("cat a").OK().Prints("work\n")
+}
+
 func TestUndoneCommitsCanBeAppliedAgainAfterAGC(t *testing.T) {
 	const commit, gc = "echo 2 >a; git commit -qam two", "git gc -q"
 	const prune = "git reflog expire --expire=now --all; git gc -q --prune=now"

@@ -282,7 +282,7 @@ func TestDenyWinsForNamesInEtcHosts(t *testing.T) {
 	for _, allow := range []string{"*.example.com", addr} {
 		for _, how := range []string{"curl", "curl -p", "curl -x socks5://127.0.0.1:61080", noProxy + "curl"} {
 			h.sh(how+" -fsS http://"+addr, "--allow-host", allow).OK().Prints("hello\n")
-			h.sh(how+" -fs http://admin.example.com http://"+addr+" || :", "--allow-host", allow, "--deny-host", "admin.example.com").
+			h.sh(how+" -fs http://admin.example.com http://www.example.com http://"+addr+" || :", "--allow-host", allow, "--deny-host", "admin.example.com").
 				OK().Prints("").Says("--deny-host admin.example.com")
 		}
 	}

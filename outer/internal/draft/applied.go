@@ -102,11 +102,13 @@ func (p *Part) setAside(name string) error {
 	return p.inFolderOf(name, func(dir int) error { return unix.Renameat(dir, path.Base(name), unix.AT_FDCWD, p.aside(name)) })
 }
 
-// takeBack leaves the name as it is if a command has covered it since.
+// takeBack leaves the name as it is if a command has changed it since.
 func (p *Part) takeBack(name string) error {
 	if st, err := StatAt(unix.AT_FDCWD, p.aside(name)); err != nil || !st.Exists() {
 		return err
-	} else if source, err := p.Source(name); err != nil || source != p.Host {
+	}
+	b, hasBase := p.bases[name]
+	if source, err := p.Source(name); err != nil || source != p.Host && (!hasBase || b.Applied || !p.onlyTouched(b)) {
 		return err
 	}
 	if err := p.moveIn(p.aside(name), name); !os.IsNotExist(err) { // Else a command has removed its folder.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net"
 	"net/netip"
+	"slices"
 	"time"
 
 	"github.com/airlock/airlock/outer/internal/policy/hostrule"
@@ -101,49 +102,53 @@ func (p *Proxy) dialUpstream(ctx context.Context, r route, kind traffic) (*serve
 // address that drops packets, as broken IPv6 does, costs only a moment.
 // Past maxAttempts, the oldest makes room.
 func dialFirst(ctx context.Context, n network, addrs []netip.Addr, port uint16) (net.Conn, error) {
-	type outcome struct {
-		conn net.Conn
-		err  error
+	type attempt struct {
+		cancel context.CancelFunc
+		conn   net.Conn
+		err    error
 	}
-	outcomes, decided := make(chan outcome), make(chan struct{})
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	ended, decided := make(chan *attempt), make(chan struct{})
 	defer close(decided)
-	attempt := func(ctx context.Context, addr netip.Addr) {
-		conn, err := n.dial(ctx, netip.AddrPortFrom(addr, port).String())
-		select {
-		case outcomes <- outcome{conn, err}:
-		case <-decided:
-			if err == nil {
-				_ = conn.Close()
+	start := func(addr netip.Addr) *attempt {
+		ctx, cancel := context.WithCancel(ctx)
+		a := &attempt{cancel: cancel}
+		go func() {
+			a.conn, a.err = n.dial(ctx, netip.AddrPortFrom(addr, port).String())
+			select {
+			case ended <- a:
+			case <-decided:
+				if a.err == nil {
+					_ = a.conn.Close()
+				}
 			}
-		}
+		}()
+		return a
 	}
 	var firstErr error
-	var cancels []context.CancelFunc // of each attempt so far
-	for failed := 0; failed < len(addrs); {
-		var stagger <-chan time.Time
-		if next := len(cancels); next < len(addrs) {
-			if next >= maxAttempts {
-				cancels[next-maxAttempts]()
+	var open []*attempt
+	var stagger <-chan time.Time
+	for due := true; len(open)+len(addrs) > 0; {
+		if due && len(addrs) > 0 {
+			if len(open) == maxAttempts {
+				open[0].cancel()
+				open = open[1:]
 			}
-			ctx, cancel := context.WithCancel(ctx)
-			defer cancel()
-			go attempt(ctx, addrs[next])
-			cancels, stagger = append(cancels, cancel), time.After(dialStagger)
+			open, addrs, stagger = append(open, start(addrs[0])), addrs[1:], time.After(dialStagger)
 		}
-		for waiting := true; waiting && failed < len(addrs); {
-			select {
-			case <-stagger:
-				waiting = false
-			case o := <-outcomes:
-				if o.err == nil {
-					return o.conn, nil
-				}
-				failed++
-				if ctx.Err() != nil || !errors.Is(o.err, context.Canceled) { // One that made room starts no other.
-					firstErr, waiting = cmp.Or(firstErr, o.err), false
-				}
+		select {
+		case <-stagger:
+			due = true
+		case a := <-ended:
+			if a.err == nil {
+				return a.conn, nil
+			}
+			i := slices.Index(open, a)
+			if due = i >= 0; due { // One that made room starts no other.
+				open, firstErr = slices.Delete(open, i, i+1), cmp.Or(firstErr, a.err)
 			}
 		}
 	}
-	return nil, cmp.Or(firstErr, ctx.Err(), errors.New("it has no address"))
+	return nil, cmp.Or(firstErr, errors.New("it has no address"))
 }

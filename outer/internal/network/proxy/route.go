@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -56,7 +57,7 @@ func (p *Proxy) route(ctx context.Context, spellings []hostrule.Target, kind tra
 		return route{}, badGateway("could not list this host's addresses to keep them closed: %v", err)
 	}
 	for _, addr := range addrs {
-		switch refusal := rules.CheckAddr(target, addr, own); {
+		switch refusal := cmp.Or(p.deniedByName(rules, addr, target.Port), rules.CheckAddr(target, addr, own)); {
 		case refusal == nil:
 			r.addrs = append(r.addrs, addr.Unmap())
 		case refused == nil, refused.Remedy == "":

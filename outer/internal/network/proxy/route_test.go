@@ -93,6 +93,26 @@ func TestFewAddressesAreTriedAtOnce(t *testing.T) {
 	})
 }
 
+// slowIPv4 has no IPv6.
+type slowIPv4 struct{ *testNetwork }
+
+func (slowIPv4) dial(ctx context.Context, address string) (net.Conn, error) {
+	if address[0] == '[' {
+		return nil, errors.New("no route")
+	}
+	time.Sleep(2 * dialStagger)
+	conn, _ := net.Pipe()
+	return conn, ctx.Err()
+}
+
+func TestFailedAttemptsTakeNoRoom(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		addrs := append([]netip.Addr{netip.MustParseAddr("192.0.2.1")}, slices.Repeat([]netip.Addr{netip.IPv6Loopback()}, 2*maxAttempts)...)
+		_, err := dialFirst(t.Context(), slowIPv4{newTestNetwork(t)}, addrs, 7)
+		check(t, err)
+	})
+}
+
 type unlistable struct{ *testNetwork }
 
 func (unlistable) ownAddrs() ([]netip.Addr, error) { return nil, errors.New("no netlink") }

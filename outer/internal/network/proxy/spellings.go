@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"net/netip"
 	"slices"
 
 	"github.com/airlock/airlock/outer/internal/policy/hostrule"
@@ -22,6 +23,14 @@ func (p *Proxy) namesOf(t hostrule.Target) []hostrule.Target {
 		}
 	}
 	return spellings
+}
+
+// deniedByName refuses an address for any of its names in /etc/hosts, whichever name led to it.
+func (p *Proxy) deniedByName(rules hostrule.Set, addr netip.Addr, port uint16) *hostrule.Refusal {
+	if len(rules.Deny) == 0 {
+		return nil
+	}
+	return rules.Denied(decisive(rules, p.namesOf(hostrule.Target{Host: hostrule.AddrHost(addr), Port: port})))
 }
 
 // decisive returns the spelling of a target by which the rules judge it: one that is

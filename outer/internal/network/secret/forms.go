@@ -3,10 +3,8 @@ package secret
 import (
 	"bytes"
 	"encoding/base64"
-	"encoding/binary"
 	"encoding/json"
 	"maps"
-	"math"
 	"net/http"
 	"net/url"
 	"slices"
@@ -19,38 +17,10 @@ type form struct {
 	public        int // how many of its first bytes the sandbox may know
 }
 
-// forms is what must not reach the client.
-type forms struct {
-	list              []form
-	shortest, longest int
-	// pieces has a bit for the hash of each pieceSize bytes in a row of each form.
-	pieces *[1 << 16 / 64]uint64
-}
-
-const pieceSize = 4
-
-func hashPiece(data []byte) uint16 {
-	return uint16(binary.LittleEndian.Uint32(data) * 0x9e3779b1 >> 16)
-}
-
-// with returns all and more.
-func (all forms) with(more ...form) forms {
-	if len(more) == 0 {
-		return all
-	}
-	next := forms{list: slices.Concat(all.list, more), shortest: math.MaxInt, pieces: new([1 << 16 / 64]uint64)}
-	for _, f := range next.list {
-		next.shortest, next.longest = min(next.shortest, len(f.real)), max(next.longest, len(f.real))
-		for at := range len(f.real) - pieceSize + 1 {
-			hash := hashPiece(f.real[at:])
-			next.pieces[hash/64] |= 1 << (hash % 64)
-		}
-	}
-	return next
-}
+type forms []form
 
 // formsOf returns the value as it is sent, and as a server would most likely quote it.
-func formsOf(s *secret) (all []form) {
+func formsOf(s *secret) (all forms) {
 	quoted := func(text string) string {
 		encoded, _ := json.Marshal(text) // A string cannot fail.
 		return string(encoded[1 : len(encoded)-1])
@@ -80,31 +50,30 @@ func base64At(offset int) func(string) string {
 }
 
 // first returns the earliest form in data, and the longest of those that begin there.
-// It samples data at steps so short that each form must span a whole sample.
+// An index of the forms' pieces would be faster, but then the time taken would show which pieces data has.
 func (all forms) first(data []byte) (at int, found *form) {
-	step := all.shortest - pieceSize + 1
-	if step < 1 {
-		return all.firstFrom(data, 0, len(data))
-	}
-	for sample := 0; sample+pieceSize <= len(data); sample += step {
-		if hash := hashPiece(data[sample:]); all.pieces[hash/64]&(1<<(hash%64)) != 0 {
-			if at, found := all.firstFrom(data, max(0, sample-step+1), sample); found != nil {
-				return at, found
-			}
+	for i, f := range all {
+		within := data
+		if found != nil {
+			within = data[:min(len(data), at+len(f.real))]
 		}
-	}
-	return 0, nil
-}
-
-// firstFrom is first for the forms that begin at from, at to, or between.
-func (all forms) firstFrom(data []byte, from, to int) (at int, found *form) {
-	for i, f := range all.list {
-		next := bytes.Index(data[from:min(len(data), to+len(f.real))], f.real)
-		if next >= 0 && (found == nil || from+next < at || len(f.real) > len(found.real)) {
-			at, to, found = from+next, from+next, &all.list[i]
+		if next := bytes.Index(within, f.real); next >= 0 && (found == nil || next < at || len(f.real) > len(found.real)) {
+			at, found = next, &all[i]
 		}
 	}
 	return at, found
+}
+
+// goesOn reports whether a form begins with all of data, and has more.
+func (all forms) goesOn(data []byte) bool {
+	return slices.ContainsFunc(all, func(f form) bool { return len(f.real) > len(data) && bytes.HasPrefix(f.real, data) })
+}
+
+func (all forms) longest() (size int) {
+	for _, f := range all {
+		size = max(size, len(f.real))
+	}
+	return size
 }
 
 func (all forms) redact(data []byte, keepLength bool) []byte {
@@ -133,7 +102,7 @@ func (all forms) redactHeader(header http.Header) {
 
 // inName disregards case, which is changed in a field's name.
 func (all forms) inName(name string) bool {
-	return slices.ContainsFunc(all.list, func(f form) bool {
+	return slices.ContainsFunc(all, func(f form) bool {
 		return len(f.real) >= minConcealed && strings.Contains(strings.ToLower(name), strings.ToLower(string(f.real)))
 	})
 }

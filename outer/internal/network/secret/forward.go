@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 
@@ -83,7 +84,7 @@ func (f *forwarder) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	sent, swapped := swap(r.Header, f.set.at(target, f.link.Spellings[0]))
 	limitAnswer(r.Header, swapped)
-	out := newResponseWriter(w, f.set.forms.with(sent...), &f.set.holdAll)
+	out := newResponseWriter(w, slices.Concat(sent, f.set.forms), &f.set.holdAll)
 	defer out.abandon()
 	_ = http.NewResponseController(w).EnableFullDuplex() // HTTP/2 always is.
 
@@ -125,7 +126,7 @@ func rawPath(u *url.URL) (opaque string) {
 }
 
 // swap puts the values in place of their stand-ins. It returns the forms that only this request has.
-func swap(header http.Header, secrets []*secret) (sent []form, swapped bool) {
+func swap(header http.Header, secrets []*secret) (sent forms, swapped bool) {
 	var pairs []string
 	for _, s := range secrets {
 		pairs = append(pairs, s.standIn, s.value)

@@ -18,10 +18,14 @@ const greetingDelay = 200 * time.Millisecond
 func (s *Set) serveUnannounced(client *tls.Conn, link Link, target hostrule.Target) {
 	fromClient := bufio.NewReader(client)
 	clientSpoke := firstByte(fromClient)
+	var server *tls.Conn
 	servedHTTP := func() bool {
 		opening, _ := fromClient.Peek(fromClient.Buffered())
 		isHTTP := len(opening) == 0 || IsHTTP(opening)
 		if isHTTP {
+			if server != nil { // It may take one connection at a time.
+				_ = server.Close()
+			}
 			s.serve(replay{client, fromClient, client}, s.newForwarder(link, &target))
 		}
 		return isHTTP
@@ -34,8 +38,8 @@ func (s *Set) serveUnannounced(client *tls.Conn, link Link, target hostrule.Targ
 	case <-time.After(greetingDelay):
 	}
 
-	server, err := s.dialTLS(link, target)
-	if err != nil { // A request gets this as its answer.
+	var err error
+	if server, err = s.dialTLS(link, target); err != nil { // A request gets this as its answer.
 		if <-clientSpoke; !servedHTTP() {
 			s.Withheld(target, err.Error())
 		}

@@ -24,17 +24,20 @@ type redactor struct {
 }
 
 func (r *redactor) Write(data []byte) (int, error) {
-	joined := min(len(data), r.forms.longest) // Only these are copied.
-	err := r.scan(append(r.tail, data[:joined]...))
+	joined := min(len(data), r.forms.longest()) // Only these are copied.
+	err := r.scan(append(r.tail, data[:joined]...), false)
 	if err == nil && joined < len(data) {
-		err = r.scan(data[joined-len(r.tail):])
+		err = r.scan(data[joined-len(r.tail):], false)
 	}
 	return len(data), err
 }
 
 // scan takes the tail with the bytes that follow it.
-func (r *redactor) scan(rest []byte) error {
+func (r *redactor) scan(rest []byte, last bool) error {
 	for at, found := r.forms.first(rest); found != nil; at, found = r.forms.first(rest) {
+		if !last && r.forms.goesOn(rest[at:]) { // One value begins with another.
+			break
+		}
 		end, replacement := at+len(found.real), found.standIn
 		if r.keepLength || r.passed > at {
 			replacement = bytes.Repeat([]byte("*"), max(0, end-max(at, r.passed)))
@@ -47,7 +50,7 @@ func (r *redactor) scan(rest []byte) error {
 		rest, r.passed = rest[end:], max(0, r.passed-end)
 	}
 	start := len(rest)
-	for start > 0 && len(rest)-start < r.forms.longest-1 && !isControl(rest[start-1]) {
+	for start > 0 && len(rest)-start < r.forms.longest()-1 && !isControl(rest[start-1]) {
 		start--
 	}
 	err := r.pass(rest, start)
@@ -72,10 +75,8 @@ const unlikely = 4
 // The client can tell which it was, and so could test one guess after another.
 // Therefore the first start of a value sets holdAll, and nothing is released again.
 func (r *redactor) release(holdAll *atomic.Bool) error {
-	if r.endsInValue() {
+	if holdAll.Load() || r.endsInValue() {
 		holdAll.Store(true)
-	}
-	if holdAll.Load() {
 		return nil
 	}
 	return r.pass(r.tail, len(r.tail))
@@ -84,16 +85,20 @@ func (r *redactor) release(holdAll *atomic.Bool) error {
 func (r *redactor) endsInValue() bool {
 	for start := range r.tail {
 		begun := r.tail[start:]
-		if slices.ContainsFunc(r.forms.list, func(f form) bool { return len(begun) >= f.public+unlikely && bytes.HasPrefix(f.real, begun) }) {
+		if slices.ContainsFunc(r.forms, func(f form) bool { return len(begun) >= f.public+unlikely && bytes.HasPrefix(f.real, begun) }) {
 			return true
 		}
 	}
-	return false
+	_, whole := r.forms.first(r.tail)
+	return whole != nil
 }
 
 // finish ends the stream. A part of a value stays as it is, or a client could have its guesses marked.
 func (r *redactor) finish() error {
-	err := r.pass(r.tail, len(r.tail))
+	err := r.scan(r.tail, true)
+	if err == nil {
+		err = r.pass(r.tail, len(r.tail))
+	}
 	r.tail, r.passed = r.tail[:0], 0
 	return err
 }

@@ -93,7 +93,7 @@ func (s *Set) add(wanted policy.Secret, value string) error {
 	i := slices.IndexFunc(s.secrets, func(old *secret) bool { return old.name == wanted.Name })
 	if i < 0 {
 		added := &secret{name: wanted.Name, value: value, standIn: standInFor(value)}
-		i, s.secrets, s.forms = len(s.secrets), append(s.secrets, added), s.forms.with(formsOf(added)...)
+		i, s.secrets, s.forms = len(s.secrets), append(s.secrets, added), append(s.forms, formsOf(added)...)
 	}
 	s.secrets[i].hosts.Allow = append(s.secrets[i].hosts.Allow, hosts...)
 	return nil

@@ -105,31 +105,20 @@ func TestOnlyOneGuessCanBeTestedByItsDelay(t *testing.T) {
 	}
 }
 
-func TestSamplingMissesNoForm(t *testing.T) {
-	random := rand.New(rand.NewPCG(2, 2))
-	text := func(size int) (data []byte) {
-		for range size {
-			data = append(data, "ab"[random.IntN(2)])
-		}
-		return data
-	}
-	for range 5000 {
-		all := forms{}.with(form{real: text(1 + random.IntN(14))}, form{real: text(5 + random.IntN(10))})
-		data := slices.Concat(text(random.IntN(30)), all.list[random.IntN(2)].real, text(random.IntN(3)))
-		want := slices.IndexFunc(suffixes(data), func(rest []byte) bool {
-			return slices.ContainsFunc(all.list, func(f form) bool { return bytes.HasPrefix(rest, f.real) })
-		})
-		if at, found := all.first(data); found == nil || at != want || !bytes.HasPrefix(data[at:], found.real) {
-			t.Fatalf("%s has %s or %s at %d; got %d", data, all.list[0].real, all.list[1].real, want, at)
+func TestValueThatBeginsWithAnotherIsRedactedWhole(t *testing.T) {
+	s, standIn := testSet(t)
+	long := value + ":password"
+	all := append(s.forms, formsOf(&secret{value: long, standIn: "LONG"})...)
+	text := strings.Repeat("x", 100) + long + " " + value
+	for cut := range text {
+		var out strings.Builder
+		r := redactor{forms: all, out: &out}
+		_, _ = r.Write([]byte(text[:cut]))
+		_, _ = r.Write([]byte(text[cut:]))
+		if _ = r.finish(); out.String() != text[:100]+"LONG "+standIn {
+			t.Fatalf("cut at %d, it gave %q", cut, &out)
 		}
 	}
-}
-
-func suffixes(data []byte) (all [][]byte) {
-	for at := range data {
-		all = append(all, data[at:])
-	}
-	return all
 }
 
 func TestValueThatBeginsWithAnotherIsConcealedWhole(t *testing.T) {
