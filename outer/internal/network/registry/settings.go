@@ -69,7 +69,10 @@ func (a Asker) hidden(program installed, search []string) (dirs []string, _ erro
 	if err != nil {
 		return nil, err
 	}
-	home, _ := hostfs.Lookup(path.Join("/", a.Trust.Caller.Home()))
+	home, err := hostfs.Lookup(path.Join("/", a.Trust.Caller.Home()))
+	if err != nil {
+		return nil, fmt.Errorf("cannot look at the home folder: %w", err)
+	}
 	needed := []string{"/tmp", "/etc", "/usr/bin", "/usr/lib", home.Path, program.name, program.Path}
 	holds := func(names []string) func(string) bool {
 		return func(dir string) bool {
