@@ -69,7 +69,7 @@ configure() {
 	printf '%s\n' root:x:0:0::/root:/bin/bash messagebus:x:100:100::/:/bin/false user:x:1000:1000::/home/user:/bin/bash nobody:x:65534:65534::/:/bin/false >"$root/etc/passwd"
 	printf '%s\n' root:x:0: tty:x:5: utmp:x:43: messagebus:x:100: user:x:1000: nogroup:x:65534: >"$root/etc/group"
 	printf '%s\n' '127.0.0.1 localhost guest' '::1 localhost' >"$root/etc/hosts"
-	printf '%s\n' 'passwd: files' 'group: files' 'hosts: files' >"$root/etc/nsswitch.conf"
+	printf '%s\n' 'passwd: files' 'group: files' 'hosts: files dns' >"$root/etc/nsswitch.conf"
 	echo 0123456789abcdef0123456789abcdef >"$root/etc/machine-id"
 	mkdir -p "$root/etc/pam.d"
 	for kind in auth account password session; do echo "$kind required pam_permit.so" >"$root/etc/pam.d/common-$kind"; done

@@ -142,11 +142,12 @@ func TestSlowClientGetsTheEndOfALastResponse(t *testing.T) {
 	const size = 16 << 20
 	c := connect(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(make([]byte, size)) })
 	c.send("GET / HTTP/1.0\r\n\r\n")
-	var got int64
-	for n, err := int64(0), error(nil); err == nil; got += n {
-		time.Sleep(time.Millisecond)
-		if n, err = io.CopyN(io.Discard, c.in, 64<<10); err != nil && (err != io.EOF || got+n < size) {
-			t.Errorf("%v after %d bytes", err, got+n)
+	for got := int64(0); ; time.Sleep(time.Millisecond) {
+		n, err := io.CopyN(io.Discard, c.in, 64<<10)
+		if got += n; err == io.EOF && got > size {
+			return
+		} else if err != nil {
+			t.Fatalf("%v after %d bytes", err, got)
 		}
 	}
 }
