@@ -47,7 +47,10 @@ func TestOtherHost(t *testing.T) {
 	result.Exits(1).Says("airlock: denied connect 192.0.2.1:80 (--net none); allow with --net host; --allow-host HOST is narrower")
 	result, report = explained(w, script, report.Denials[0].Allow...)
 	wantNone(t, result.Exits(1), report)
-	denialCase{flags: "--allow-host example.com", script: script, target: "192.0.2.1:80", rule: "--net none", hint: "does not use the proxy"}.check(t, w, "connect")
+	result, report = explained(w, script, "--allow-host", "example.com")
+	result.Exits(1).Says("airlock: denied connect 192.0.2.1:80 (not in --allow-host); allow with --allow-host 192.0.2.1:80")
+	result, report = explained(w, script, report.Denials[0].Allow...)
+	wantNone(t, result.Exits(1), report)
 }
 
 func TestUnixSockets(t *testing.T) {

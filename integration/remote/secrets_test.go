@@ -105,7 +105,8 @@ func TestPlainHTTPTowardsLoopback(t *testing.T) {
 	}
 
 	// A published port leads back inside.
-	h.sh(`python3 -m http.server 8000 >/dev/null 2>&1 & `+bearer+"http://localhost:20080", "--publish", "20080:8000", "--secret", "TOKEN@localhost:20080").
+	h.sh(`python3 -m http.server 8000 >/dev/null 2>&1 & until curl -so /dev/null http://localhost:8000; do sleep 0.05; done
+		`+bearer+"http://localhost:20080", "--publish", "20080:8000", "--secret", "TOKEN@localhost:20080").
 		OK().Shows("the sandbox's own")
 }
 
