@@ -71,7 +71,7 @@ func TestCtrlZThenForegroundAndBackground(t *testing.T) {
 				for _, background := range []bool{false, true} {
 					c.awaitRelay()
 					c.send(ctrlZ)
-					if c.expect("Stopped"); background {
+					if c.expect("Stopped", prompt); background {
 						c.send("bg\r")
 						if c.expect(" &"); name == "alone" {
 							c.expect("Stopped") // For input.
@@ -110,12 +110,22 @@ func TestAStopFromOutside(t *testing.T) {
 		c.expect("ready")
 		for _, resume := range []string{"fg\r", "bg; sleep 0.2; fg\r"} {
 			rig.Must(t, unix.Kill(c.process("airlock"), unix.SIGSTOP))
-			c.expect("Stopped")
+			c.expect("Stopped", prompt) // Until then, the terminal may still be raw.
 			c.send(resume)
 			c.awaitRelay()
 			c.send("more\r")
 			c.expect("got more")
 		}
+	})
+}
+
+func TestALineTypedAtTheShellsEditorDoesNotEndTheInput(t *testing.T) {
+	both(t, func(_ *testing.T, c *console) {
+		c.Write("echoer", echoer)
+		c.shell("$A ./echoer\rearly")
+		c.expect("got early")
+		c.send("late\r")
+		c.expect("got late")
 	})
 }
 

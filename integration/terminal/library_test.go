@@ -64,7 +64,7 @@ func TestTheLibraryLeavesSignalHandlersAlone(t *testing.T) {
 			for _, stop := range []func(){func() { c.send(ctrlZ) }, func() { rig.Must(t, unix.Kill(pid, unix.SIGSTOP)) }} {
 				c.awaitRelay()
 				stop()
-				c.expect("Stopped")
+				c.expect("Stopped", prompt)
 				unchanged("during a stop")
 				c.send("fg\r")
 				c.awaitRelay()

@@ -33,12 +33,16 @@ func typedAhead(fd int, modes *unix.Termios) (typed []byte) {
 		if err != nil {
 			break
 		}
-		if typed = append(typed, buf[:n]...); n == 0 || buf[n-1] != '\n' {
+		if typed = append(typed, buf[:n]...); n == 0 || endsMidLine(buf[n-1]) {
 			typed = append(typed, modes.Cc[unix.VEOF])
 		}
 	}
 	return typed
 }
+
+// endsMidLine reports whether Ctrl-D would only pass on a line that ends in last. What was typed at a
+// shell's line editor arrives unprocessed, and after its CR or Ctrl-U a Ctrl-D would end the input.
+func endsMidLine(last byte) bool { return last == '\t' || last >= ' ' && last != 0x7f }
 
 // release stops taking input, and puts the caller's modes back.
 func (t *Terminal) release() {
