@@ -32,7 +32,7 @@ var Commands = []Command{
 	{"pin", "", "print the policy, with the identity of each granted path, for --policy", everySetting, "policy no-config"},
 	{"start", "NAME", "start a sandbox that stays up", policy.Start, "policy no-config foreground"},
 	{"exec", "NAME " + commandOperands, "run a command in it", policy.Exec, "no-config c report"},
-	{"allow", "NAME", "add hosts and ports to it", policy.Allow, "no-config"},
+	{"allow", "NAME", "add hosts, ports and paths to it", policy.Allow, "no-config"},
 	{"stop", "NAME", "end it, and all that runs in it", 0, ""},
 	{"list", "", "list the sandboxes that were started", 0, "json"},
 
