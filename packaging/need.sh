@@ -72,7 +72,8 @@ provide() (
 	if mkdir -p "$prefix/bin" && fetch "$1" "$prefix/$1" $(echo "$rows" | cut -d ' ' -f 2); then
 		cd "$prefix/bin"
 		echo "$rows" | while read -r program _ pattern; do
-			for file in ../"$1"/$pattern; do ln -sf "$file" "$program"; done
+			# Tests find a tool on PATH, so even a library's file must be executable.
+			for file in ../"$1"/$pattern; do chmod +x "$file" && ln -sf "$file" "$program"; done
 		done
 	else
 		echo "missing:$missing. Their tests are skipped (with CI set they fail): install micromamba and npm, or name their folder in AIRLOCK_TEST_TOOLS" >&2
