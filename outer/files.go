@@ -23,8 +23,8 @@ type Files struct {
 	Timeout    time.Duration
 	Notices    io.Writer
 	ReportFile string
-	// Anywhere lets Read, List and Stat reach all that a command in the sandbox
-	// can read. Hidden paths stay hidden, and the other methods ignore it.
+	// Anywhere lets Read, ReadRange, List, Walk and Stat reach all that a command in
+	// the sandbox can read. Hidden paths stay hidden, and the other methods ignore it.
 	Anywhere bool
 
 	policy  policy.Policy
@@ -44,6 +44,15 @@ func (s *Sandbox) Files() *Files { return &Files{sandbox: s} }
 // Read copies a regular file to w. It follows links that stay inside.
 func (f *Files) Read(ctx context.Context, path string, w io.Writer) error {
 	return f.do(ctx, filecmd.Read, path, nil, w)
+}
+
+// ReadRange is Read for length bytes from offset, or with a negative length for
+// all the rest. It seeks, and it is no error if the file ends sooner.
+func (f *Files) ReadRange(ctx context.Context, path string, offset, length int64, w io.Writer) error {
+	if offset < 0 {
+		return fault.New(fault.PolicyInvalid, "cannot read %s: the offset %d is negative", path, offset).WithHint("count from the start of the file; Stat gives its size")
+	}
+	return f.do(ctx, filecmd.Read, path, nil, w, offset, length)
 }
 
 // Write replaces or creates a file, and any missing parents, with all of r.
@@ -85,19 +94,24 @@ func (f *Files) RemoveAll(ctx context.Context, path string) error {
 }
 
 func (f *Files) describe(ctx context.Context, op filecmd.Op, path string) ([]FileInfo, error) {
-	listing := &limitedBuffer{limit: maxListing}
-	if err := f.do(ctx, op, path, nil, listing); err != nil {
-		return nil, err
+	tree, err := f.listing(ctx, op, path)
+	return tree.Entries, err
+}
+
+func (f *Files) listing(ctx context.Context, op filecmd.Op, path string, numbers ...int64) (Tree, error) {
+	frames := &limitedBuffer{limit: filecmd.MaxListing}
+	if err := f.do(ctx, op, path, nil, frames, numbers...); err != nil {
+		return Tree{}, err
 	}
-	return decodeListing(bytes.NewReader(listing.data))
+	return decodeListing(bytes.NewReader(frames.data))
 }
 
 // do runs one operation. It passes none of the caller's descriptors on: for a
 // terminal, the command would get a pseudo-terminal, which alters bytes.
-func (f *Files) do(ctx context.Context, op filecmd.Op, path string, in *frameReader, out io.Writer) error {
+func (f *Files) do(ctx context.Context, op filecmd.Op, path string, in *frameReader, out io.Writer, numbers ...int64) error {
 	stdout, stderr := &errorRecorder{to: out}, &limitedBuffer{limit: filecmd.MaxFrame}
 	cmd := &Cmd{
-		Args: filecmd.Argv(op, path, f.Anywhere), Stdout: stdout, Stderr: stderr,
+		Args: filecmd.Argv(op, path, f.Anywhere, numbers...), Stdout: stdout, Stderr: stderr,
 		Timeout: f.Timeout, Notices: f.Notices, ReportFile: f.ReportFile, SkipChanges: f.ReportFile == "",
 		ctx: ctx, policy: f.policy, sandbox: f.sandbox, onlyReads: op.Reads(),
 	}

@@ -14,19 +14,18 @@ import (
 	"github.com/airlock/airlock/shared/filecmd"
 )
 
-// maxListing bounds the encoded entries of one folder, at about a million.
-const maxListing = 64 << 20
-
 // FileInfo describes a file. Name and Target come from the sandbox, so they are
 // untrusted and may hold any bytes.
 type FileInfo struct {
-	Name    string      // without the folder
+	Name    string      // without the folder; from Walk, the path below it
 	Type    FileType    // the kind of file
 	Size    int64       // in bytes
 	Mode    fs.FileMode // the permission bits
 	ModTime time.Time   // when the content last changed
 	Target  string      // the text of a symlink
 	Hidden  bool        // the policy hides the file; only Name and Type then mean anything
+
+	Unreadable bool // a folder that Walk could not enter
 }
 
 // FileType is a kind of file.
@@ -79,24 +78,29 @@ func (i FileInfo) MarshalJSON() ([]byte, error) {
 		Target      string   `json:"target,omitempty"`
 		ExactTarget []byte   `json:"target_base64,omitempty"`
 		Hidden      bool     `json:"hidden,omitempty"`
-	}{i.Name, exact(i.Name), i.Type, i.Size, fmt.Sprintf("%04o", uint32(i.Mode)), i.ModTime.UTC().Format(time.RFC3339Nano), i.Target, exact(i.Target), i.Hidden})
+		Unreadable  bool     `json:"unreadable,omitempty"`
+	}{i.Name, exact(i.Name), i.Type, i.Size, fmt.Sprintf("%04o", uint32(i.Mode)), i.ModTime.UTC().Format(time.RFC3339Nano), i.Target, exact(i.Target), i.Hidden, i.Unreadable})
 }
 
-func decodeListing(frames io.Reader) ([]FileInfo, error) {
-	infos := []FileInfo{}
+func decodeListing(frames io.Reader) (Tree, error) {
+	tree := Tree{Entries: []FileInfo{}}
 	for buf := new([filecmd.MaxFrame]byte); ; {
 		body, err := filecmd.ReadFrame(frames, buf)
 		if err == io.EOF {
-			slices.SortFunc(infos, func(a, b FileInfo) int { return cmp.Compare(a.Name, b.Name) })
-			return infos, nil
+			slices.SortFunc(tree.Entries, func(a, b FileInfo) int { return cmp.Compare(a.Name, b.Name) })
+			return tree, nil
 		}
 		var e filecmd.Entry
 		if err != nil || control.Decode(body, &e) != nil {
-			return nil, malformedAnswer()
+			return Tree{}, malformedAnswer()
 		}
-		infos = append(infos, FileInfo{
+		if e.Truncated {
+			tree.Truncated = true
+			continue
+		}
+		tree.Entries = append(tree.Entries, FileInfo{
 			Name: e.Name, Type: typeOf(e.Mode), Size: e.Size, Mode: fs.FileMode(e.Mode).Perm(),
-			ModTime: time.Unix(e.Seconds, e.Nanos), Target: e.Target, Hidden: e.Hidden,
+			ModTime: time.Unix(e.Seconds, e.Nanos), Target: e.Target, Hidden: e.Hidden, Unreadable: e.Unreadable,
 		})
 	}
 }

@@ -2,7 +2,7 @@
 //
 // The operation is an ordinary command in the sandbox:
 //
-//	airlock-inner --file OP PATH [anywhere]
+//	airlock-inner --file OP PATH [NUMBER NUMBER] [anywhere]
 //
 // Its environment is the [Map] and nothing else. On failure its standard error
 // is an encoded control.Failure.
@@ -12,6 +12,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"strconv"
 
 	"github.com/airlock/airlock/shared/control"
 	"github.com/airlock/airlock/shared/handoff"
@@ -22,23 +23,27 @@ type Op string
 
 // The operations.
 const (
-	Read      Op = "read"  // prints the content
+	Read      Op = "read"  // prints the content; the numbers, if given, are an offset and a length
 	Write     Op = "write" // takes the content in frames, and commits at an empty one
 	List      Op = "list"  // prints a frame for each Entry
 	Stat      Op = "stat"  // prints one such frame
+	Walk      Op = "walk"  // prints one for each Entry of a tree; the numbers limit its depth and entries
 	Remove    Op = "remove"
 	RemoveAll Op = "remove-all"
 )
 
-// Anywhere is the argument that lets Read, List and Stat reach all that a command can read.
+// Anywhere is the argument that lets an operation that [Op.Reads] reach all that a command can read.
 const Anywhere = "anywhere"
 
 // Reads reports whether the operation changes nothing.
-func (op Op) Reads() bool { return op == Read || op == List || op == Stat }
+func (op Op) Reads() bool { return op == Read || op == List || op == Stat || op == Walk }
 
 // Argv returns the command that carries out op.
-func Argv(op Op, path string, anywhere bool) []string {
+func Argv(op Op, path string, anywhere bool, numbers ...int64) []string {
 	argv := []string{handoff.InnerPath, handoff.File, string(op), path}
+	for _, n := range numbers {
+		argv = append(argv, strconv.FormatInt(n, 10))
+	}
 	if anywhere && op.Reads() {
 		argv = append(argv, Anywhere)
 	}
@@ -58,10 +63,15 @@ type Entry struct {
 	Seconds, Nanos int64  // of the last change to its content
 	Target         string // of a symlink
 	Hidden         bool
+	Unreadable     bool // a folder that Walk could not enter
+	Truncated      bool // no file: it ends a Walk from which a limit kept something
 }
 
 // Kind makes an Entry a control.Message, for the sake of its encoding.
 func (*Entry) Kind() control.Kind { return control.KindPrivate }
+
+// MaxListing bounds the frames of one List or Walk, at about a million entries.
+const MaxListing = 64 << 20
 
 // MaxFrame bounds a frame's body.
 const MaxFrame = 256 << 10

@@ -11,6 +11,7 @@ package fileop
 import (
 	"os"
 	"path"
+	"strconv"
 
 	"golang.org/x/sys/unix"
 
@@ -28,7 +29,7 @@ type request struct {
 	zones filecmd.Map
 }
 
-// Run carries out OP PATH [anywhere] and returns the exit status.
+// Run carries out what [filecmd.Argv] asks for, and returns the exit status.
 func Run(args []string) int {
 	err := run(args)
 	if err == nil {
@@ -43,9 +44,18 @@ func run(args []string) (err error) {
 	if err := process.Undumpable(); err != nil {
 		return err
 	}
-	anywhere := len(args) == 3 && args[2] == filecmd.Anywhere
-	if len(args) != 2 && !anywhere || args[1] == "" {
+	anywhere := len(args) > 2 && args[len(args)-1] == filecmd.Anywhere
+	if anywhere {
+		args = args[:len(args)-1]
+	}
+	if len(args) != 2 && len(args) != 4 || args[1] == "" {
 		return fault.New(fault.PolicyInvalid, "a file command needs a path").WithHint("the start folder is \".\"")
+	}
+	numbers := [2]int64{0, -1} // all of a file
+	for i, text := range args[2:] {
+		if numbers[i], err = strconv.ParseInt(text, 10, 64); err != nil {
+			return fault.New(fault.PolicyInvalid, "%q is not a whole number", text)
+		}
 	}
 	r := &request{op: filecmd.Op(args[0]), given: args[1]}
 	if r.zones, err = filecmd.MapFrom(os.Environ()); err != nil {
@@ -61,11 +71,13 @@ func run(args []string) (err error) {
 	}
 	switch r.op {
 	case filecmd.Read:
-		return r.read(os.Stdout)
+		return r.read(os.Stdout, numbers[0], numbers[1])
 	case filecmd.Write:
 		return r.write(os.Stdin)
 	case filecmd.List, filecmd.Stat:
 		return r.describe(os.Stdout)
+	case filecmd.Walk:
+		return r.listTree(os.Stdout, numbers[0], numbers[1])
 	case filecmd.Remove, filecmd.RemoveAll:
 		return r.remove()
 	default:

@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"cmp"
 	"io"
+	"math"
 	"os"
 	"path"
 
@@ -15,7 +16,8 @@ import (
 	"github.com/airlock/airlock/shared/filecmd"
 )
 
-func (r *request) read(out io.Writer) error {
+// read prints length bytes from offset, or all the rest if length is negative.
+func (r *request) read(out io.Writer, offset, length int64) error {
 	w, err := r.find()
 	if err = cmp.Or(err, r.regular(w.last())); err != nil {
 		return err
@@ -29,7 +31,17 @@ func (r *request) read(out io.Writer) error {
 	if err = cmp.Or(r.failed(err), r.regular(opened)); err != nil {
 		return err
 	}
-	_, err = io.Copy(out, os.NewFile(uintptr(opened.fd), r.given))
+	if offset > 0 {
+		if _, err := unix.Seek(opened.fd, offset, io.SeekStart); err == unix.EINVAL {
+			return nil // No file here can be that long.
+		} else if err != nil {
+			return r.failed(err)
+		}
+	}
+	if rest := math.MaxInt64 - offset; length < 0 || length > rest { // The kernel refuses a read whose end overflows.
+		length = rest
+	}
+	_, err = io.Copy(out, io.LimitReader(os.NewFile(uintptr(opened.fd), r.given), length))
 	return r.failed(err)
 }
 
@@ -63,15 +75,28 @@ func (r *request) list(out io.Writer, dir node, canonical string) error {
 	return buffered.Flush()
 }
 
-// eachChild visits what the folder n holds, less what vanishes meanwhile.
-func (n node) eachChild(visit func(node) error) error {
+// names returns those in the folder n, all at once: removing entries may reorder the rest.
+func (n node) names() ([]string, error) {
 	fd, err := openAt(n.fd, ".", unix.O_RDONLY|unix.O_DIRECTORY, 0)
+	if err != nil {
+		return nil, err
+	}
+	folder := os.NewFile(uintptr(fd), n.name)
+	defer func() { _ = folder.Close() }()
+	return folder.Readdirnames(-1)
+}
+
+// eachChild visits what the folder n holds.
+func (n node) eachChild(visit func(node) error) error {
+	names, err := n.names()
 	if err != nil {
 		return err
 	}
-	folder := os.NewFile(uintptr(fd), n.name)
-	names, err := folder.Readdirnames(-1) // All at once: removing entries may reorder the rest.
-	_ = folder.Close()
+	return n.eachOf(names, visit)
+}
+
+// eachOf visits those names in the folder n, less what vanishes meanwhile.
+func (n node) eachOf(names []string, visit func(node) error) (err error) {
 	for i := 0; i < len(names) && err == nil; i++ {
 		var child node
 		if child, err = n.child(names[i]); err == nil {

@@ -88,6 +88,8 @@ func (r *request) refuse(code fault.Code, cause string) *fault.Error {
 	verb := r.op
 	if verb == filecmd.RemoveAll {
 		verb = filecmd.Remove
+	} else if verb == filecmd.Walk {
+		verb = filecmd.List
 	}
 	return fault.New(code, "cannot %s %s: %s", verb, r.given, cause)
 }
