@@ -32,6 +32,13 @@ type Cmd struct {
 	// which follows its size.
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
+	// Terminal, if set, gives the command a terminal of that size as all three streams,
+	// with no real one behind it. Stdin is typed there, and its end is Ctrl-D. Stdout
+	// gets what is shown. Nothing that the command does stops or signals this process.
+	Terminal *TerminalSize
+	// DropUnread treats Stdout and Stderr as files are treated: soon after a timeout, the
+	// context's end or a fatal signal, Wait returns even if a call of Write is still blocked.
+	DropUnread bool
 
 	// Notices, if set, gets Airlock's own lines for a person, such as denials.
 	Notices io.Writer
@@ -49,6 +56,9 @@ type Cmd struct {
 	// onlyReads marks a file command that can change nothing.
 	onlyReads bool
 }
+
+// TerminalSize is the size of a terminal, in characters.
+type TerminalSize struct{ Rows, Cols uint16 }
 
 // Command returns a Cmd that runs in a sandbox of its own, which ends with it.
 // When ctx is done, everything inside gets TERM, and KILL two seconds later.
@@ -83,6 +93,7 @@ func (c *Cmd) CombinedOutput() ([]byte, error) {
 var (
 	errStarted    = errors.New("outer: the command has already been started")
 	errNotStarted = errors.New("outer: the command has not been started")
+	errNoTerminal = errors.New("outer: the command was started without a Terminal")
 )
 
 // Start returns once the command is running. If it fails, nothing is left to
@@ -99,8 +110,8 @@ func (c *Cmd) Start() error {
 	return err
 }
 
-// Signal sends sig to a started command. INT, QUIT and CONT go to its whole
-// process group, as from a terminal. TSTP suspends this process with it.
+// Signal sends sig to a started command. INT, QUIT, STOP and CONT go to its whole
+// process group, as from a terminal. TSTP suspends this process with it; STOP does not.
 //
 // This package installs and changes no signal handler. So a process that
 // catches TSTP is suspended with STOP, and one that ignores it is not suspended.
@@ -109,6 +120,18 @@ func (c *Cmd) Signal(sig os.Signal) error {
 		return errNotStarted
 	}
 	return c.run.signal(sig)
+}
+
+// Resize changes the size of a started command's Terminal.
+func (c *Cmd) Resize(size TerminalSize) error {
+	switch {
+	case c.run == nil:
+		return errNotStarted
+	case c.Terminal == nil:
+		return errNoTerminal
+	default:
+		return c.run.resize(size)
+	}
 }
 
 // Wait waits for the command to end and for its output. The Result is never nil.

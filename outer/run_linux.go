@@ -135,7 +135,10 @@ func (r *run) startIn(b backend) error {
 
 func (r *run) command(keepFDs []int) job.Spec {
 	c := r.cmd
-	return job.Spec{Argv: c.Args, Stdin: c.Stdin, Stdout: c.Stdout, Stderr: c.Stderr, KeepFDs: keepFDs}
+	return job.Spec{
+		Argv: c.Args, Stdin: c.Stdin, Stdout: c.Stdout, Stderr: c.Stderr, KeepFDs: keepFDs,
+		Terminal: (*job.Size)(c.Terminal), DropUnread: c.DropUnread,
+	}
 }
 
 func (r *run) openReport(model trust.Model) (err error) {
@@ -176,6 +179,13 @@ func (r *run) signal(sig os.Signal) error {
 		return os.ErrProcessDone
 	}
 	return r.job.Signal(number)
+}
+
+func (r *run) resize(size TerminalSize) error {
+	if r.job == nil {
+		return os.ErrProcessDone
+	}
+	return r.job.Resize(job.Size(size))
 }
 
 func (r *run) wait() (*report.Report, error) {

@@ -28,6 +28,7 @@ type run struct{ began time.Time }
 
 func (*run) start(*Cmd) error              { return unsupported() }
 func (*run) signal(os.Signal) error        { return unsupported() }
+func (*run) resize(TerminalSize) error     { return unsupported() }
 func (*run) wait() (*report.Report, error) { return refusal(unsupported()), nil }
 
 func dryRun(*Cmd) (string, error)                { return "", unsupported() }

@@ -16,12 +16,16 @@ import (
 // version is set by the linker.
 var version string
 
-func printVersion() error {
+func release() string {
 	module := ""
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "(devel)" {
 		module = info.Main.Version
 	}
-	_, err := fmt.Println("airlock", cmp.Or(version, module, "devel"))
+	return cmp.Or(version, module, "devel")
+}
+
+func printVersion() error {
+	_, err := fmt.Println("airlock", release())
 	return err
 }
 

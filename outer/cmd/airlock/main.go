@@ -75,6 +75,7 @@ func handlers() map[string]handler {
 		"rm":       fileCommand(removeFile),
 		"draft":    draftCommand,
 		"undo":     undoCommand,
+		"serve":    withOperands(0, serveCommand),
 		"doctor":   withOperands(0, doctorCommand),
 		"selftest": selftestCommand,
 		"bwrap":    bwrapCommand,

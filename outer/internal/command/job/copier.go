@@ -19,7 +19,7 @@ const maxBuffered = 1 << 20
 type copier struct {
 	to   io.Writer
 	from *os.File
-	file bool      // to is the caller's file or terminal, so a blocked write can be left behind
+	drop bool      // a blocked write can be left behind, as one to the caller's file or terminal can
 	last chan bool // after each flush: whether that was the last
 	done chan struct{}
 
@@ -27,8 +27,8 @@ type copier struct {
 	failure  error
 }
 
-func startCopier(to io.Writer, from *os.File, file bool) *copier {
-	c := &copier{to: to, from: from, file: file, last: make(chan bool), done: make(chan struct{}), leftover: -1}
+func startCopier(to io.Writer, from *os.File, drop bool) *copier {
+	c := &copier{to: to, from: from, drop: drop, last: make(chan bool), done: make(chan struct{}), leftover: -1}
 	go c.run()
 	return c
 }
@@ -99,7 +99,7 @@ var errUnread = errors.New("the rest of the command's output was dropped, since 
 // finish is called once the command has ended. It returns the stream's
 // descriptor if others can still write to it, and else -1.
 func (c *copier) finish(giveUp <-chan struct{}) (int, error) {
-	if !c.file {
+	if !c.drop {
 		giveUp = nil // The caller may use its Writer again as soon as Wait returns.
 	}
 	if !c.catchUp(true, giveUp) {

@@ -31,6 +31,10 @@ type Spec struct {
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
 	KeepFDs        []int
+	// Terminal, if set, asks for a headless terminal as the standard streams.
+	Terminal *Size
+	// DropUnread lets Wait leave a blocked Write behind, as it does for a file.
+	DropUnread bool
 }
 
 // Job is a command that has been sent to a sandbox.
@@ -108,6 +112,8 @@ func (j *Job) spawn(ctx context.Context, spec Spec) error {
 	spawn := &control.Spawn{Argv: spec.Argv, Env: session.Env, Dir: session.Dir, Targets: j.streams.targets, Timeout: session.Timeout}
 	if j.streams.terminal != nil {
 		spawn.Terminal = j.streams.terminal.Request()
+	} else if spec.Terminal != nil {
+		spawn.Terminal = headlessRequest(*spec.Terminal)
 	}
 	// Any other failure to send means that the sandbox has died, and AwaitReady knows why.
 	if err := session.Conn.Send(spawn, j.streams.fds...); errors.Is(err, fault.LimitExceeded) {
@@ -128,10 +134,13 @@ func (j *Job) spawn(ctx context.Context, spec Spec) error {
 	if j.started = !refused; err != nil {
 		return orDead(err)
 	}
-	if j.streams.terminal != nil && len(master) == 1 {
+	switch {
+	case j.streams.terminal != nil && len(master) == 1:
 		j.session.CheckGuards() // From here on, the command can suspend this process.
 		j.streams.attach(master[0])
-	} else {
+	case spec.Terminal != nil && len(master) == 1:
+		j.streams.attachHeadless(master[0], spec)
+	default:
 		control.CloseFDs(master...)
 	}
 	return nil
@@ -170,6 +179,11 @@ func (j *Job) follow(ctx context.Context) {
 			_ = conn.Send(resume)
 		case j.streams.screen != nil && packet.Kind == control.KindResume:
 			j.streams.terminal.Resumed()
+		case j.streams.headless != nil && packet.Decode(&stopped) == nil:
+			if stopped.Signal != unix.SIGSTOP { // No shell is there to continue it, so Ctrl-Z does nothing, as under ssh.
+				_ = conn.Send(&control.Resume{Foreground: true})
+			}
+		case j.streams.headless != nil && packet.Kind == control.KindResume:
 		default:
 			j.failure = packet.Decode(&j.exited)
 			return
@@ -193,7 +207,7 @@ func (j *Job) Signal(sig unix.Signal) error {
 		}
 		return nil
 	}
-	if sig == unix.SIGTERM || sig == unix.SIGINT || sig == unix.SIGHUP || sig == unix.SIGQUIT {
+	if sig == unix.SIGTERM || sig == unix.SIGINT || sig == unix.SIGHUP || sig == unix.SIGQUIT || sig == unix.SIGKILL {
 		select {
 		case j.signalled <- struct{}{}:
 		default:
@@ -203,6 +217,8 @@ func (j *Job) Signal(sig unix.Signal) error {
 	case unix.SIGTSTP:
 		if j.streams.terminal != nil {
 			return send(sig, true) // PID 1 reports its stop, and this process then stops too.
+		} else if j.streams.headless != nil {
+			return send(unix.SIGSTOP, true)
 		}
 		// Without a terminal its group is orphaned, and would ignore TSTP.
 		err := send(unix.SIGSTOP, true)
@@ -211,8 +227,11 @@ func (j *Job) Signal(sig unix.Signal) error {
 		return errors.Join(err, j.Signal(unix.SIGCONT))
 	case unix.SIGCONT:
 		j.session.CheckGuards()
+		if j.streams.headless != nil && j.session.Conn.Send(&control.Resume{Foreground: true}) == nil {
+			return nil // Its leader continues it, and only then reports another stop.
+		}
 		return send(sig, true)
-	case unix.SIGINT, unix.SIGQUIT:
+	case unix.SIGINT, unix.SIGQUIT, unix.SIGSTOP:
 		return send(sig, true)
 	case unix.SIGHUP:
 		return send(sig, j.streams.terminal != nil && j.streams.terminal.HungUp())

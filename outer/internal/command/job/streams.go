@@ -26,13 +26,32 @@ type streams struct {
 	fds, targets []int
 	own          []int // those of fds that were made here
 	terminal     *terminal.Terminal
-	screen       *copier // from the command's terminal, once it has one
+	screen       *copier  // from the command's terminal, once it has one
+	headless     *os.File // the master side of a terminal that has no real one behind it
+	dropUnread   bool
 	copiers      []*copier
 	stdin        *os.File // where standard input is copied to, if it is
 	input        input    // and from
 }
 
 func (s *streams) connect(spec Spec, defaults *Defaults, signals terminal.Signals) error {
+	if s.dropUnread = spec.DropUnread; spec.Terminal == nil {
+		if err := s.connectStandard(spec, defaults, signals); err != nil {
+			return err
+		}
+	}
+	for _, fd := range spec.KeepFDs {
+		if reopensGuarded(fd, defaults) {
+			return unpassable(fd, "it is open on a protected file, which could be reopened through it")
+		}
+		if err := s.pass(fd, fd); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *streams) connectStandard(spec Spec, defaults *Defaults, signals terminal.Signals) error {
 	standard := [3]int{descriptorOf(spec.Stdin), descriptorOf(spec.Stdout), descriptorOf(spec.Stderr)}
 	var onTerminal []int
 	if s.terminal = terminal.Find(standard, signals); s.terminal != nil {
@@ -56,14 +75,6 @@ func (s *streams) connect(spec Spec, defaults *Defaults, signals terminal.Signal
 			err = s.pipeOut(stream.(io.Writer), target)
 		}
 		if err != nil {
-			return err
-		}
-	}
-	for _, fd := range spec.KeepFDs {
-		if reopensGuarded(fd, defaults) {
-			return unpassable(fd, "it is open on a protected file, which could be reopened through it")
-		}
-		if err := s.pass(fd, fd); err != nil {
 			return err
 		}
 	}
@@ -164,7 +175,11 @@ func (s *streams) pipeIn(from io.Reader) (err error) {
 
 // startInput follows the command's start, so that a failed start consumes nothing.
 func (s *streams) startInput() {
-	if s.input.from != nil {
+	switch {
+	case s.input.from == nil:
+	case s.headless != nil:
+		go typeInto(s.headless, &s.input)
+	default:
 		go func() {
 			_, _ = io.Copy(s.stdin, &s.input) // The command need not read it all.
 			_ = s.stdin.Close()
@@ -189,7 +204,7 @@ func (in *input) Read(buf []byte) (int, error) {
 func (s *streams) pipeOut(to io.Writer, target int) error {
 	from, err := s.pipe(target)
 	if err == nil {
-		s.copiers = append(s.copiers, startCopier(to, from, descriptorOf(to) >= 0))
+		s.copiers = append(s.copiers, startCopier(to, from, s.dropUnread || descriptorOf(to) >= 0))
 	}
 	return err
 }

@@ -2,7 +2,16 @@
 
 package terminal
 
-import "golang.org/x/sys/unix"
+import (
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// Encode returns modes as PID 1 takes them.
+func Encode(modes *unix.Termios) string {
+	return unsafe.String((*byte)(unsafe.Pointer(modes)), unsafe.Sizeof(*modes))
+}
 
 // makeRaw has the real terminal pass every byte as it is.
 func (t *Terminal) makeRaw() {
@@ -33,16 +42,16 @@ func typedAhead(fd int, modes *unix.Termios) (typed []byte) {
 		if err != nil {
 			break
 		}
-		if typed = append(typed, buf[:n]...); n == 0 || endsMidLine(buf[n-1]) {
+		if typed = append(typed, buf[:n]...); n == 0 || EndsMidLine(buf[n-1]) {
 			typed = append(typed, modes.Cc[unix.VEOF])
 		}
 	}
 	return typed
 }
 
-// endsMidLine reports whether Ctrl-D would only pass on a line that ends in last. What was typed at a
+// EndsMidLine reports whether Ctrl-D would only pass on a line that ends in last. What was typed at a
 // shell's line editor arrives unprocessed, and after its CR or Ctrl-U a Ctrl-D would end the input.
-func endsMidLine(last byte) bool { return last == '\t' || last >= ' ' && last != 0x7f }
+func EndsMidLine(last byte) bool { return last == '\t' || last >= ' ' && last != 0x7f }
 
 // release stops taking input, and puts the caller's modes back.
 func (t *Terminal) release() {

@@ -13,7 +13,6 @@ import (
 	"os"
 	"sync"
 	"sync/atomic"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -97,7 +96,7 @@ func (t *Terminal) Request() control.Terminal {
 			// They may be a line editor's just now, and are copied again when it matters.
 			modes.Lflag |= unix.ICANON | unix.ECHO
 		}
-		request.Modes = unsafe.String((*byte)(unsafe.Pointer(modes)), unsafe.Sizeof(*modes))
+		request.Modes = Encode(modes)
 	}
 	if size, err := unix.IoctlGetWinsize(t.in, unix.TIOCGWINSZ); err == nil {
 		request.Rows, request.Cols = size.Row, size.Col

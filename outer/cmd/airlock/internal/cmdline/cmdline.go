@@ -45,6 +45,8 @@ var Commands = []Command{
 	{"draft", "list | diff NAME [PATH...] | apply NAME [PATH...] | discard NAME", "review and settle the drafts that --draft has made", policy.Drafts, "policy no-config stat all force json"},
 	{"undo", "", "take back the last `draft apply` or --undoable", policy.Drafts, "policy no-config force json"},
 
+	{"serve", "", "offer all of this to a program, as JSON-RPC on the standard streams", 0, ""},
+
 	{"doctor", "", "prove that this host can sandbox, or say how to fix it", policy.Doctor, "policy no-config json"},
 	{"selftest", "", "try each protection against canaries of its own", policy.Run, "policy no-config json"},
 	{"bwrap", "[--bwrap PATH] ARGS...", "launch a hand-written bubblewrap command line", 0, ""},
