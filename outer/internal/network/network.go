@@ -39,16 +39,18 @@ type Network struct {
 	initial policy.Policy
 	config  proxy.Config
 
-	mu          sync.Mutex
-	current     policy.Policy // with the hosts and ports that are being served
-	published   []forward     // listening on the host, until Open serves them
-	proxy       *proxy.Proxy  // also does the forwarding
-	proxyPort   uint16        // zero until hosts are named
-	forwarder   forwarder
-	redirection *redirection     // nil until hosts are named
-	noRedirect  error            // why there is none even then
-	loopback    []netip.AddrPort // the ports of the host's that the rules open
-	closed      bool
+	mu           sync.Mutex
+	current      policy.Policy // with the hosts and ports that are being served
+	published    []forward     // listening on the host, until Open serves them
+	proxy        *proxy.Proxy  // also does the forwarding
+	proxyPort    uint16        // zero until hosts are named
+	proxyListens bool
+	asks         bool // refused targets are put to the caller, so there is a proxy even without hosts
+	forwarder    forwarder
+	redirection  *redirection     // nil until hosts are named
+	noRedirect   error            // why there is none even then
+	loopback     []netip.AddrPort // the ports of the host's that the rules open
+	closed       bool
 }
 
 // UsesProxy reports whether commands under p get a proxy.
@@ -119,9 +121,11 @@ func (n *Network) Allow(p policy.Policy) error {
 	return n.serve(p, published)
 }
 
+func (n *Network) needsProxy(p policy.Policy) bool { return n.asks || UsesProxy(p) }
+
 // chooseProxyPort returns the port that the proxy has once p is added, or zero.
 func (n *Network) chooseProxyPort(p policy.Policy) uint16 {
-	if n.proxyPort != 0 || !UsesProxy(p) {
+	if n.proxyPort != 0 || !n.needsProxy(p) {
 		return n.proxyPort
 	}
 	taken := slices.Concat(n.current.HostPorts, p.HostPorts)
@@ -169,7 +173,7 @@ func (n *Network) serve(p policy.Policy, forwards []forward) (err error) {
 		forwards = append(forwards, forward{listeners, port, dialHost, (*proxy.Proxy).ForwardToHost})
 	}
 	var forProxy net.Listener
-	if UsesProxy(p) && (n.proxy == nil || !UsesProxy(n.current)) {
+	if n.needsProxy(p) && !n.proxyListens {
 		if forProxy, err = n.listenInside(loopbacks(proxyPort)[0]); err != nil {
 			return portInUse("the proxy", proxyPort, "inside the sandbox", err)
 		}
@@ -177,11 +181,12 @@ func (n *Network) serve(p policy.Policy, forwards []forward) (err error) {
 
 	if n.proxy == nil {
 		n.config.Hostname, _ = os.Hostname() // Without it, that name is one like any other.
-		n.config.Search = names.SearchDomains()
+		n.config.Search, n.config.Ndots = names.SearchDomains(), names.Ndots()
 		n.proxy = proxy.New(n.config)
 	}
 	n.proxy.Add(rules)
 	if forProxy != nil {
+		n.proxyListens = true
 		go n.proxy.Serve(forProxy)
 	}
 	for _, next := range forwards {
@@ -192,7 +197,7 @@ func (n *Network) serve(p policy.Policy, forwards []forward) (err error) {
 	n.current.DenyHosts = slices.Concat(n.current.DenyHosts, p.DenyHosts)
 	n.current.Publish = slices.Concat(n.current.Publish, without(p.Publish, n.current.Publish))
 	n.current.HostPorts = slices.Concat(n.current.HostPorts, hostPorts)
-	if UsesProxy(p) && n.noRedirect == nil {
+	if n.needsProxy(p) && n.noRedirect == nil {
 		n.noRedirect = n.redirect(rules.Loopback())
 	}
 	return nil

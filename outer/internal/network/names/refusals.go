@@ -2,7 +2,6 @@ package names
 
 import (
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -39,15 +38,6 @@ type question struct {
 	held    bool
 }
 
-func (r *Refusals) stemOf(name string) (stem string) {
-	for _, domain := range r.Search {
-		if rest, ok := strings.CutSuffix(name, "."+strings.ToLower(strings.TrimSuffix(domain, "."))); ok && (stem == "" || len(rest) < len(stem)) {
-			stem = rest
-		}
-	}
-	return stem
-}
-
 // explains reports whether other was only the resolver's try at what q asked for.
 func (q *question) explains(other *question) bool {
 	return other.stem != "" && (other.stem == q.name.String() || other.stem == q.stem && q.refusal == nil)
@@ -55,7 +45,7 @@ func (q *question) explains(other *question) bool {
 
 // note takes each question for an address. The refusal is nil if the name is allowed.
 func (r *Refusals) note(name hostrule.Host, refusal *hostrule.Refusal) {
-	q := &question{name: name, stem: r.stemOf(name.String()), refusal: refusal, asked: time.Now()}
+	q := &question{name: name, stem: Stem(name.String(), r.Search), refusal: refusal, asked: time.Now()}
 	if r.remember(q) {
 		r.Report(name, refusal)
 	}

@@ -2,6 +2,7 @@ package names
 
 import (
 	"os"
+	"strconv"
 	"strings"
 )
 
@@ -19,4 +20,29 @@ func SearchDomains() (domains []string) {
 		}
 	}
 	return domains
+}
+
+// Ndots returns how many dots a name needs for the host's resolver to try it before the search domains.
+func Ndots() int {
+	ndots := 1
+	settings, _ := os.ReadFile("/etc/resolv.conf") // As above.
+	for line := range strings.Lines(string(settings)) {
+		fields := strings.Fields(line)
+		for _, option := range fields {
+			if value, ok := strings.CutPrefix(option, "ndots:"); ok && fields[0] == "options" {
+				ndots, _ = strconv.Atoi(value)
+			}
+		}
+	}
+	return ndots
+}
+
+// Stem returns name without the longest of the search domains that it lies under, or "" if there is none.
+func Stem(name string, search []string) (stem string) {
+	for _, domain := range search {
+		if rest, ok := strings.CutSuffix(name, "."+strings.ToLower(strings.TrimSuffix(domain, "."))); ok && (stem == "" || len(rest) < len(stem)) {
+			stem = rest
+		}
+	}
+	return stem
 }

@@ -22,6 +22,9 @@ type Server struct {
 	Check func(hostrule.Host) *hostrule.Refusal
 	// Exists looks up a name that passed Check. An error means that nobody knows yet.
 	Exists func(hostrule.Host) (bool, error)
+	// Askable, if set, picks the refused names that get an address all the same, without
+	// a lookup, so that the connection to it can be put to the caller.
+	Askable func(hostrule.Host) bool
 	// Hostname is the sandbox's own name, which is its loopback.
 	Hostname string
 	Refusals Refusals
@@ -89,6 +92,10 @@ func (s *Server) resolve(q dnsmessage.Question) (dnsmessage.ResourceBody, dnsmes
 		return address(q, netip.AddrFrom4([4]byte{127, 0, 0, 1})), dnsmessage.RCodeSuccess
 	}
 	refusal := s.Check(name)
+	askable := refusal != nil && s.Askable != nil && s.Askable(name)
+	if askable {
+		refusal = nil
+	}
 	if q.Type == dnsmessage.TypeA { // A client asks for several types, and that is one attempt.
 		s.Refusals.note(name, refusal)
 	}
@@ -97,11 +104,13 @@ func (s *Server) resolve(q dnsmessage.Question) (dnsmessage.ResourceBody, dnsmes
 	} else if addr, known := s.Table.addr(name); known || q.Type != dnsmessage.TypeA {
 		return address(q, addr), dnsmessage.RCodeSuccess
 	}
-	// A resolver goes on to its next search domain only if this name does not exist.
-	if exists, err := s.Exists(name); err != nil {
-		return nil, dnsmessage.RCodeServerFailure
-	} else if !exists {
-		return nil, dnsmessage.RCodeNameError
+	if !askable {
+		// A resolver goes on to its next search domain only if this name does not exist.
+		if exists, err := s.Exists(name); err != nil {
+			return nil, dnsmessage.RCodeServerFailure
+		} else if !exists {
+			return nil, dnsmessage.RCodeNameError
+		}
 	}
 	if addr, ok := s.Table.add(name); ok {
 		return address(q, addr), dnsmessage.RCodeSuccess

@@ -29,6 +29,22 @@ type serverConn struct {
 // connect checks a target, as [Proxy.namesOf] spells it, and dials it.
 // It is the only way from a client's request to a socket.
 func (p *Proxy) connect(spellings []hostrule.Target, kind traffic) (*serverConn, error) {
+	return p.connectOrWait(spellings, kind, func(time.Time) {})
+}
+
+// connectOrWait is connect. It calls waits before it waits for an approval, with the time of the question.
+func (p *Proxy) connectOrWait(spellings []hostrule.Target, kind traffic, waits func(asked time.Time)) (*serverConn, error) {
+	server, err := p.checkAndDial(spellings, kind)
+	if refused, ok := errors.AsType[*refusedTarget](err); ok && p.approved(refused, waits) {
+		server, err = p.checkAndDial(spellings, kind) // An approval adds a rule, and skips no check.
+	}
+	if refused, ok := errors.AsType[*refusedTarget](err); ok {
+		return nil, p.deny(refused.target, refused.refusal)
+	}
+	return server, err
+}
+
+func (p *Proxy) checkAndDial(spellings []hostrule.Target, kind traffic) (*serverConn, error) {
 	ctx, cancel := context.WithTimeout(p.ctx, connectTimeout)
 	defer cancel()
 	r, err := p.route(ctx, spellings, kind)

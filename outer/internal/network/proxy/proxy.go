@@ -5,10 +5,11 @@
 //	go p.Serve(listener) // HTTP and SOCKS5 on a listener made inside the sandbox
 //	defer p.Close()
 //
-// It runs on the host, so it trusts no byte from a client. It has four parts:
+// It runs on the host, so it trusts no byte from a client. It has five parts:
 //
 //   - http.go, socks.go and redirected.go read a client's target, and pass it to [Proxy.connect];
 //   - route.go applies the rules to its names, from spellings.go, and to its addresses, from resolve.go;
+//   - ask.go puts a refused target to the caller, if that wants to be asked;
 //   - dial.go connects to the addresses that passed, or to an upstream proxy;
 //   - intercept.go hands a connection to package secret, if its target has one.
 //
@@ -54,6 +55,7 @@ type Config struct {
 	// Hostname and Search are the sandbox's own name, and its resolver's search domains.
 	Hostname string
 	Search   []string
+	Ndots    int // that resolver tries a name with fewer dots under those first
 
 	OnDenial  func(Denial)          // for each refusal by the rules
 	OnConnect func(hostrule.Target) // for each target that was reached
@@ -76,6 +78,7 @@ type Proxy struct {
 	headTimeout time.Duration
 	dns         names.Server
 	reached     recentTargets
+	questions   questions
 	published   sync.Map // the set of the host's loopback ports that lead into the sandbox
 
 	ctx    context.Context // done once the Proxy is closed
@@ -90,9 +93,10 @@ type Proxy struct {
 func New(config Config) *Proxy {
 	p := &Proxy{config: config, upstreams: readUpstreams(config.Environ), network: &hostNetwork{}, headTimeout: headTimeout}
 	p.dns = names.Server{
-		Table: new(names.Table), Check: func(name hostrule.Host) *hostrule.Refusal { return p.currentRules().CheckName(name) }, Exists: p.exists,
+		Table: new(names.Table), Check: func(name hostrule.Host) *hostrule.Refusal { return p.currentRules().CheckName(name) }, Exists: p.exists, Askable: p.askable,
 		Hostname: config.Hostname, Refusals: names.Refusals{Search: config.Search, Report: func(name hostrule.Host, refusal *hostrule.Refusal) { p.report(name, name.String(), refusal) }},
 	}
+	p.questions.timeout = askTimeout
 	p.ctx, p.cancel = context.WithCancel(context.Background())
 	return p
 }

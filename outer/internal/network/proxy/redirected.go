@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"math"
 	"net"
 	"net/http"
 	"os"
@@ -20,6 +21,9 @@ import (
 const (
 	firstAnswerLimit = 2 * time.Second
 	againAnswerLimit = 5 * time.Millisecond // for a target that was reached before
+	// askedAnswerLimit counts from the question, and holds for a blocking socket too. It is long
+	// because clients give a TLS handshake 10 seconds, which begin at the answer.
+	askedAnswerLimit = 15 * time.Second
 	maxRecentTargets = 1024
 )
 
@@ -54,11 +58,12 @@ func (p *Proxy) serveRedirected(client *stream) {
 	if p.reached.has(target) && p.currentRules().Check(target) == nil {
 		limit = againAnswerLimit
 	}
-	if !asked.Blocks {
-		early := time.AfterFunc(limit, func() { answer.Do(func() { answeredEarly = true; answerConnect(client, 0) }) })
-		defer early.Stop()
+	if asked.Blocks {
+		limit = math.MaxInt64
 	}
-	server, err := p.connect(spellings, rawTCP)
+	early := time.AfterFunc(limit, func() { answer.Do(func() { answeredEarly = true; answerConnect(client, 0) }) })
+	server, err := p.connectOrWait(spellings, rawTCP, func(since time.Time) { early.Reset(askedAnswerLimit - time.Since(since)) })
+	early.Stop()
 	p.reached.set(target, err == nil)
 	answer.Do(func() { answerConnect(client, errnoOf(err)) })
 	if err == nil {

@@ -29,13 +29,21 @@ const (
 	httpUpgrade                // a request after which the protocol may change
 )
 
+// refusedTarget is a refusal that has not been reported yet.
+type refusedTarget struct {
+	target  hostrule.Target
+	refusal *hostrule.Refusal
+}
+
+func (r *refusedTarget) Error() string { return r.refusal.Reason }
+
 // route applies the rules to a target and to each of its addresses.
 func (p *Proxy) route(ctx context.Context, spellings []hostrule.Target, kind traffic) (route, error) {
 	rules := p.currentRules()
 	target := decisive(rules, spellings)
 	// The name comes first: a lookup alone carries data to whoever runs its DNS.
 	if refusal := rules.Check(target); refusal != nil {
-		return route{}, p.deny(target, refusal)
+		return route{}, &refusedTarget{target, refusal}
 	}
 	r := route{target: spellings[0], judged: target}
 	if p.upstreams.choose(target, kind) != nil { // NO_PROXY may list either spelling.
@@ -44,11 +52,11 @@ func (p *Proxy) route(ctx context.Context, spellings []hostrule.Target, kind tra
 	addrs, refused, err := p.resolve(ctx, r)
 	switch {
 	case refused != nil:
-		return route{}, p.deny(target, refused)
+		return route{}, &refusedTarget{target, refused}
 	case err != nil && r.via != nil && rules.Lists(target):
 		return r, nil // Only the upstream proxy knows this name.
 	case err != nil && r.via != nil:
-		return route{}, p.deny(target, &hostrule.Refusal{Reason: "this host cannot resolve it to see that it is public", Remedy: target.String()})
+		return route{}, &refusedTarget{target, &hostrule.Refusal{Reason: "this host cannot resolve it to see that it is public", Remedy: target.String()}}
 	case err != nil:
 		return route{}, badGateway("could not resolve %s: %v", target.Host, err)
 	}
@@ -66,7 +74,7 @@ func (p *Proxy) route(ctx context.Context, spellings []hostrule.Target, kind tra
 	}
 	// Another proxy picks the address itself, so there all of them must pass.
 	if refused != nil && (len(r.addrs) == 0 || r.via != nil) {
-		return route{}, p.deny(target, refused)
+		return route{}, &refusedTarget{target, refused}
 	}
 	return r, nil
 }
