@@ -76,6 +76,7 @@ func handlers() map[string]handler {
 		"draft":    draftCommand,
 		"undo":     undoCommand,
 		"serve":    withOperands(0, serveCommand),
+		"mcp":      withOperands(0, mcpCommand),
 		"doctor":   withOperands(0, doctorCommand),
 		"selftest": selftestCommand,
 		"bwrap":    bwrapCommand,

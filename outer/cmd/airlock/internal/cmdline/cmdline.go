@@ -46,6 +46,7 @@ var Commands = []Command{
 	{"undo", "", "take back the last `draft apply` or --undoable", policy.Drafts, "policy no-config force json"},
 
 	{"serve", "", "offer all of this to a program, as JSON-RPC on the standard streams", 0, ""},
+	{"mcp", "", "give a host of the Model Context Protocol one sandbox as tools", policy.Start, "policy no-config"},
 
 	{"doctor", "", "prove that this host can sandbox, or say how to fix it", policy.Doctor, "policy no-config json"},
 	{"selftest", "", "try each protection against canaries of its own", policy.Run, "policy no-config json"},

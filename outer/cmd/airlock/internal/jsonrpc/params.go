@@ -15,6 +15,9 @@ func Decode(params json.RawMessage, to any) error {
 	decoder.DisallowUnknownFields()
 	err := decoder.Decode(to)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		if wrong.Field == "" {
+			return Errorf(InvalidParams, "want %s, not %s", describe(wrong.Type), wrong.Value)
+		}
 		key := wrong.Field[strings.LastIndexByte(wrong.Field, '.')+1:] // The rest names Go's embedded structs too.
 		return Errorf(InvalidParams, "%q must be %s, not %s", key, describe(wrong.Type), wrong.Value)
 	} else if err != nil {
