@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/airlock/airlock/outer"
 	"github.com/airlock/airlock/outer/internal/policy"
@@ -86,13 +87,24 @@ func (c *call) start(p startParams) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	askTimeout := time.Duration(p.AskTimeout)
+	if askTimeout > maxAskTimeout {
+		return nil, invalid(`"ask_timeout" may be at most %v`, maxAskTimeout)
+	}
 	started, err := outer.Start(c.Context, string(p.Name), policy)
 	if err != nil {
 		return nil, err
 	}
 	ended, end := context.WithCancel(context.Background())
 	box := &sandbox{Sandbox: started, ended: ended}
-	c.add(box)
+	if c.add(box); p.Ask {
+		err := box.OnRefusedHost(func(ctx context.Context, target string) bool { return c.ask(ctx, box, target, askTimeout) })
+		if err != nil {
+			end()
+			c.remove(box)
+			return nil, errors.Join(err, box.Stop())
+		}
+	}
 	c.Afterwards = func() { // So that the client has the number before it hears of the end.
 		defer end()
 		c.keep(box)
