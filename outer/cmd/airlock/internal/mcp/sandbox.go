@@ -5,6 +5,7 @@ package mcp
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"io"
 	"strings"
 	"sync"
@@ -22,7 +23,7 @@ type sandbox struct {
 	mu      sync.Mutex
 	current *outer.Sandbox
 	ended   chan struct{} // closed once current has ended
-	why     string        // it did
+	failure error         // why, unless it was idle or stopped
 }
 
 func newSandbox(p outer.Policy, notices io.Writer) *sandbox {
@@ -36,10 +37,14 @@ func (s *sandbox) use(ctx context.Context) (_ *outer.Sandbox, note string, _ err
 	if s.current != nil {
 		select {
 		case <-s.ended:
-			note = "The sandbox had ended (" + s.why + ") and was started again. Its /tmp and background processes are gone."
 		default:
 			return s.current, "", nil
 		}
+		// After a lost protection, a new sandbox might show what this one was stopped to hide.
+		if s.failure != nil && !errors.Is(s.failure, outer.ErrSandboxDead) {
+			return nil, "", fault.From(s.failure).WithHint("the sandbox was stopped; ask the user to check that, and to restart this server")
+		}
+		note = "The sandbox had ended, and was started again. Its /tmp, its background processes and what was allowed later are gone."
 	}
 	started, err := outer.Start(ctx, s.name, s.policy)
 	if err != nil {
@@ -55,10 +60,8 @@ func (s *sandbox) use(ctx context.Context) (_ *outer.Sandbox, note string, _ err
 
 func (s *sandbox) watch(running *outer.Sandbox, ended chan<- struct{}) {
 	defer close(ended)
-	s.why = "it was idle, or was stopped"
-	if err := running.Wait(); err != nil {
-		s.why = err.Error()
-		fault.Print(s.notices, err)
+	if s.failure = running.Wait(); s.failure != nil {
+		fault.Print(s.notices, s.failure)
 	}
 	for _, warning := range running.Warnings() {
 		fault.Say(s.notices, "warning: "+warning)
