@@ -86,10 +86,12 @@ func (r *request) failed(err error) error {
 
 func (r *request) refuse(code fault.Code, cause string) *fault.Error {
 	verb := r.op
-	if verb == filecmd.RemoveAll {
+	switch r.op {
+	case filecmd.RemoveAll:
 		verb = filecmd.Remove
-	} else if verb == filecmd.Walk {
+	case filecmd.Walk:
 		verb = filecmd.List
+	default:
 	}
 	return fault.New(code, "cannot %s %s: %s", verb, r.given, cause)
 }
