@@ -4,6 +4,7 @@ package bench_test
 
 import (
 	"crypto/rand"
+	"encoding/base64"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -15,11 +16,16 @@ import (
 	"github.com/airlock/airlock/integration/rig"
 )
 
-// serveMebibytes answers /N with N of them.
+// serveMebibytes answers /N with N of them: random bytes, like an archive's, or with ?text their base64.
 func serveMebibytes() http.HandlerFunc {
-	chunk := make([]byte, 1<<20)
-	_, _ = rand.Read(chunk) // Zeros would flatter the search for a secret.
+	binary := make([]byte, 1<<20)
+	_, _ = rand.Read(binary)
+	text := base64.StdEncoding.AppendEncode(nil, binary)[:len(binary)] // The search for a secret can skip none of this.
 	return func(to http.ResponseWriter, r *http.Request) {
+		chunk := binary
+		if r.URL.Query().Has("text") {
+			chunk = text
+		}
 		mebibytes, _ := strconv.Atoi(r.URL.Path[1:])
 		to.Header().Set("Content-Length", strconv.Itoa(mebibytes<<20))
 		for range mebibytes {
@@ -81,9 +87,11 @@ func BenchmarkSecret(b *testing.B) {
 	w.Env = append(w.Env, "SSL_CERT_FILE="+roots, "CURL_CA_BUNDLE="+roots, "TOKEN=ghp_"+rand.Text())
 	secret := []string{"--secret", "TOKEN@" + server.Listener.Addr().String()}
 	curl := timedCurl + `-H "Authorization: Bearer $TOKEN" ` + server.URL
-	for _, version := range []string{"--http1.1", "--http2"} {
-		script := curl + "/1024 " + version
-		compare("Downloading 1 GiB over TLS, "+version, 11, download(b, "on the host", func() string { return w.Host(script) }),
+	for _, c := range []struct{ content, query, version string }{
+		{"binary", "", "--http1.1"}, {"binary", "", "--http2"}, {"text", "?text", "--http1.1"}, {"text", "?text", "--http2"},
+	} {
+		script := curl + "/1024" + c.query + " " + c.version
+		compare("Downloading 1 GiB of "+c.content+" over TLS, "+c.version, 11, download(b, "on the host", func() string { return w.Host(script) }),
 			download(b, "with a secret", func() string { return w.Sh(script, secret...).OK().Stdout }))
 	}
 	peakAfter(w, "1 GiB", curl+"/1024", secret...)

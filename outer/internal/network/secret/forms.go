@@ -49,21 +49,6 @@ func base64At(offset int) func(string) string {
 	}
 }
 
-// first returns the earliest form in data, and the longest of those that begin there.
-// An index of the forms' pieces would be faster, but then the time taken would show which pieces data has.
-func (all forms) first(data []byte) (at int, found *form) {
-	for i, f := range all {
-		within := data
-		if found != nil {
-			within = data[:min(len(data), at+len(f.real))]
-		}
-		if next := bytes.Index(within, f.real); next >= 0 && (found == nil || next < at || len(f.real) > len(found.real)) {
-			at, found = next, &all[i]
-		}
-	}
-	return at, found
-}
-
 // goesOn reports whether a form begins with all of data, and has more.
 func (all forms) goesOn(data []byte) bool {
 	return slices.ContainsFunc(all, func(f form) bool { return len(f.real) > len(data) && bytes.HasPrefix(f.real, data) })

@@ -5,7 +5,7 @@
 //
 //   - serve.go ends TLS, with a certificate from authority.go;
 //   - forward.go puts the value into the request's headers;
-//   - response.go and websocket.go take it out of what comes back, with forms.go and redact.go.
+//   - response.go and websocket.go take it out of what comes back, with forms.go, search.go and redact.go.
 //
 // The connection's target decides which values may be sent, and nothing in a request adds to them.
 package secret
