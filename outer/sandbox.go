@@ -2,6 +2,8 @@ package outer
 
 import (
 	"context"
+	"strings"
+	"sync"
 
 	"github.com/airlock/airlock/outer/internal/policy"
 )
@@ -10,7 +12,9 @@ import (
 // background processes. It may be used from many goroutines at once.
 type Sandbox struct {
 	backend backend
-	notice  string
+
+	mu     sync.Mutex
+	notice string
 }
 
 // Start starts a sandbox that lasts until Stop, the policy's
@@ -23,11 +27,15 @@ func Start(ctx context.Context, name string, p Policy) (*Sandbox, error) {
 	if err != nil {
 		return nil, typed(err)
 	}
-	return &Sandbox{b, notice}, nil
+	return &Sandbox{backend: b, notice: notice}, nil
 }
 
-// Notice is a line for the user about how Start read the policy, or "".
-func (s *Sandbox) Notice() string { return s.notice }
+// Notice is a line for the user about how Start read the policy, or since then the latest Grant its paths, or "".
+func (s *Sandbox) Notice() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.notice
+}
 
 // Attach returns the sandbox that was started under name, here or by
 // `airlock start`. If it is not running, each use fails with [ErrSandboxDead].
@@ -60,6 +68,26 @@ func (s *Sandbox) Allow(n Network) error {
 	return typed(allow(s.backend, policy.Policy{
 		AllowHosts: n.AllowHosts, DenyHosts: n.DenyHosts, Publish: n.Publish, HostPorts: n.HostPorts, AllowRegistries: n.AllowRegistries,
 	}))
+}
+
+// Paths is what [Sandbox.Grant] adds. The fields are as in a Policy, so a relative path starts at the workspace.
+type Paths struct{ Write, Read []string }
+
+// Grant adds paths as if the policy had named them, with every protection that
+// a start would give them: all of the paths, or none. What is running goes on.
+//
+// Commands that start afterwards have the grant. So do the processes that are
+// running, unless [Sandbox.Notice] then says otherwise. What only a start can
+// grant, such as the home folder itself, fails with [ErrFeatureUnavailable].
+func (s *Sandbox) Grant(paths Paths) error {
+	notices, err := s.backend.Grant(policy.Policy{Write: paths.Write, Read: paths.Read})
+	if err != nil {
+		return typed(err)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.notice = strings.Join(notices, "; ")
+	return nil
 }
 
 // Stop gives everything inside TERM, and KILL two seconds later, and frees the name.

@@ -24,6 +24,7 @@ type backend interface {
 	NewSession(context.Context, job.Request) (*job.Session, error)
 	DryRun(job.Request) (string, error)
 	Allow(policy.Policy) error
+	Grant(policy.Policy) (notices []string, _ error)
 	Stop() error
 	Wait() error
 	Unreported() []string
@@ -42,6 +43,13 @@ func (l local) Allow(p policy.Policy) error {
 		return l.server.Allow(p)
 	}
 	return l.Sandbox.Allow(p)
+}
+
+func (l local) Grant(p policy.Policy) ([]string, error) {
+	if l.server != nil {
+		return l.server.Grant(p)
+	}
+	return l.Sandbox.Grant(p)
 }
 
 func (l local) Stop() error {

@@ -19,6 +19,7 @@ import (
 func unsupported() error { return fault.Unsupported(runtime.GOOS) }
 
 type backend interface {
+	Grant(policy.Policy) ([]string, error)
 	Stop() error
 	Wait() error
 	Unreported() []string

@@ -30,7 +30,7 @@ const (
 )
 
 func (k Kind) limit() int {
-	if k == KindSetup || k == KindProtect || k >= KindPrivate {
+	if k == KindSetup || k == KindProtect || k == KindStage || k == KindWiden || k >= KindPrivate {
 		return maxPathList
 	}
 	return MaxBody

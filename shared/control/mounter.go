@@ -8,6 +8,7 @@ package control
 //	Enter                              once bubblewrap is done, before any command
 //	OpenGate, at most once             answered with a FUSE connection
 //	Protect and Refresh (any number)
+//	Stage and Commit, for each grant
 
 // MounterFolder is where the mounter keeps, inside the sandbox, the mounts that
 // no command may reach. It is read-only and has mode 0.

@@ -10,7 +10,7 @@
 //	outer: Checked, Go
 //	outer: Checked (any number)
 //
-// One that stays up has no Go, and any number of Attach after Ready instead.
+// One that stays up has no Go, and any number of Attach and Widen after Ready instead.
 // Each command has a job connection of its own; see Spawn. The sandbox ends
 // when its control connection closes.
 package control
@@ -23,7 +23,7 @@ import (
 
 // Version changes whenever a message does, even in the order of its fields. The framing,
 // Hello and Failure never change, so that any two releases can report that they do not match.
-const Version = 4
+const Version = 5
 
 // Kind identifies a message on the wire.
 type Kind uint8
@@ -55,6 +55,10 @@ const (
 	KindMounted
 	KindOpenGate
 	KindRedirect
+	KindStage
+	KindCommit
+	KindWiden
+	KindWidened
 
 	// KindPrivate is the first kind that a stage may use for messages of its own.
 	KindPrivate Kind = 128

@@ -53,8 +53,12 @@ func prepareServer(outer *control.Conn, binds []control.Bind) (*pid1.Server, err
 		return nil, err
 	}
 	request := confine.Request{Setup: setup, CommandFDs: server.CommandFDs(), RequireDenyList: true}
-	server.Ready, err = confine.Apply(request, &server.Syscalls)
-	return server, err
+	confined, err := confine.Apply(request, &server.Syscalls)
+	if err != nil {
+		return nil, err
+	}
+	server.Ready, server.Confiner = confined.Ready, confined
+	return server, nil
 }
 
 func receiveSetup(outer *control.Conn) (setup control.Setup, err error) {

@@ -37,7 +37,7 @@ type Supervisor interface {
 
 // Apply confines the calling thread and all that it starts, and says which
 // protections are in force. After an error no command may run.
-func Apply(r Request, supervisor Supervisor) (*control.Ready, error) {
+func Apply(r Request, supervisor Supervisor) (*Confinement, error) {
 	// Landlock and the listener bind one thread, so commands must start from this one.
 	runtime.LockOSThread()
 	if err := process.Undumpable(); err != nil {
@@ -63,8 +63,9 @@ func Apply(r Request, supervisor Supervisor) (*control.Ready, error) {
 	if err != nil {
 		return nil, err
 	}
-	rules := landlock.Rules{Writable: r.Setup.Writable, Inherited: r.CommandFDs, UnixSockets: chosen.UnixSockets, AllowSockets: r.Setup.AllowSockets}
-	if err := landlock.Restrict(chosen.LandlockABI, rules); err != nil {
+	rules := landlock.Rules{Writable: r.Setup.Writable, Inherited: r.CommandFDs, UnixSockets: chosen.UnixSockets, AllowSockets: r.Setup.AllowSockets, MayWiden: r.Setup.StayUp}
+	c := &Confinement{Ready: chosen.ready()}
+	if c.ruleset, err = landlock.Restrict(chosen.LandlockABI, rules); err != nil {
 		return nil, err
 	}
 	// Before the listener's filter, which this would spread to every thread.
@@ -72,9 +73,9 @@ func Apply(r Request, supervisor Supervisor) (*control.Ready, error) {
 		return nil, err
 	}
 	if chosen.needsListener() || chosen.redirects(r.Setup) || helpsRenames(r.Setup, host) {
-		return installListener(chosen, r.Setup, host, supervisor)
+		err = c.installListener(chosen, r.Setup, host, supervisor)
 	}
-	return chosen.ready(), nil
+	return c, err
 }
 
 // probe finds out what the host supports. It opens the broker if that would be chosen.
@@ -88,7 +89,7 @@ func probe(setup control.Setup, supervisor Supervisor) support {
 
 // installListener passes calls to the supervisor. Only trying shows whether the
 // kernel allows that, so a failure leads to a second, stricter choice.
-func installListener(chosen protections, setup control.Setup, host support, supervisor Supervisor) (*control.Ready, error) {
+func (c *Confinement) installListener(chosen protections, setup control.Setup, host support, supervisor Supervisor) error {
 	intercept := filter.Intercept{Broker: chosen.brokered(), Connects: chosen.redirects(setup), UnixSockets: chosen.supervisorRefusesSockets(), Renames: helpsRenames(setup, host)}
 	// A sandbox that stays up intercepts connects even with no host allowed, and its
 	// file operations rely on being undumpable.
@@ -103,14 +104,16 @@ func installListener(chosen protections, setup control.Setup, host support, supe
 	if host.noListener != nil {
 		stricter, err := choose(setup, host)
 		if err != nil {
-			return nil, err
+			return err
 		}
+		c.Ready = stricter.ready()
 		// Filters add up, so this closes whatever was left open for the supervisor.
-		return stricter.ready(), filter.Install(stricter.allowedSockets())
+		return filter.Install(stricter.allowedSockets())
 	}
 	// From here there is no fallback, since a filter cannot be removed.
 	if err := supervisor.Listen(listener); err != nil && chosen.brokered() {
-		return nil, cannotBroker(err).WithHint("use --unix-sockets none")
+		return cannotBroker(err).WithHint("use --unix-sockets none")
 	}
-	return chosen.ready(), nil
+	c.intercept = &intercept
+	return nil
 }

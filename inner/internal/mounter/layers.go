@@ -106,7 +106,7 @@ func (l *layer) install() error {
 		return err
 	}
 	for _, folder := range l.ReadOnly {
-		if err := bindOnItself(folder, restrict); err != nil {
+		if err := bindOnItself(unix.AT_FDCWD, folder, restrict); err != nil {
 			return changed(folder, err)
 		}
 	}
@@ -120,7 +120,7 @@ func (l *layer) install() error {
 
 func mountWritable(folders []string) (failure error) {
 	for _, folder := range folders {
-		failure = cmp.Or(failure, bindOnItself(folder, permitWrites))
+		failure = cmp.Or(failure, bindOnItself(unix.AT_FDCWD, folder, permitWrites))
 	}
 	return failure
 }

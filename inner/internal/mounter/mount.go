@@ -16,8 +16,11 @@ import (
 // detached, so no process ever sees it with other flags.
 
 // open names an object. A symlink anywhere on the way is an error.
-func open(dir int, name string) (int, error) {
-	how := unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS}
+func open(dir int, name string) (int, error) { return openWith(dir, name, 0) }
+
+// openWith can, with O_NOFOLLOW, name a symlink itself.
+func openWith(dir int, name string, flags uint64) (int, error) {
+	how := unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC | flags, Resolve: unix.RESOLVE_NO_SYMLINKS}
 	for {
 		fd, err := unix.Openat2(dir, name, &how)
 		if err == nil {
@@ -75,11 +78,34 @@ func clone(object int) (int, error) {
 	return mount, os.NewSyscallError("open_tree", err)
 }
 
-// restrict makes a mount read-only, and those below it.
-func restrict(mount int) error {
-	attr := unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY | unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NODEV}
+// cloneAt is clone for a name.
+func cloneAt(dir int, name string) (int, error) { return cloneWith(dir, name, 0) }
+
+func cloneWith(dir int, name string, flags uint64) (int, error) {
+	object, err := openWith(dir, name, flags)
+	if err != nil {
+		return -1, err
+	}
+	defer control.CloseFDs(object)
+	return clone(object)
+}
+
+func isFolder(fd int) bool {
+	var st unix.Stat_t
+	return unix.Fstat(fd, &st) == nil && st.Mode&unix.S_IFMT == unix.S_IFDIR
+}
+
+// limit gives a mount, and those below it, the flags that bubblewrap gives a bind.
+func limit(mount int, readOnly bool) error {
+	attr := unix.MountAttr{Attr_set: unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NODEV}
+	if readOnly {
+		attr.Attr_set |= unix.MOUNT_ATTR_RDONLY
+	}
 	return os.NewSyscallError("mount_setattr", unix.MountSetattr(mount, "", unix.AT_EMPTY_PATH|unix.AT_RECURSIVE, &attr))
 }
+
+// restrict makes a mount read-only, and those below it.
+func restrict(mount int) error { return limit(mount, true) }
 
 // permitWrites undoes the first of that, for one mount.
 func permitWrites(mount int) error {
@@ -94,8 +120,10 @@ func keepNoExec(mount int, host *unix.Statfs_t) error {
 }
 
 // attach puts a mount, detached or not, on a name.
-func attach(mount, dir int, name string) error {
-	point, err := open(dir, name)
+func attach(mount, dir int, name string) error { return attachWith(mount, dir, name, 0) }
+
+func attachWith(mount, dir int, name string, flags uint64) error {
+	point, err := openWith(dir, name, flags)
 	if err != nil {
 		return err
 	}
@@ -108,8 +136,8 @@ func move(mount, point int) error {
 }
 
 // bindOnItself changes the flags of one folder or file.
-func bindOnItself(name string, adjust func(mount int) error) error {
-	object, err := open(unix.AT_FDCWD, name)
+func bindOnItself(dir int, name string, adjust func(mount int) error) error {
+	object, err := open(dir, name)
 	if err != nil {
 		return err
 	}

@@ -23,7 +23,11 @@ type server struct {
 	private int   // control.MounterFolder
 	devices int   // the host's /dev
 
-	views, viewCount int // its viewEntry, and the folders in that
+	views, viewCount int // its viewEntry, and the entries in that
+
+	ownNamespace, sandbox int // the two mount namespaces
+	staged                *staging
+	covered               []covered
 }
 
 // serveOrders returns when the outer stage hangs up.
@@ -65,6 +69,8 @@ func (s *server) obey(order control.Packet, answer *answer) error {
 		enter   control.Enter
 		protect control.Protect
 		refresh control.Refresh
+		stage   control.Stage
+		commit  control.Commit
 	)
 	greeted, entered := s.scratch >= 0, s.private >= 0
 	switch {
@@ -78,6 +84,10 @@ func (s *server) obey(order control.Packet, answer *answer) error {
 		return s.openGate(answer)
 	case entered && order.Decode(&protect) == nil:
 		return s.protect(protect)
+	case entered && s.staged == nil && order.Decode(&stage) == nil:
+		return s.stage(stage)
+	case s.staged != nil && order.Decode(&commit) == nil:
+		return s.commit(commit)
 	case entered && order.Decode(&refresh) == nil:
 		if refresh.Draft {
 			return refreshDraft(s.draft)
@@ -96,11 +106,10 @@ func (s *server) greet(hello control.Hello) error {
 	if err := unix.Unshare(unix.CLONE_NEWNS); err != nil {
 		return os.NewSyscallError("unshare", err)
 	}
-	// Dropping the last reference to it takes a while, which Enter should not.
-	if _, err := unix.Open("/proc/thread-self/ns/mnt", unix.O_RDONLY|unix.O_CLOEXEC, 0); err != nil {
+	var err error
+	if s.ownNamespace, err = unix.Open("/proc/thread-self/ns/mnt", unix.O_RDONLY|unix.O_CLOEXEC, 0); err != nil {
 		return os.NewSyscallError("open", err)
 	}
-	var err error
 	if s.devices, err = open(unix.AT_FDCWD, "/dev"); err != nil {
 		return err
 	}
@@ -116,10 +125,12 @@ func (s *server) greet(hello control.Hello) error {
 
 // changed marks a failure that the host has caused by changing a path.
 func changed(dest string, err error) error {
-	for _, errno := range []error{unix.ENOENT, unix.ENOTDIR, unix.ELOOP, unix.EISDIR} {
-		if errors.Is(err, errno) {
-			return fault.New(fault.PathReplaced, "%s changed while it was being protected: %v", dest, err)
-		}
+	if isChange(err) {
+		return fault.New(fault.PathReplaced, "%s changed while it was being protected: %v", dest, err)
 	}
 	return err
+}
+
+func isChange(err error) bool {
+	return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.ELOOP) || errors.Is(err, unix.EISDIR)
 }

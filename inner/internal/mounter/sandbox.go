@@ -35,6 +35,9 @@ func (s *server) enter(pidfd int, maskFolder string) error {
 	if err := unix.Setns(pidfd, unix.CLONE_NEWNS); err != nil {
 		return os.NewSyscallError("setns", err)
 	}
+	if s.sandbox, err = unix.FcntlInt(uintptr(pidfd), unix.F_DUPFD_CLOEXEC, 0); err != nil {
+		return os.NewSyscallError("fcntl", err)
+	}
 	private, err := newPrivateFolder()
 	if err != nil {
 		return err
@@ -75,18 +78,18 @@ func newPrivateFolder() (int, error) {
 
 func (s *server) protect(order control.Protect) error {
 	for _, anchors := range order.Anchors {
-		if err := s.anchor(anchors); err != nil {
+		if err := s.anchor(unix.AT_FDCWD, anchors.Root, anchors); err != nil {
 			return err
 		}
 	}
 	for _, cover := range order.Covers {
-		if err := s.cover(cover); err != nil {
-			return changed(cover.Dest, err)
+		if err := s.inEachView(cover.Dest, func(dir int, name string) error { return s.cover(cover.Mask, dir, name) }); err != nil {
+			return err
 		}
 	}
 	for _, share := range order.Shares {
-		if err := s.bindEntry(gateEntry+"/"+share.Name, unix.AT_FDCWD, share.Dest); err != nil {
-			return changed(share.Dest, err)
+		if err := s.inEachView(share.Dest, func(dir int, name string) error { return s.bindEntry(gateEntry+"/"+share.Name, dir, name) }); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -113,20 +116,14 @@ func (s *server) openGate(answer *answer) error {
 
 // anchor makes folders mount points in a second view, which is out of sight. The kernel
 // then refuses to rename them, while rename and link between them still see one mount.
-func (s *server) anchor(order control.Anchors) error {
-	root, err := open(unix.AT_FDCWD, order.Root)
+// The order's root is at name in dir.
+func (s *server) anchor(dir int, name string, order control.Anchors) error {
+	view, err := cloneAt(dir, name)
 	if err != nil {
 		return changed(order.Root, err)
 	}
-	view, err := clone(root)
-	if control.CloseFDs(root); err != nil {
-		return err
-	}
 	defer control.CloseFDs(view)
-	// Not on an earlier view: it would go with that when the host removes a folder.
-	s.viewCount++
-	point := strconv.Itoa(s.viewCount)
-	if err := cmp.Or(os.NewSyscallError("mkdir", unix.Mkdirat(s.views, point, 0)), attach(view, s.views, point)); err != nil {
+	if _, err := s.addView(view); err != nil {
 		return err
 	}
 	for _, folder := range order.Folders {
@@ -137,21 +134,36 @@ func (s *server) anchor(order control.Anchors) error {
 	return nil
 }
 
-func (s *server) cover(order control.Cover) error {
-	if order.Mask == "" {
-		return bindOnItself(order.Dest, restrict)
+// addView puts a mount out of sight, and returns its name there. Each has an entry of
+// its own: on an earlier view it would go with that when the host removes a folder.
+func (s *server) addView(mount int) (name string, err error) {
+	if s.viewCount++; s.staged != nil {
+		s.staged.views = append(s.staged.views, s.viewCount)
 	}
-	return s.bindEntry(masksEntry+"/"+order.Mask, unix.AT_FDCWD, order.Dest)
+	if name = strconv.Itoa(s.viewCount); isFolder(mount) {
+		err = unix.Mkdirat(s.views, name, 0)
+	} else {
+		err = unix.Mknodat(s.views, name, unix.S_IFREG, 0)
+	}
+	return name, cmp.Or(os.NewSyscallError("mkdir", err), attach(mount, s.views, name))
+}
+
+// dropView unmounts a view. One that stays is out of sight all the same.
+func dropView(number int) {
+	_ = unix.Unmount(control.MounterFolder+"/"+viewEntry+"/"+strconv.Itoa(number), unix.MNT_DETACH|unix.UMOUNT_NOFOLLOW)
+}
+
+func (s *server) cover(mask string, dir int, name string) error {
+	if mask == "" {
+		return bindOnItself(dir, name, restrict)
+	}
+	return s.bindEntry(masksEntry+"/"+mask, dir, name)
 }
 
 // bindEntry mounts an entry of the private folder on a name.
 func (s *server) bindEntry(entry string, dir int, name string) error {
-	source, err := open(s.private, entry)
+	mount, err := cloneAt(s.private, entry)
 	if err != nil {
-		return err
-	}
-	mount, err := clone(source)
-	if control.CloseFDs(source); err != nil {
 		return err
 	}
 	defer control.CloseFDs(mount)

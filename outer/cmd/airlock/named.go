@@ -26,10 +26,26 @@ func allowCommand(in *invocation) error {
 	if err = cmp.Or(err, policyErr); err != nil {
 		return err
 	}
-	if len(p.AllowHosts)+len(p.DenyHosts)+len(p.Publish)+len(p.HostPorts)+len(p.AllowRegistries) == 0 {
+	hasPaths := len(p.Write)+len(p.Read) > 0
+	hasNetwork := len(p.AllowHosts)+len(p.DenyHosts)+len(p.Publish)+len(p.HostPorts)+len(p.AllowRegistries) > 0
+	if !hasPaths && !hasNetwork {
 		return in.usage("there is nothing to allow")
 	}
-	return sandbox.Allow(outer.Network{AllowHosts: p.AllowHosts, DenyHosts: p.DenyHosts, Publish: p.Publish, HostPorts: p.HostPorts, AllowRegistries: p.AllowRegistries})
+	if hasPaths { // First, since it has more reasons to be refused.
+		if err := sandbox.Grant(outer.Paths{Write: p.Write, Read: p.Read}); err != nil {
+			return err
+		} else if notice := sandbox.Notice(); notice != "" {
+			fault.Say(os.Stderr, notice)
+		}
+	}
+	if !hasNetwork {
+		return nil
+	}
+	err = sandbox.Allow(outer.Network{AllowHosts: p.AllowHosts, DenyHosts: p.DenyHosts, Publish: p.Publish, HostPorts: p.HostPorts, AllowRegistries: p.AllowRegistries})
+	if err != nil && hasPaths {
+		fault.Say(os.Stderr, "the paths are granted, but not the rest")
+	}
+	return err
 }
 
 func stopCommand(in *invocation) error {

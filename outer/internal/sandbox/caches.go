@@ -54,7 +54,7 @@ func (s *Sandbox) seedCaches(ctx context.Context, progress *toolcache.Progress, 
 	if s.survey.Cache == nil || filecmd.Is(argv) {
 		return nil
 	}
-	return s.survey.Cache.Seed(ctx, progress, []string{s.survey.Workspace, s.survey.Plan.At(dir).Source}, argv)
+	return s.survey.Cache.Seed(ctx, progress, []string{s.survey.Workspace, s.current().Plan.At(dir).Source}, argv)
 }
 
 // showProgress shows the state of work that takes long, until stop is called.

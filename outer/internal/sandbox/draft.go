@@ -154,7 +154,7 @@ func (s *Sandbox) changes(wanted bool) (*report.Changes, error) {
 	var summary *report.Changes
 	err := review.Look(context.Background(), s.survey.Caller, s.spec.draft.Store(), s.survey.Policy.Draft, journal.Silent, func(r *review.Review) error {
 		summary = r.Summary()
-		summary.Direct = s.survey.Drafted.Direct
+		summary.Direct = s.current().Drafted.Direct
 		return nil
 	})
 	return summary, err

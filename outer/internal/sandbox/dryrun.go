@@ -14,6 +14,7 @@ import (
 	"github.com/airlock/airlock/outer/internal/network"
 	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/outer/internal/policy"
+	"github.com/airlock/airlock/outer/internal/survey"
 	"github.com/airlock/airlock/shared/denylist"
 	"github.com/airlock/airlock/shared/fault"
 	"github.com/airlock/airlock/shared/handoff"
@@ -21,7 +22,7 @@ import (
 
 // DryRun describes the plan and the bubblewrap command. It shows no variable's value.
 func (s *Spec) DryRun(argv []string) string {
-	return s.describe(s.Survey.Policy, s.Survey.Dir, s.Survey.Warnings, argv)
+	return s.describe(s.Survey, s.Survey.Policy, s.Survey.Dir, s.Survey.Warnings, argv)
 }
 
 // DryRun describes this sandbox as it is now, with the command that would run in it.
@@ -29,16 +30,16 @@ func (s *Sandbox) DryRun(request job.Request) (string, error) {
 	if s.ended() {
 		return "", errEnded()
 	}
-	return s.spec.describe(s.network.Status().Policy, s.defaults(request.Chdir).Dir, s.warnings, request.Argv), nil
+	return s.spec.describe(s.current(), s.network.Status().Policy, s.defaults(request.Chdir).Dir, s.standingWarnings(), request.Argv), nil
 }
 
-func (s *Spec) describe(p policy.Policy, dir string, warnings, argv []string) string {
+func (s *Spec) describe(now *survey.Survey, p policy.Policy, dir string, warnings, argv []string) string {
 	var text strings.Builder
 	line := func(format string, args ...any) {
 		text.WriteString(fault.Printable(fmt.Sprintf(format, args...)) + "\n")
 	}
 	line("mounts:")
-	for _, m := range s.Survey.Plan.Mounts {
+	for _, m := range now.Plan.Mounts {
 		origin := m.Origin.Name
 		if m.Source != m.Dest && m.Source != "" {
 			origin = strings.TrimSuffix("from "+m.Source+", "+origin, ", ")
@@ -55,7 +56,7 @@ func (s *Spec) describe(p policy.Policy, dir string, warnings, argv []string) st
 	if _, why := s.gitProtection(); why != "" {
 		line("no git gate: %s", why)
 	}
-	for _, name := range s.Survey.Placeholders {
+	for _, name := range now.Placeholders {
 		line("placeholder: %s", name)
 	}
 	for _, warning := range warnings {
@@ -80,6 +81,9 @@ func (s *Spec) describe(p policy.Policy, dir string, warnings, argv []string) st
 	}
 	for _, fd := range slices.Sorted(maps.Keys(s.command.Data)) {
 		line("  %d root certificates, in memory", fd)
+	}
+	if now != s.Survey {
+		line("the line below is the start's, and lacks what has been granted since")
 	}
 	line("%s: %s", denylist.Variable, s.denyList)
 	line("%s", shellquote.Join(append([]string{s.Bwrap.Path}, s.command.Args...)...))

@@ -21,7 +21,7 @@ import (
 // defaults returns what the policy says about a command with this --chdir.
 func (s *Sandbox) defaults(chdir string) job.Defaults {
 	if chdir != "" {
-		return s.defaultsIn(s.survey.StartDir(chdir))
+		return s.defaultsIn(s.current().StartDir(chdir))
 	}
 	s.defaultsMu.Lock()
 	defer s.defaultsMu.Unlock()
@@ -40,7 +40,7 @@ func (s *Sandbox) defaultsIn(dir string) job.Defaults {
 
 // commandEnv returns the environment of a command that starts in dir.
 func (s *Sandbox) commandEnv(dir string) environ.List {
-	surveyed, status := s.survey, s.network.Status()
+	surveyed, status := s.current(), s.network.Status()
 	var settings []string
 	if status.ProxyPort != 0 {
 		settings = proxy.Environ(status.ProxyPort, handoff.InnerPath, surveyed.Env)

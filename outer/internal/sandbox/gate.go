@@ -7,6 +7,7 @@ import (
 	"errors"
 
 	"github.com/airlock/airlock/outer/internal/gate"
+	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/outer/internal/policy"
 	"github.com/airlock/airlock/outer/internal/report"
@@ -45,26 +46,58 @@ func markGateFailure(err error) error {
 	return err
 }
 
-func (s *Sandbox) prepareGate(context.Context) (err error) {
-	if len(s.survey.Git.Gated) > 0 {
-		s.gate, err = gate.New(s.survey, s.spec.scope.Pins, gate.Hooks{Guard: s.monitor.Add, Mount: s.mountShare, Denied: s.recordGateDenial, Stop: s.stopForPlant})
+func (s *Sandbox) prepareGate(context.Context) error {
+	if len(s.survey.Git.Gated) == 0 {
+		return nil
 	}
+	g, err := s.newGate(s.survey, s.spec.scope.Pins)
+	s.gate.Store(g)
 	return markGateFailure(err)
+}
+
+func (s *Sandbox) newGate(surveyed *survey.Survey, pins hostfs.Pins) (*gate.Gate, error) {
+	return gate.NewFollowing(surveyed, pins, gate.Hooks{Guard: s.monitor.Add, Mount: s.mountShare, Denied: s.recordGateDenial, Stop: s.stopForPlant})
+}
+
+// serveGate returns the device number of the gate's filesystem.
+func (s *Sandbox) serveGate(g *gate.Gate) (uint64, error) {
+	connection, device, err := s.mounter.OpenGate()
+	if err == nil {
+		err = g.Serve(connection)
+	}
+	return device, err
+}
+
+// widenGate has the gate serve a grant's repositories too. It starts the gate if these are the first.
+func (s *Sandbox) widenGate(surveyed *survey.Survey, pins hostfs.Pins) error {
+	if g := s.gate.Load(); g != nil {
+		g.Follow(surveyed)
+		return g.AddShares(surveyed.Git.Gated, pins)
+	} else if len(surveyed.Git.Gated) == 0 {
+		return nil
+	}
+	g, err := s.newGate(surveyed, pins)
+	if err == nil {
+		_, err = s.serveGate(g)
+	}
+	if err != nil {
+		g.Close()
+		return err
+	}
+	s.gate.Store(g)
+	return nil
 }
 
 // mountGate starts the gate and mounts its shares. It returns what the inner stage is to find.
 func (s *Sandbox) mountGate() (mounted []control.Layer, _ error) {
-	connection, device, err := s.mounter.OpenGate()
-	if err == nil {
-		err = s.gate.Serve(connection)
-	}
+	device, err := s.serveGate(s.gate.Load())
 	if err != nil {
 		return nil, markGateFailure(err)
 	}
 	var order control.Protect
 	for _, m := range s.survey.Plan.Mounts {
 		if m.Gate != plan.NoGate && !m.BehindGate() {
-			order.Shares = append(order.Shares, control.Share{Dest: m.Dest, Name: s.gate.Share(m.Source)})
+			order.Shares = append(order.Shares, control.Share{Dest: m.Dest, Name: s.gate.Load().Share(m.Source)})
 			mounted = append(mounted, control.Layer{Dest: m.Dest, Device: device})
 		}
 	}
@@ -73,7 +106,7 @@ func (s *Sandbox) mountGate() (mounted []control.Layer, _ error) {
 
 func (s *Sandbox) mountShare(hostPath, share string) error {
 	var order control.Protect
-	for _, dest := range s.survey.Plan.WritableAt(hostPath) {
+	for _, dest := range s.current().Plan.WritableAt(hostPath) {
 		order.Shares = append(order.Shares, control.Share{Dest: dest, Name: share})
 	}
 	return s.mounter.Protect(order)

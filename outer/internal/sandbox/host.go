@@ -7,6 +7,7 @@ import (
 	"errors"
 	"os"
 	"path"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -64,6 +65,9 @@ func (s *Sandbox) releaseHost() {
 		s.options.notice("this run's writes in the home are not kept yet; the next run tries again: " + err.Error())
 	}
 	s.endDraft()
+	for _, g := range slices.Backward(s.grants) {
+		g.release()
+	}
 	s.placeholders.Release()
 	placeholder.Reclaim(s.spec.state.Placeholders())
 	control.CloseFDs(s.locks...)

@@ -6,8 +6,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -111,6 +113,62 @@ func hostIDs(folder *plan.Mount) (ids []hostfs.ID) {
 	return ids
 }
 
+// widen lifts the masks that are in a grant's way, and then has it mounted. If either fails, they are put back.
+func (l *layers) widen(w *survey.Widening, mount func() error) error {
+	if l == nil {
+		return mount()
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	trees, err := w.Survey.Layers.Masks(context.Background())
+	if err != nil {
+		return err
+	}
+	var undo []func() error
+	for _, name := range w.Shown {
+		for _, top := range l.tops {
+			if rest, ok := strings.CutPrefix(name, top.Dest+"/"); ok && err == nil {
+				var back func() error
+				back, err = l.masks.Lift(top.Dest, rest, trees[top.Dest])
+				undo = append(undo, back)
+			}
+		}
+	}
+	if err == nil {
+		_, err = l.mounter.Refresh(nil)
+	}
+	if err == nil {
+		err = mount()
+	}
+	if err != nil {
+		return cmp.Or(l.putBack(undo), err)
+	}
+
+	l.surveyed = w.Survey.Layers
+	for _, top := range l.tops {
+		if err := l.masks.Update(top.Dest, trees[top.Dest]); err != nil {
+			l.warn(fmt.Sprintf("commands may not have seen the host's latest changes in the home: %v", err))
+		}
+	}
+	// To mount a folder again would now take a grant off it, or fail for one in it.
+	hasGrant := func(folder *plan.Mount) bool {
+		return w.Change.Replaces(folder.Dest) || slices.ContainsFunc(w.Change.Trees, func(tree []*plan.Mount) bool { return plan.Within(tree[0].Dest, folder.Dest) })
+	}
+	maps.DeleteFunc(l.shown, func(folder *plan.Mount, _ []hostfs.ID) bool { return hasGrant(folder) })
+	l.outdated = slices.DeleteFunc(l.outdated, hasGrant)
+	return nil
+}
+
+func (l *layers) putBack(undo []func() error) error {
+	for _, back := range slices.Backward(undo) {
+		if err := back(); err != nil {
+			return fault.New(fault.ProtectionLost, "%v", err)
+		}
+	}
+	_, err := l.mounter.Refresh(nil)
+	return err
+}
+
 // keepFresh refreshes the layers until done is closed.
 func (l *layers) keepFresh(done <-chan struct{}) {
 	for l != nil {
@@ -138,8 +196,10 @@ func (l *layers) update(forNewCommand bool) {
 		return
 	}
 	trees, uncovered, failure := l.surveyed.NewMasks()
-	for top, masks := range trees {
-		failure = cmp.Or(failure, l.masks.Update(top, masks))
+	for _, top := range l.tops {
+		if masks := trees[top.Dest]; masks != nil {
+			failure = cmp.Or(failure, l.masks.Update(top.Dest, masks))
+		}
 	}
 	if trees != nil { // The masks depend on each of these folders too.
 		l.findOutdated()

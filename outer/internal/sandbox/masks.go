@@ -13,6 +13,17 @@ import (
 
 // source returns what to bind for m, and notes a mask that has to be made.
 func (s *Spec) source(m *plan.Mount) string {
+	mask, masked := maskOf(m)
+	if !masked {
+		return m.Source
+	}
+	name := s.state.MaskPath(mask)
+	s.masks[name] = mask
+	return name
+}
+
+// maskOf returns what m shows in place of the host's object, if it does.
+func maskOf(m *plan.Mount) (_ state.Mask, masked bool) {
 	mask := state.Mask{IsDir: m.IsDir}
 	switch m.Access {
 	case plan.Redact:
@@ -27,11 +38,9 @@ func (s *Spec) source(m *plan.Mount) string {
 		}
 		mask.MountPoints = append(mask.MountPoints, survey.DeniedNames(m)...)
 	default:
-		return m.Source
+		return mask, false
 	}
-	name := s.state.MaskPath(mask)
-	s.masks[name] = mask
-	return name
+	return mask, true
 }
 
 // makeMasks makes the masks that source has noted, and keeps `airlock clean` from removing them.

@@ -21,7 +21,7 @@ import (
 func (s *Sandbox) outcome(record *session, attempts []control.Attempt) *job.Outcome {
 	r, p := report.New(), s.survey.Policy
 	out := &job.Outcome{Report: r, Notices: record.notices}
-	planted := s.gate.Audit() // First, since it may stop the sandbox.
+	planted := s.gate.Load().Audit() // First, since it may stop the sandbox.
 	if failure := s.Failure(); failure != nil {
 		r.Fail(failure)
 	}
@@ -31,7 +31,7 @@ func (s *Sandbox) outcome(record *session, attempts []control.Attempt) *job.Outc
 			r.EnvDropped = append(r.EnvDropped, name)
 		}
 	}
-	r.Warnings = append(r.Warnings, slices.Concat(s.warnings, s.notices, record.warnings, record.ofNetwork)...)
+	r.Warnings = append(r.Warnings, slices.Concat(s.standingWarnings(), s.notices, record.warnings, record.ofNetwork)...)
 	if r.Reached = append(r.Reached, record.reached...); len(r.Reached) == report.MaxReached {
 		r.Warnings = append(r.Warnings, fmt.Sprintf("reached lists only the first %d targets, and there may have been more", report.MaxReached))
 	}
@@ -57,7 +57,7 @@ func (s *Sandbox) outcome(record *session, attempts []control.Attempt) *job.Outc
 		}
 		r.Protections.Git, r.Protections.GitFallback = s.spec.gitProtection()
 		s.addDenials(out, &record.denials, attempts, status)
-		changes = slices.Concat(changes, planted, s.survey.Unguarded.Changes(s.guards.Covers), s.hostWarnings(record.reported))
+		changes = slices.Concat(changes, planted, s.current().Unguarded.Changes(s.guards.Covers), s.hostWarnings(record.reported))
 	}
 	var err error
 	if r.Changes, err = s.changes(record.sumsUp); err != nil {
@@ -72,6 +72,13 @@ func (s *Sandbox) outcome(record *session, attempts []control.Attempt) *job.Outc
 	return out
 }
 
+// standingWarnings returns those of the start, and of each grant since.
+func (s *Sandbox) standingWarnings() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Concat(s.warnings, s.grantWarnings)
+}
+
 // hostWarnings says what the host's changes have exposed.
 func (s *Sandbox) hostWarnings(since guard.Mark) []string {
 	return append(s.monitor.Warnings(since), s.layers.warnings()...)
@@ -81,7 +88,7 @@ func (s *Sandbox) hostWarnings(since guard.Mark) []string {
 func (s *Sandbox) addDenials(out *job.Outcome, tally *explain.Tally, attempts []control.Attempt, status network.Status) {
 	r, told := out.Report, len(tally.Denials)
 	judge := explain.Judge{
-		Caller: s.survey.Caller, Plan: s.survey.Plan, UnixSockets: s.ready.UnixSockets, AllowedSockets: s.survey.AllowedSockets,
+		Caller: s.survey.Caller, Plan: s.current().Plan, UnixSockets: s.ready.UnixSockets, AllowedSockets: s.survey.AllowedSockets,
 		HostNetwork: status.Policy.Net == policy.NetHost, Proxied: status.Serving, Redirected: status.ProxyPort != 0 && status.NoRedirect == nil,
 		ServedPorts: append([]uint16{status.ProxyPort}, status.Policy.HostPorts...),
 	}

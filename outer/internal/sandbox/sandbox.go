@@ -42,9 +42,9 @@ type Sandbox struct {
 	locks             []int    // on the caches and the masks
 	placeholders      *placeholder.Set
 	layers            *layers
-	draft             *draft.Use      // nil unless the policy has one
-	gate              *gate.Gate      // nil if nothing is gated
-	mounter           *mounter.Client // nil unless the plan delegates to it
+	draft             *draft.Use                // nil unless the policy has one
+	gate              atomic.Pointer[gate.Gate] // nil while nothing is gated
+	mounter           *mounter.Client           // nil unless the plan delegates to it
 	network           *network.Network
 	guards            *guard.Set
 	monitor           guard.Monitor
@@ -58,10 +58,15 @@ type Sandbox struct {
 	closing  sync.Once
 	closed   chan struct{}
 
-	mu       sync.Mutex // never held while calling the monitor
-	failure  error      // why it was stopped
-	sessions map[*session]bool
-	idle     *time.Timer
+	granting sync.Mutex // one grant at a time, and none during Close
+	grants   []*grant
+	widened  atomic.Pointer[survey.Survey] // see current
+
+	mu            sync.Mutex // never held while calling the monitor
+	failure       error      // why it was stopped
+	sessions      map[*session]bool
+	idle          *time.Timer
+	grantWarnings []string
 
 	told         []string // warnings that did not wait for the command's end; the monitor adds them
 	telling      sync.WaitGroup
@@ -100,10 +105,14 @@ func (s *Sandbox) Allow(p policy.Policy) error {
 	if errors.Is(err, net.ErrClosed) {
 		return errEnded()
 	}
+	s.forgetDefaults()
+	return err
+}
+
+func (s *Sandbox) forgetDefaults() {
 	s.defaultsMu.Lock()
 	defer s.defaultsMu.Unlock()
 	s.cachedDefaults = nil
-	return err
 }
 
 func (s *Sandbox) restorer() guard.Restorer {
@@ -224,11 +233,13 @@ func (s *Sandbox) Stop() {
 func (s *Sandbox) Close() {
 	s.closing.Do(func() {
 		s.endProcess()
+		s.granting.Lock()
+		defer s.granting.Unlock()
 		s.monitor.Finish()
 		if s.options.StayUp { // Else the one command's report has had them.
-			s.gateWarnings = s.gate.Audit()
+			s.gateWarnings = s.gate.Load().Audit()
 		}
-		s.gate.Close()
+		s.gate.Load().Close()
 		s.mounter.Close()
 		if s.network != nil {
 			s.network.Close()
@@ -280,7 +291,7 @@ func (s *Sandbox) HasSecret(text string) bool { return s.spec.conceal([]string{t
 func (s *Sandbox) Workspace() string { return s.survey.Workspace }
 
 // Roots lists where the sandbox can write.
-func (s *Sandbox) Roots() []string { return s.survey.Trust.Roots() }
+func (s *Sandbox) Roots() []string { return s.current().Trust.Roots() }
 
 // LandlockABI is the version of Landlock in force, or zero. It is known once a command has started.
 func (s *Sandbox) LandlockABI() int { return s.ready.LandlockABI }
@@ -288,12 +299,13 @@ func (s *Sandbox) LandlockABI() int { return s.ready.LandlockABI }
 // RestartPolicy returns a policy that, with no other layer, starts this sandbox again.
 // Its Workspace is empty if that was too broad to grant, since naming it would grant it.
 func (s *Sandbox) RestartPolicy() policy.Policy {
-	p := s.network.Status().Policy
+	p, now := s.network.Status().Policy, s.current()
+	p.Write, p.Read = now.Policy.Write, now.Policy.Read
 	if s.survey.Trust.Workspace == "" {
 		p.Workspace = ""
 	}
 	for _, source := range p.Sources { // The files that it came from stay read-only, unless they are hidden.
-		if source.Path != "" && s.guards.Covers(source.Path) && len(s.survey.Plan.ReadableAt(source.Path)) > 0 && !slices.Contains(p.Read, source.Path) {
+		if source.Path != "" && s.guards.Covers(source.Path) && len(now.Plan.ReadableAt(source.Path)) > 0 && !slices.Contains(p.Read, source.Path) {
 			p.Read = append(slices.Clip(p.Read), source.Path)
 		}
 	}

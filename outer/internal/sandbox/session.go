@@ -54,7 +54,7 @@ func (s *Sandbox) NewSession(ctx context.Context, request job.Request) (*job.Ses
 	}
 	var err error
 	if filecmd.Is(request.Argv) { // No setting for commands, such as GODEBUG, may affect it.
-		session.Env = fileZones(s.survey.Plan, s.survey.Trust.Workspace, s.options.StayUp).Environ()
+		session.Env = fileZones(s.current().Plan, s.survey.Trust.Workspace, s.options.StayUp).Environ()
 		session.StandIns = nil
 	} else if s.options.StayUp {
 		err = job.Prepare(ctx, cmp.Or(request.Timeout, session.Timeout), func(ctx context.Context) error {
@@ -102,7 +102,7 @@ func (s *Sandbox) attach() (*control.Conn, error) {
 }
 
 func (s *Sandbox) newAudits() (audits []*git.Audit) {
-	if surveyed := s.survey.Git; !surveyed.HasGate || surveyed.HasReadOnlyFiles {
+	if surveyed := s.current().Git; !surveyed.HasGate || surveyed.HasReadOnlyFiles {
 		for _, repo := range surveyed.Committable {
 			audits = append(audits, git.NewAudit(repo, surveyed.HasGate))
 		}

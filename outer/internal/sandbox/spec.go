@@ -49,15 +49,16 @@ type Spec struct {
 	// NoGate says why --git commit has, or would have, mounts in place of the gate.
 	NoGate string
 
-	scope    *survey.Scope
-	options  Options
-	state    state.Dir
-	command  *bwrap.Command
-	masks    map[string]state.Mask
-	denyList string
-	files    fileMountPoints
-	draft    *draft.Draft // nil unless the policy has one
-	secrets  *secret.Set  // nil unless it has some
+	scope     *survey.Scope
+	options   Options
+	noMounter string // why there is none, if so
+	state     state.Dir
+	command   *bwrap.Command
+	masks     map[string]state.Mask
+	denyList  string
+	files     fileMountPoints
+	draft     *draft.Draft // nil unless the policy has one
+	secrets   *secret.Set  // nil unless it has some
 }
 
 // Prepare plans a sandbox. Closing the Spec closes the scope's pins, as does an error.
@@ -122,6 +123,9 @@ func (s *Spec) plan(ctx context.Context, noCaches bool) error {
 	delegate, noLayers := !s.options.NoMounter, s.options.NoLayers
 	if err := mounter.CheckKernel(); err != nil {
 		delegate, noLayers = false, err.Error()
+	}
+	if !delegate {
+		s.noMounter = noLayers
 	}
 	if s.draft != nil && !delegate {
 		return errNoDraft(noLayers)

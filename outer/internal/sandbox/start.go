@@ -219,7 +219,7 @@ func (s *Sandbox) runMounter(ctx context.Context) ([]control.Layer, error) {
 	if err == nil {
 		err = s.mounter.Protect(s.spec.command.Protect)
 	}
-	if err != nil || s.gate == nil {
+	if err != nil || s.gate.Load() == nil {
 		return layers, err
 	}
 	shares, err := s.mountGate()

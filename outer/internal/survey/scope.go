@@ -146,15 +146,19 @@ func (t *Scope) findGrants() (failure error) {
 		add(g, err)
 	}
 	for i, name := range p.Write {
-		host, via := t.onHost(t.expand(name))
-		g, err := t.resolveGrant("--write", host, true)
-		if err != nil && t.isAbsentSettings(g.Entry) {
-			err = nil // It only lifts the placeholder.
-		}
-		g.dest = via.inside(g.Path)
-		p.Write[i] = add(g, err).dest
+		p.Write[i] = add(t.resolveWrite(name)).dest
 	}
 	return failure
+}
+
+func (t *Scope) resolveWrite(name string) (grant, error) {
+	host, via := t.onHost(t.expand(name))
+	g, err := t.resolveGrant("--write", host, true)
+	if err != nil && t.isAbsentSettings(g.Entry) {
+		err = nil // It only lifts the placeholder.
+	}
+	g.dest = via.inside(g.Path)
+	return g, err
 }
 
 func (t *Scope) resolveGrant(flag, name string, writable bool) (grant, error) {

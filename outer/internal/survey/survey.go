@@ -68,6 +68,9 @@ type Survey struct {
 	Warnings, Notices []string
 
 	grants []grant
+	// given and options are what it was taken with.
+	given   *Scope
+	options Options
 }
 
 // Options are what a survey needs to know beyond the policy.
@@ -119,6 +122,7 @@ type surveyor struct {
 // Take surveys the host. It leaves the scope as it is.
 func Take(ctx context.Context, scope *Scope, options Options) (*Survey, error) {
 	s := newSurveyor(ctx, scope, options)
+	s.out.given, s.out.options = scope, options
 	for _, step := range []func() error{
 		s.addProfile,
 		s.addGrants,

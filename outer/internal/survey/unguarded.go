@@ -24,6 +24,7 @@ type Unguarded struct {
 	known []string // the repositories that are guarded, or have been reported
 	// newGitInputs is nil where they are not watched.
 	newGitInputs func() []string
+	earlier      *Unguarded // from before a grant
 }
 
 // unguardedName is a name that is absent, or that leads through a symlink.
@@ -59,6 +60,9 @@ func (w *Unguarded) leaveOut(hostPaths func(string) bool) {
 func (w *Unguarded) Changes(guarded func(hostPath string) bool) (lines []string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if w.earlier != nil {
+		lines = w.earlier.Changes(guarded)
+	}
 	w.names = slices.DeleteFunc(w.names, func(n unguardedName) bool {
 		now, err := hostfs.Lookup(n.name)
 		same := slices.Equal(now.Links, n.was.Links) && now.Path == n.was.Path && (now.ID == n.was.ID || !now.Exists || placeholder.Is(now) || holdsOnlyWorktrees(now))

@@ -21,10 +21,11 @@ const silenceLimit = 5 * control.CheckInterval
 // can bring that about by stopping itself, but it cannot stop PID 1.
 // Stopping the other processes would not do: a timer can send them SIGCONT.
 type guardMonitor struct {
-	guards  []guard
-	stores  []control.Store
-	inotify []int // at most one
-	checks  chan control.Packet
+	guards       []guard
+	stores       []control.Store
+	inotify      []int // at most one
+	checks       chan control.Packet
+	replacements chan []control.Guard // after a grant
 	// usage returns what changes whenever a command runs, or nil if that cannot be told.
 	usage func() []cpuTime
 }
@@ -37,12 +38,18 @@ type guard struct {
 }
 
 func newGuardMonitor(guards []control.Guard, usage func() []cpuTime) *guardMonitor {
-	w := &guardMonitor{guards: make([]guard, len(guards)), checks: make(chan control.Packet, 1), usage: usage}
+	// A check may come just before a replacement, and must be taken first: its indexes are the old ones.
+	w := &guardMonitor{checks: make(chan control.Packet), replacements: make(chan []control.Guard), usage: usage}
+	w.setGuards(guards)
+	return w
+}
+
+func (w *guardMonitor) setGuards(guards []control.Guard) {
+	w.guards = make([]guard, len(guards))
 	for i, g := range guards {
 		w.guards[i].Guard = g
 		_ = unix.Lstat(g.Dest, &w.guards[i].shown) // After a failure, whatever is found there counts as a change.
 	}
-	return w
 }
 
 // run ends the sandbox on a change that the outer stage is not running to see.
@@ -65,6 +72,8 @@ func (w *guardMonitor) run() {
 			}
 			atLoss = nil
 			overdue.Reset(silenceLimit)
+		case guards := <-w.replacements:
+			w.setGuards(guards)
 		case <-overdue.C:
 			start := time.Now()
 			lost, forGood := w.findLoss()

@@ -6,6 +6,7 @@
 package pid1
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"os"
@@ -24,9 +25,10 @@ import (
 
 // Server runs the commands that the outer stage sends.
 type Server struct {
-	// Syscalls and Ready are filled in by confinement, between NewServer and Serve.
+	// These are filled in by confinement, between NewServer and Serve.
 	Syscalls Syscalls
 	Ready    *control.Ready
+	Confiner Confiner
 
 	outer    *control.Conn
 	setup    control.Setup
@@ -34,8 +36,9 @@ type Server struct {
 	children *children
 	attempts attemptLog
 	jobs     sync.WaitGroup
-	leader   atomic.Int64 // of the one command, if that has a terminal
-	confined chan func()  // carries work to the one thread from which commands may start
+	leader   atomic.Int64                // of the one command, if that has a terminal
+	confined chan func()                 // carries work to the thread that was confined at the start
+	latest   atomic.Pointer[chan func()] // does so to the one that took its place after a grant, if any has
 	done     chan error
 }
 
@@ -143,6 +146,8 @@ func (s *Server) serveControl() error {
 					s.run(r)
 				}
 			})
+		case kind == control.KindWiden && s.setup.StayUp:
+			err = s.widen(packet, guards)
 		case kind == control.KindTerminate:
 			terminate(allProcesses{})
 			s.awaitJobs()
@@ -197,9 +202,9 @@ func ignoreSignals() {
 	}
 }
 
-// onConfinedThread runs work there and waits for it.
+// onConfinedThread runs work on the one thread from which commands may start, and waits for it.
 func (s *Server) onConfinedThread(work func()) {
 	finished := make(chan struct{})
-	s.confined <- func() { work(); close(finished) }
+	*cmp.Or(s.latest.Load(), &s.confined) <- func() { work(); close(finished) }
 	<-finished
 }

@@ -17,14 +17,14 @@ import (
 
 // Watcher sorts calls into those that will work and those that may not.
 type Watcher struct {
-	calls   map[string][]operand
-	mounted map[string]bool
-	record  func(thread int, op control.Op, target string)
+	calls  map[string][]operand
+	record func(thread int, op control.Op, target string)
 
 	tmp tmpEntries
 
-	mu    sync.Mutex
-	bound map[string]bool // the Unix addresses and ports that were bound inside
+	mu      sync.Mutex
+	mounted map[string]bool
+	bound   map[string]bool // the Unix addresses and ports that were bound inside
 }
 
 // New returns a Watcher that passes each attempt that may be denied to record.
@@ -38,6 +38,18 @@ func New(setup *control.Setup, record func(thread int, op control.Op, target str
 		w.mounted[anchor] = true
 	}
 	return w
+}
+
+// AddMounts notes those of a grant.
+func (w *Watcher) AddMounts(grant control.Widen) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, mount := range grant.Mounts {
+		w.mounted[mount.Dest] = true
+	}
+	for _, anchor := range grant.Anchors {
+		w.mounted[anchor] = true
+	}
 }
 
 // Observe looks at a call before it is carried out. It does not answer it.
@@ -131,7 +143,10 @@ func openOp(flags uint64) control.Op {
 // surelyWritable checks the folder only, since nothing but a mount can make a
 // path in a writable folder read-only.
 func (w *Watcher) surelyWritable(target string) bool {
-	return !w.mounted[target] && unix.Access(path.Dir(target), unix.W_OK) == nil
+	w.mu.Lock()
+	mounted := w.mounted[target]
+	w.mu.Unlock()
+	return !mounted && unix.Access(path.Dir(target), unix.W_OK) == nil
 }
 
 func (w *Watcher) observeBind(call *notify.Call) {

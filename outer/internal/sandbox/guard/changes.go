@@ -61,6 +61,8 @@ func (s *Set) FindChange() error {
 
 // CheckGrants returns an error if a granted path no longer leads to what was mounted.
 func (s *Set) CheckGrants() error {
+	s.adding.RLock()
+	defer s.adding.RUnlock()
 	return s.checkGrants(func(*plan.Mount) bool { return true })
 }
 

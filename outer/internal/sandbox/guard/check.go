@@ -50,7 +50,9 @@ func (s *Set) check(guards []*guard, progress func()) *Loss {
 		progress()
 		delete(s.changed, g)
 		delete(s.waiting, g)
-		if g.Restorable {
+		if g.retired {
+			continue
+		} else if g.Restorable {
 			if loss := s.restore(g); loss != nil {
 				return loss
 			}

@@ -37,6 +37,7 @@ type guard struct {
 	takesPlaceholder bool
 	placeholder      plan.Placeholder
 	closesSubmodule  bool // it stands in for the guard on a submodule's .git
+	retired          bool // a grant has replaced it
 
 	covered    hostfs.Entry
 	pin        int       // of a read-only object that was covered during the run, or -1
@@ -53,19 +54,11 @@ type guard struct {
 
 // Set is the guards of one sandbox, and the credential stores that have none.
 type Set struct {
-	survey *survey.Survey
-	pins   hostfs.Pins
-	stores storeList
-
-	adding      sync.RWMutex    // for readers of the next two that do not go through the Monitor
-	guards      []*guard        // parents first
-	paths       map[string]bool // theirs
-	reserved    []*guard        // those with takesPlaceholder
-	mountPoints []hostfs.Entry  // of the guards, and of the masks whose loss is harmless
+	adding sync.RWMutex // for readers of the covering that do not go through the Monitor
+	covering
 
 	restorer   Restorer
-	anchored   map[string]hostfs.ID // by host path
-	ended      bool                 // no command is left, so nothing needs a mount
+	ended      bool // no command is left, so nothing needs a mount
 	watcher    watcher
 	watchesAll bool
 	strays     strays
@@ -76,11 +69,25 @@ type Set struct {
 	nextPolled       int
 }
 
+// covering is the part of a Set that a grant replaces.
+type covering struct {
+	survey *survey.Survey
+	pins   hostfs.Pins
+	stores storeList
+
+	guards      []*guard             // parents first
+	paths       map[string]bool      // theirs
+	reserved    []*guard             // those with takesPlaceholder
+	mountPoints []hostfs.Entry       // of the guards, and of the masks whose loss is harmless
+	anchored    map[string]hostfs.ID // by host path
+}
+
 // NewSet records what each guard is about to be mounted on. The Set must be closed.
 func NewSet(surveyed *survey.Survey, pins hostfs.Pins) (*Set, error) {
-	s := &Set{
+	s := &Set{changed: map[*guard]bool{}, waiting: map[*guard]bool{}}
+	s.covering = covering{
 		survey: surveyed, pins: pins, stores: storeList{plan: surveyed.Plan, surveyed: surveyed.Stores},
-		paths: map[string]bool{}, anchored: map[string]hostfs.ID{}, changed: map[*guard]bool{}, waiting: map[*guard]bool{},
+		paths: map[string]bool{}, anchored: map[string]hostfs.ID{},
 	}
 	if surveyed.Plan.Delegated {
 		s.watcher.mask = unix.IN_MOVED_FROM

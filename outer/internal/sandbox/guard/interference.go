@@ -66,7 +66,9 @@ func (t *strays) count() int { return len(t.moving) + len(t.moved) }
 func (t *strays) leave(e event) {
 	found := t.moved[e.path]
 	if delete(t.moved, e.path); found == nil {
-		exposed := slices.DeleteFunc(slices.Clone(e.guards), func(g *guard) bool { return !g.Restorable || !g.Hidden || !g.appeared || g.root.Access != plan.Write })
+		exposed := slices.DeleteFunc(slices.Clone(e.guards), func(g *guard) bool {
+			return g.retired || !g.Restorable || !g.Hidden || !g.appeared || g.root.Access != plan.Write
+		})
 		if len(exposed) == 0 {
 			return
 		}

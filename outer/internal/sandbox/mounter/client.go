@@ -25,8 +25,9 @@ func CheckKernel() error {
 
 // Client is the connection to one mounter. Any goroutine may use it.
 type Client struct {
-	conn *control.Conn
-	mu   sync.Mutex // one order at a time
+	conn   *control.Conn
+	mu     sync.Mutex // one order at a time
+	staged bool       // Stage, Commit and Discard are for one goroutine at a time
 }
 
 // New returns a Client, and the descriptor that its mounter must inherit.
@@ -74,6 +75,31 @@ func (c *Client) Protect(order control.Protect) error {
 	if len(order.Anchors)+len(order.Covers)+len(order.Shares) == 0 {
 		return nil
 	}
+	_, err := c.order(&order)
+	return err
+}
+
+// Stage builds a grant's mounts out of the commands' reach. Commit or Discard must follow, even an error.
+func (c *Client) Stage(order control.Stage) error {
+	if len(order.Trees)+len(order.Uncover) == 0 {
+		return nil
+	}
+	c.staged = true
+	_, err := c.order(&order)
+	return err
+}
+
+// Commit puts them in place. After any error but fault.ProtectionLost, none is.
+func (c *Client) Commit() error { return c.endStage(control.Commit{}) }
+
+// Discard drops them, unless Commit has been called.
+func (c *Client) Discard() { _ = c.endStage(control.Commit{Discard: true}) } // It fails only if the mounter is gone.
+
+func (c *Client) endStage(order control.Commit) error {
+	if c == nil || !c.staged {
+		return nil
+	}
+	c.staged = false
 	_, err := c.order(&order)
 	return err
 }

@@ -107,8 +107,7 @@ func beneath(mask *plan.Mask) *plan.Mask {
 // replace swaps an entry for one that is complete. An old folder is left
 // whole, since a process inside may still be using it.
 func (m *Masks) replace(name string, was, mask *plan.Mask) error {
-	m.changes++
-	aside, movable := "aside-"+strconv.Itoa(m.changes), *mask
+	aside, movable := m.aside(), *mask
 	// Only a writable folder can change its parent. No secret is in a mask, whatever its mode.
 	if mask.Type == plan.MaskFolder {
 		movable.Mode |= unix.S_IWUSR
@@ -128,6 +127,12 @@ func (m *Masks) replace(name string, was, mask *plan.Mask) error {
 	}
 	_ = unix.Unlinkat(m.tmpfs, aside, 0) // It fails for a folder.
 	return failed(name, err)
+}
+
+// aside returns a new name that is in no layer.
+func (m *Masks) aside() string {
+	m.changes++
+	return "aside-" + strconv.Itoa(m.changes)
 }
 
 func (m *Masks) create(name string, mask *plan.Mask) error {

@@ -161,6 +161,13 @@ func (c *Client) Allow(p policy.Policy) error {
 	return c.call(&allow{string(text)}, &done{})
 }
 
+// Grant adds the Write and Read paths of p.
+func (c *Client) Grant(p policy.Policy) (notices []string, _ error) {
+	var answer granted
+	err := c.call(&grant{p.Write, p.Read}, &answer)
+	return answer.Notices, err
+}
+
 // Stop ends the sandbox, or forgets it if it is dead.
 func (c *Client) Stop() error {
 	err := c.call(&stop{}, &done{})

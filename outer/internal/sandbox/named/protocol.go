@@ -16,6 +16,7 @@ import (
 //
 //	sessionRequest, answered by defaults; then any Attempts and done, answered by outcome
 //	allow, answered by done
+//	grant, answered by granted
 //	dryRun, answered by description
 //	stop, answered by done
 const (
@@ -27,6 +28,8 @@ const (
 	kindDone
 	kindDryRun
 	kindDescription
+	kindGrant
+	kindGranted
 )
 
 type (
@@ -39,6 +42,9 @@ type (
 
 	dryRun      job.Request
 	description struct{ Text string }
+
+	grant   struct{ Write, Read []string }
+	granted struct{ Notices []string }
 )
 
 func (*sessionRequest) Kind() control.Kind { return kindSessionRequest }
@@ -50,6 +56,9 @@ func (*done) Kind() control.Kind           { return kindDone }
 
 func (*dryRun) Kind() control.Kind      { return kindDryRun }
 func (*description) Kind() control.Kind { return kindDescription }
+
+func (*grant) Kind() control.Kind   { return kindGrant }
+func (*granted) Kind() control.Kind { return kindGranted }
 
 // fit drops denials, and counts them, until the rest fit in a message.
 func (m *outcome) fit() *outcome {

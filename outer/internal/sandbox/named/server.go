@@ -88,12 +88,14 @@ func (s *Server) releaseAtEnd() {
 	if failure == nil && len(warnings) > 0 {
 		failure = fault.New(fault.SandboxDead, "it ended with a warning: %s", strings.Join(warnings, "; "))
 	}
+	s.saving.Lock()
 	if failure == nil {
 		s.remove()
 	} else {
 		s.content.Failure, s.content.Warnings = fault.From(failure), warnings
 		_ = s.write() // Without it the sandbox is simply dead.
 	}
+	s.saving.Unlock()
 	s.unlock()
 	s.clients.Wait()
 	close(s.done)
@@ -157,6 +159,24 @@ func (s *Server) Allow(p policy.Policy) error {
 		return fmt.Errorf("the change is in force, but a restart would lack it: %w", err)
 	}
 	return nil
+}
+
+// Grant adds paths to the sandbox, to its record, and to the policy that starts it again.
+func (s *Server) Grant(p policy.Policy) (notices []string, err error) {
+	if notices, err = s.sandbox.Grant(p); err != nil {
+		return nil, err
+	}
+	if err := errors.Join(s.saveRoots(), s.savePolicy()); err != nil {
+		return notices, fmt.Errorf("the change is in force, but a restart would lack it: %w", err)
+	}
+	return notices, nil
+}
+
+func (s *Server) saveRoots() error {
+	s.saving.Lock()
+	defer s.saving.Unlock()
+	s.content.Roots = recordOf(s.sandbox).Roots
+	return s.write()
 }
 
 // undoClaim frees the name after a failed start. A dead sandbox that had it
@@ -246,6 +266,7 @@ func (s *Server) authenticate(conn *control.Conn, ownUser bool) error {
 func (s *Server) answer(conn *control.Conn, packet control.Packet) (control.Message, error) {
 	var request sessionRequest
 	var more allow
+	var paths grant
 	var describe dryRun
 	switch {
 	case packet.Kind == kindStop:
@@ -258,6 +279,9 @@ func (s *Server) answer(conn *control.Conn, packet control.Packet) (control.Mess
 			return nil, err
 		}
 		return &done{}, s.Allow(p)
+	case packet.Kind == kindGrant && packet.Decode(&paths) == nil:
+		notices, err := s.Grant(policy.Policy{Write: paths.Write, Read: paths.Read})
+		return &granted{notices}, err
 	case packet.Kind == kindDryRun && packet.Decode(&describe) == nil:
 		text, err := s.sandbox.DryRun(job.Request(describe))
 		return &description{text}, err

@@ -1,0 +1,130 @@
+//go:build linux
+
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/airlock/airlock/outer/internal/hostfs"
+	"github.com/airlock/airlock/outer/internal/policy"
+	"github.com/airlock/airlock/outer/internal/sandbox/mounter"
+	"github.com/airlock/airlock/outer/internal/sandbox/placeholder"
+	"github.com/airlock/airlock/outer/internal/survey"
+	"github.com/airlock/airlock/shared/control"
+	"github.com/airlock/airlock/shared/fault"
+)
+
+// grant is one call of Grant, and what it holds on the host.
+type grant struct {
+	*survey.Widening
+	pins         hostfs.Pins
+	placeholders *placeholder.Set
+	stage        control.Stage
+	widen        control.Widen
+}
+
+func (g *grant) release() {
+	g.placeholders.Release()
+	g.pins.Close()
+}
+
+// current returns the survey with every grant so far.
+func (s *Sandbox) current() *survey.Survey { return cmp.Or(s.widened.Load(), s.survey) }
+
+// Grant adds the Write and Read paths of p: all of them, or none. It returns lines for the user.
+func (s *Sandbox) Grant(p policy.Policy) (notices []string, err error) {
+	s.granting.Lock()
+	defer s.granting.Unlock()
+	s.monitor.Check()
+	if s.Failure() != nil || s.ended() {
+		return nil, cmp.Or(s.Failure(), errEnded())
+	} else if err := s.guards.CheckGrants(); err != nil {
+		return nil, err
+	}
+
+	g := &grant{pins: hostfs.Pins{}}
+	if g.Widening, err = s.current().Widen(context.Background(), p); err != nil {
+		return nil, err
+	}
+	if err := s.applyGrant(g); err != nil {
+		g.release()
+		return nil, err
+	}
+	s.grants = append(s.grants, g)
+	s.mu.Lock()
+	s.grantWarnings = slices.Concat(s.grantWarnings, g.Survey.Warnings, g.Survey.Notices)
+	s.mu.Unlock()
+	s.widened.Store(g.Survey)
+	s.forgetDefaults()
+	return slices.Concat(g.Survey.Warnings, g.Survey.Notices), nil
+}
+
+func (s *Sandbox) applyGrant(g *grant) (err error) {
+	if s.mounter == nil && len(g.Change.Paths) > 0 {
+		return survey.OnlyAtStart("that takes the mounter, and %s", cmp.Or(s.spec.noMounter, "this sandbox has none")).
+			WithHint("stop the sandbox, and start it with the flag; `airlock doctor` says what this host lacks")
+	}
+	if g.placeholders, err = placeholder.Hold(s.spec.state.Placeholders(), g.Placeholders); err != nil {
+		return err
+	}
+	// The gate judges git's pointers by what commands can write, so it must learn of that first.
+	if err = s.widenGate(g.Survey, g.pins); err == nil {
+		err = s.describeGrant(g)
+	}
+	if err == nil {
+		err = s.monitor.Widen(g.Widening, g.pins, func(guards []control.Guard, check func() error) error {
+			g.widen.Guards = guards
+			return s.mountGrant(g, check)
+		})
+	}
+	if err != nil {
+		s.gate.Load().Follow(s.current())
+	}
+	return err
+}
+
+// mountGrant builds the mounts aside, and shows them once nothing else can fail.
+func (s *Sandbox) mountGrant(g *grant, checkMountPoints func() error) error {
+	err := s.mounter.Stage(g.stage)
+	if err == nil {
+		err = checkMountPoints()
+	}
+	if err == nil {
+		g.Survey.Warnings = append(g.Survey.Warnings, g.Survey.RecordWritable(s.spec.state)...)
+		err = s.layers.widen(g.Widening, s.mounter.Commit)
+	}
+	if err != nil && !errors.Is(err, fault.ProtectionLost) {
+		s.mounter.Discard()
+		if s.ended() && !mounter.Refused(err) {
+			return errEnded()
+		}
+		return err
+	}
+	if err == nil {
+		err = s.tellOfGrant(g)
+	}
+	if err != nil { // Commands can reach the mounts by now, and those cannot be taken back safely.
+		err = fault.New(fault.ProtectionLost, "a grant failed once it was mounted, and the sandbox was stopped: %s", fault.From(err).Message).
+			WithHint("start it again, with the flag")
+		s.stopFor(err)
+	}
+	return err
+}
+
+// tellOfGrant has PID 1 verify the mounts, and widen Landlock for later commands.
+func (s *Sandbox) tellOfGrant(g *grant) error {
+	s.asking.Lock()
+	defer s.asking.Unlock()
+	if err := s.conn.Send(&g.widen); err != nil {
+		return err
+	}
+	var answer control.Widened
+	_, err := s.conn.Expect(&answer)
+	if answer.Apart {
+		g.Survey.Notices = append(g.Survey.Notices, "before Linux 7.0, Landlock keeps the commands that follow this grant from signalling the processes that are running now")
+	}
+	return err
+}
