@@ -372,3 +372,43 @@ func TestAGrantWithoutTheMounterIsRefused(t *testing.T) {
 	rig.Must(t, own.Grant(outer.Paths{Read: []string{w.Outside}})) // It needs no mount.
 	output(t, own, "! touch "+w.Outside+"/new")
 }
+
+func TestAGrantThatIsOutrankedSaysSo(t *testing.T) {
+	b := furnished(t)
+	b.start("--hide", "~/notes", "--read", "~/other")
+	b.allow("--read", "~/notes", "--write", "~/other").OK().Says("(--hide ~/notes)", "(--read ~/other)")
+	b.exec(`! cat ~/notes && ! touch ~/other/file`).OK()
+}
+
+func TestAGrantLiftsNoGuardThatACommandHasLedAway(t *testing.T) {
+	b := furnished(t)
+	b.Dir = b.Outside + "/other"
+	b.Host(`mv .mcp.json real.json; ln -s real.json .mcp.json`)
+	b.start()
+	swapper := b.background(`echo ready; until [ -e /tmp/granted ]; do ln -sf file .mcp.json; ln -sf real.json .mcp.json; done`)
+	for _, name := range []string{"~/notes", "~/other", ".", "..", "deep"} {
+		b.allow("--write", name).OK()
+	}
+	b.exec(`touch /tmp/granted ../beside && ! touch real.json`).OK()
+	swapper.Wait().OK()
+}
+
+func TestAGrantFollowsAWorktreeAndHoldsLinks(t *testing.T) {
+	b := furnished(t)
+	b.Host(`cd ~/other; git commit -q --allow-empty -m first; git worktree add -q "$OUTSIDE/tree"; echo new > "$OUTSIDE/tree/new"
+		mkdir "$OUTSIDE/scripts"; ln -s "$OUTSIDE/scripts" "$OUTSIDE/other/hooks"; git -C "$OUTSIDE/other" config core.hooksPath hooks`)
+	b.start("--git", "commit")
+	b.allow("--write", b.Outside+"/tree", "--write", b.Outside+"/other").OK()
+	b.exec(`cd "$OUTSIDE/tree" && git add new && git commit -qm second && ! touch ~/other/.git/hooks/new && ! rm .git && ! rm ../other/hooks`).OK()
+}
+
+func TestRootIsRefusedAGrantThatItCouldNotReach(t *testing.T) {
+	b := furnished(t)
+	if os.Geteuid() != 0 {
+		t.Skip("the pass as root covers this")
+	}
+	b.Host(`mkdir -p "$OUTSIDE/closed/in"; chown 12345:12345 "$OUTSIDE/closed"; chmod 700 "$OUTSIDE/closed"`)
+	b.start()
+	b.allow("--write", b.Outside+"/closed/in").Refused("no capabilities")
+	b.exec("true").OK()
+}

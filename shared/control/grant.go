@@ -26,7 +26,7 @@ type Tree struct {
 type Graft struct {
 	Object
 	Source  string   // a host path
-	IsLink  bool     // that is a symlink, to be held in place
+	IsLink  bool     // it is a symlink, to be held in place
 	Mask    string   // an entry of the MaskFolder
 	Share   string   // an entry of the gate
 	Anchors []string // the folders in it that must be impossible to rename, deepest first

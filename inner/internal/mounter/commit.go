@@ -3,6 +3,7 @@
 package mounter
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"path"
@@ -94,10 +95,11 @@ func (s *server) openMountPoints(staged *staging, points *openFolders) error {
 		if points.err == nil && len(tree.Anchors.Folders) > 0 {
 			points.err = s.anchor(unix.AT_FDCWD, tree.Anchors.Root, tree.Anchors)
 		}
-		if points.name(unix.AT_FDCWD, dest); points.err == nil && isFolder(points.fds[i]) != isFolder(staged.tops[i]) {
-			points.err = unix.ENOTDIR
+		point, err := openWith(unix.AT_FDCWD, dest, linkFlag(tree.Grafts[0]))
+		if err == nil && isFolder(point) != isFolder(staged.tops[i]) {
+			err = unix.ENOTDIR
 		}
-		if isChange(points.err) {
+		if points.fds, points.err = append(points.fds, point), cmp.Or(points.err, err); isChange(points.err) {
 			return fault.New(fault.PathReplaced, "%s is not inside the sandbox what it is on the host: %v", dest, points.err).
 				WithHint("a command may have put something else there; remove that, or start the sandbox with the flag")
 		} else if points.err != nil {

@@ -128,6 +128,6 @@ func (s *server) mountFor(graft control.Graft, sources map[string]int) (int, err
 	case graft.Share != "":
 		return cloneAt(s.private, gateEntry+"/"+graft.Share)
 	default:
-		return cloneAt(unix.AT_FDCWD, graft.Dest)
+		return cloneWith(unix.AT_FDCWD, graft.Dest, linkFlag(graft))
 	}
 }

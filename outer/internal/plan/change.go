@@ -23,17 +23,25 @@ type Change struct {
 	replaced map[string]bool
 }
 
-// Widen applies a grant to the running plan. before and after are plans of the host as it is
-// now, without the grant and with it, so that what commands have done since the start changes
-// nothing but at the granted paths, which are given.
-//
-// Where the two differ, the result is as after has it. Only the writable mounts there that stay
-// as they are, such as the workspace, are carried over with all that is mounted in them.
-func (p *Plan) Widen(before, after *Plan, granted []string, ignored func(dest string) bool) *Change {
-	c := &Change{replaced: map[string]bool{}}
-	c.findPaths(p, before, after, granted, ignored)
+// Widening is a grant, as two plans of the host as it is now. What commands have
+// done since the start is in both, and so makes no difference but at the granted paths.
+type Widening struct {
+	Before, After *Plan
+	Granted       []string
+	// Fixed reports whether a mount is to stay as it is, whatever the plans say.
+	Fixed func(dest string) bool
+	// Exists reports whether the host still has a guard's path.
+	Exists func(hostPath string) bool
+}
+
+// Widen applies a grant to the running plan. Where it makes a difference the result is as After has it,
+// but for the mounts that are carried over: the writable ones, such as the workspace, with all that is in them.
+func (p *Plan) Widen(w Widening) *Change {
+	c, after := &Change{replaced: map[string]bool{}}, w.After
+	c.findPaths(p, w)
 	for _, m := range p.Mounts {
-		if m.Access == Write && !c.replaced[m.Dest] && c.Replaces(m.Dest) && m.sameEffect(after.At(m.Dest)) {
+		stays := m.Access == Write && m.sameEffect(after.At(m.Dest)) || w.mustKeep(m)
+		if stays && !c.replaced[m.Dest] && c.Replaces(m.Dest) {
 			c.replaced[m.Dest] = false
 		}
 	}
@@ -70,9 +78,12 @@ func (p *Plan) Widen(before, after *Plan, granted []string, ignored func(dest st
 	return c
 }
 
-func (c *Change) findPaths(running, before, after *Plan, granted []string, ignored func(string) bool) {
+func (c *Change) findPaths(running *Plan, w Widening) {
+	before, after := w.Before, w.After
 	mark := func(dest string, other *Plan) {
-		if ignored(dest) || after.At(dest).sameEffect(other.At(dest)) || after.At(dest).sameEffect(running.At(dest)) {
+		if w.Fixed(dest) || after.At(dest).sameEffect(other.At(dest)) || after.At(dest).sameEffect(running.At(dest)) {
+			return
+		} else if m := running.MountAt(dest); m.inWritable() && !w.lifts(m, dest) {
 			return
 		}
 		c.replaced[dest] = true
@@ -84,10 +95,33 @@ func (c *Change) findPaths(running, before, after *Plan, granted []string, ignor
 	for _, m := range slices.Concat(before.Mounts, after.Mounts) {
 		mark(m.Dest, before)
 	}
-	for _, dest := range granted {
+	for _, dest := range w.Granted {
 		mark(dest, running)
 	}
 	c.Paths = slices.Sorted(maps.Keys(c.replaced))
+}
+
+// inWritable reports whether m is a guard in a place that commands can write.
+func (m *Mount) inWritable() bool {
+	for above := m.Parent; above != nil && m.Access != Write && m.Kind == Bind; above = above.Parent {
+		if above.Kind == Bind && above.Access == Write {
+			return true
+		}
+	}
+	return false
+}
+
+// lifts reports whether After may have its way at dest, which lies on the guard m. That it lacks the guard
+// is not enough: a command may have swapped a symlink that leads there, just while the host was surveyed.
+func (w Widening) lifts(m *Mount, dest string) bool {
+	rule, _ := w.After.Governing(dest)
+	opensGit := m.Access == Read && path.Base(rule.Dest) == ".git" && slices.Contains(w.Granted, rule.Dest)
+	return rule.Access >= m.Access || rule.Effect != Guard && (Within(rule.Dest, m.Dest) || opensGit)
+}
+
+// mustKeep reports whether m is a guard that a new mount around it would otherwise take away.
+func (w Widening) mustKeep(m *Mount) bool {
+	return m.inWritable() && m.Maker != ByName && !w.lifts(m, m.Dest) && w.Exists(m.Source)
 }
 
 func (r Rule) sameEffect(other Rule) bool {

@@ -45,7 +45,7 @@ func anchorsOf(m *plan.Mount) []string {
 }
 
 func (s *Sandbox) graft(g *grant, m *plan.Mount) (graft control.Graft, err error) {
-	graft.Dest, graft.Anchors = m.Dest, m.Anchors
+	graft.Dest, graft.IsLink, graft.Anchors = m.Dest, m.IsLink, m.Anchors
 	if g.Change.CarriesOver(m) {
 		return graft, nil
 	} else if m.Gate != plan.NoGate {
@@ -63,7 +63,7 @@ func (s *Sandbox) graft(g *grant, m *plan.Mount) (graft control.Graft, err error
 	case g.Survey.Plan.InDraft(m.Source): // The overlay has numbers of its own.
 		graft.Source = m.Source
 	case m.IsLink:
-		graft.Source, graft.IsLink = m.Source, true
+		graft.Source = m.Source
 		object, err = hostfs.Lstat(m.Source)
 	default:
 		var fd int

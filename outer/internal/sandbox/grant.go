@@ -45,24 +45,33 @@ func (s *Sandbox) Grant(p policy.Policy) (notices []string, err error) {
 		return nil, err
 	}
 
-	g := &grant{pins: hostfs.Pins{}}
-	if g.Widening, err = s.current().Widen(context.Background(), p); err != nil {
+	scope, err := s.current().With(p)
+	if err != nil {
 		return nil, err
 	}
-	if err := s.applyGrant(g); err != nil {
-		g.release()
-		return nil, err
+	var g *grant
+	for attempt := 1; ; attempt++ { // Commands may be changing the folders that are surveyed.
+		g = &grant{pins: hostfs.Pins{}}
+		if err = s.applyGrant(g, scope); err == nil {
+			break
+		}
+		if g.release(); attempt == maxStarts || !errors.Is(err, fault.PathVanished) && !errors.Is(err, fault.PathReplaced) {
+			return nil, err
+		}
 	}
 	s.grants = append(s.grants, g)
 	s.mu.Lock()
-	s.grantWarnings = slices.Concat(s.grantWarnings, g.Survey.Warnings, g.Survey.Notices)
+	s.grantWarnings = slices.Concat(s.grantWarnings, g.Survey.Warnings) // The notices are about this moment.
 	s.mu.Unlock()
 	s.widened.Store(g.Survey)
 	s.forgetDefaults()
 	return slices.Concat(g.Survey.Warnings, g.Survey.Notices), nil
 }
 
-func (s *Sandbox) applyGrant(g *grant) (err error) {
+func (s *Sandbox) applyGrant(g *grant, scope *survey.Scope) (err error) {
+	if g.Widening, err = s.current().Widen(context.Background(), scope); err != nil {
+		return err
+	}
 	if s.mounter == nil && len(g.Change.Paths) > 0 {
 		return survey.OnlyAtStart("that takes the mounter, and %s", cmp.Or(s.spec.noMounter, "this sandbox has none")).
 			WithHint("stop the sandbox, and start it with the flag; `airlock doctor` says what this host lacks")

@@ -15,7 +15,6 @@ import (
 	"github.com/airlock/airlock/outer/internal/policy"
 	"github.com/airlock/airlock/outer/internal/sandbox/placeholder"
 	"github.com/airlock/airlock/outer/internal/survey/git"
-	"github.com/airlock/airlock/shared/fault"
 )
 
 // ownMounts starts the destination of each mount that is Airlock's own, such as the tool caches. No grant changes those.
@@ -32,13 +31,9 @@ type Widening struct {
 	Shown []string
 }
 
-// Widen plans what the Write and Read of more add to the sandbox that s describes.
-// It surveys the host as a start would, with them and without, and takes the difference.
-func (s *Survey) Widen(ctx context.Context, more policy.Policy) (*Widening, error) {
-	scope, err := s.given.with(more)
-	if err != nil {
-		return nil, err
-	}
+// Widen plans what a scope from With adds to the sandbox that s describes.
+// It surveys the host as a start would, with the new paths and without, and takes the difference.
+func (s *Survey) Widen(ctx context.Context, scope *Scope) (*Widening, error) {
 	after, err := Take(ctx, scope, s.options)
 	if err != nil {
 		return nil, err
@@ -47,10 +42,14 @@ func (s *Survey) Widen(ctx context.Context, more policy.Policy) (*Widening, erro
 	if err != nil {
 		return nil, err
 	}
-	reads := slices.DeleteFunc(slices.Clone(after.Policy.Read[len(s.Policy.Read):]), func(name string) bool { return !path.IsAbs(name) })
-	granted := slices.Concat(after.Policy.Write[len(s.Policy.Write):], reads)
-	change := s.Plan.Widen(before.Plan, after.Plan, granted, func(dest string) bool { return strings.HasPrefix(dest, ownMounts) })
-	if err := cmp.Or(s.refuseNarrowing(after, change, more.Read), s.checkSameBase(after), s.checkChange(after, change)); err != nil {
+	writes, reads := after.Policy.Write[len(s.Policy.Write):], after.Policy.Read[len(s.Policy.Read):]
+	granted := slices.DeleteFunc(slices.Concat(writes, reads), func(name string) bool { return !path.IsAbs(name) }) // A pattern stays as it was given.
+	change := s.Plan.Widen(plan.Widening{
+		Before: before.Plan, After: after.Plan, Granted: granted,
+		Fixed:  func(dest string) bool { return strings.HasPrefix(dest, ownMounts) },
+		Exists: func(name string) bool { entry, err := hostfs.Lstat(name); return err != nil || entry.Exists },
+	})
+	if err := cmp.Or(s.refuseNarrowing(after, change, scope), s.checkSameBase(after), s.checkChange(after, change), checkReach(change)); err != nil {
 		return nil, err
 	}
 	w := s.merge(before, after, change)
@@ -59,11 +58,18 @@ func (s *Survey) Widen(ctx context.Context, more policy.Policy) (*Widening, erro
 			w.Shown = append(w.Shown, dest)
 		}
 	}
+	for _, dest := range granted {
+		rule := change.Plan.At(dest)
+		if rule.Access == plan.Hide || rule.Access != plan.Write && rule.Rank >= plan.Caller && slices.Contains(writes, dest) {
+			w.Survey.Notices = addLine(w.Survey.Notices, "the grant of %s has no effect, since another rule outranks it (%s)", dest, rule.Origin.Name)
+		}
+	}
 	return w, nil
 }
 
-// with returns the scope that has more's paths too. Those that it has already stay as they were resolved.
-func (t *Scope) with(more policy.Policy) (*Scope, error) {
+// With resolves the Write and Read paths of more, and returns s's scope with them. Those that it has stay as they were resolved.
+func (s *Survey) With(more policy.Policy) (*Scope, error) {
+	t := s.given
 	if err := more.Validate(); err != nil {
 		return nil, err
 	}
@@ -84,75 +90,6 @@ func (t *Scope) with(more policy.Policy) (*Scope, error) {
 		}
 	}
 	return c, c.look.Err()
-}
-
-// OnlyAtStart is the refusal of a grant that a running sandbox cannot be given.
-func OnlyAtStart(format string, args ...any) *fault.Error {
-	return fault.New(fault.FeatureUnavailable, "a running sandbox cannot be granted this: "+format, args...).
-		WithHint("stop the sandbox, and start it with the flag")
-}
-
-// refuseNarrowing refuses a --read of what is writable: a process that has it open would go on writing.
-func (s *Survey) refuseNarrowing(after *Survey, change *plan.Change, reads []string) error {
-	for _, dest := range change.Paths {
-		was, rule := s.Plan.At(dest), after.Plan.At(dest)
-		if was.FromHost() && was.TakesWrites() && slices.ContainsFunc(reads, func(name string) bool { return rule.Origin.Name == "--read "+name }) {
-			return OnlyAtStart("%s would make %s read-only, and commands may have it open for writing", rule.Origin.Name, dest).
-				WithHint("commands can read it already; to protect it, start the sandbox with the flag")
-		}
-	}
-	return nil
-}
-
-// checkSameBase refuses a grant that changes what is made before bubblewrap's mounts.
-func (s *Survey) checkSameBase(after *Survey) error {
-	for _, top := range s.Plan.Layers() {
-		if m := after.Plan.MountAt(top.Dest); m.Dest != top.Dest || m.Layer() != m {
-			return OnlyAtStart("it would take away the layer over %s", top.Dest).
-				WithHint("grant the folders in it that commands need, or start the sandbox with the flag")
-		}
-	}
-	for _, root := range after.Plan.Drafted {
-		if !slices.Contains(s.Plan.Drafted, root) {
-			return OnlyAtStart("the draft would have to cover %s too", root)
-		}
-	}
-	return nil
-}
-
-// checkChange refuses what only bubblewrap, or a new layer or gate, could make.
-func (s *Survey) checkChange(after *Survey, change *plan.Change) error {
-	for _, dest := range change.Paths {
-		switch was := s.Plan.MountAt(dest); {
-		case dest == "/":
-			return OnlyAtStart("it would replace the root")
-		case was.Dest == dest && was.Kind == plan.Tmpfs && was.Access == plan.Write:
-			return OnlyAtStart("it would cover the sandbox's own %s", dest).WithHint("grant a folder in it, or start the sandbox with the flag")
-		case after.Plan.At(dest).Kind == plan.Private:
-			return OnlyAtStart("%s would have to take private writes", dest)
-		case (was.BehindGate() || was.Gate != plan.NoGate && was.Dest != dest) && !change.Replaces(gateOf(was).Dest):
-			return OnlyAtStart("%s lies behind the git gate", dest).WithHint("grant all of %s, or start the sandbox with the flag", gateOf(was).Dest)
-		}
-	}
-	for _, m := range change.Uncovered {
-		// To unmount it parts each mount in it from those within that, with a process perhaps still there.
-		if !m.IsMask() || slices.ContainsFunc(m.Children, func(child *plan.Mount) bool { return len(child.Children) > 0 }) {
-			return OnlyAtStart("the mount on %s would have to go", m.Dest)
-		}
-	}
-	for _, m := range slices.Concat(change.Trees...) {
-		if m.Kind != plan.Bind && !change.CarriesOver(m) {
-			return OnlyAtStart("%s would have to be built anew (%s)", m.Dest, m.Origin.Name)
-		}
-	}
-	return nil
-}
-
-func gateOf(m *plan.Mount) *plan.Mount {
-	for m.BehindGate() {
-		m = m.Parent
-	}
-	return m
 }
 
 // merge returns after, but with what s says of the places that the change leaves alone.

@@ -74,6 +74,7 @@ func (w *guardMonitor) run() {
 			overdue.Reset(silenceLimit)
 		case guards := <-w.replacements:
 			w.setGuards(guards)
+			w.stores = nil // The next check brings those that are left.
 		case <-overdue.C:
 			start := time.Now()
 			lost, forGood := w.findLoss()

@@ -42,7 +42,7 @@ func (m *Monitor) Widen(w *survey.Widening, pins hostfs.Pins, mount func(inside 
 	if err != nil {
 		dropped, s.covering = s.guards, before
 	} else {
-		m.sentGone = nil
+		m.sentGone, m.sentStores = nil, nil
 	}
 	for _, g := range dropped {
 		g.retired = true
