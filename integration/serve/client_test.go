@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"io"
 	"maps"
+	"os"
 	"os/exec"
 	"strings"
 	"testing"
@@ -74,7 +75,7 @@ func launch(w *rig.World, cmd *exec.Cmd) *client {
 	rig.Must(w.T, err)
 	c.out, err = cmd.StdoutPipe()
 	rig.Must(w.T, err)
-	c.lines = bufio.NewReader(c.out)
+	c.lines, cmd.Stderr = bufio.NewReader(c.out), os.Stderr
 	rig.Must(w.T, cmd.Start())
 	w.T.Cleanup(func() {
 		_, _ = c.in.Close(), c.out.Close()

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -14,6 +15,11 @@ import (
 // maxBuffered is the most that a pipe holds. It bounds the last round of
 // copying, which a process that the command left behind could keep going.
 const maxBuffered = 1 << 20
+
+type buffer [64 << 10]byte
+
+// buffers would otherwise be half of all that a short command allocates.
+var buffers sync.Pool
 
 // copier copies a command's output.
 type copier struct {
@@ -36,7 +42,12 @@ func startCopier(to io.Writer, from *os.File, drop bool) *copier {
 func (c *copier) run() {
 	defer close(c.done)
 	defer func() { _ = c.from.Close() }() // The writer then gets SIGPIPE, as on the host.
-	buf := make([]byte, 64<<10)
+	pooled, _ := buffers.Get().(*buffer)
+	if pooled == nil {
+		pooled = new(buffer)
+	}
+	defer buffers.Put(pooled)
+	buf := pooled[:]
 	for {
 		n, err := c.from.Read(buf)
 		if errors.Is(err, os.ErrDeadlineExceeded) {
