@@ -31,7 +31,7 @@ func TestFiles(t *testing.T) {
 
 	var stat entry
 	c.call("files.stat", object{"sandbox": box, "path": name}).ok(&stat)
-	equal(t, "stat", fmt.Sprint(stat.Exact, stat.Size), fmt.Sprint([]byte{0xff}, len(content)))
+	equal(t, "stat", fmt.Sprint(string(stat.Exact), stat.Size), fmt.Sprint("\xff", len(content)))
 	var flat, deep []entry
 	c.call("files.list", object{"sandbox": box, "path": "dir"}).ok(&flat)
 	equal(t, "entries", len(flat), 1)

@@ -23,22 +23,24 @@ func mcpArgs(flags ...string) []string {
 
 func TestMCPWithTheOfficialClient(t *testing.T) {
 	t.Parallel()
-	rig.Need(t, "node", "mcp-sdk")
+	rig.Need(t, "node", "mcp-sdk", "curl")
 	link, _ := exec.LookPath("mcp-sdk")
 	sdk, err := filepath.EvalSymlinks(link)
 	rig.Must(t, err)
 	scenarios := map[string][]string{
-		"run": nil, "files": nil, "cancellation": nil, "restart": nil,
+		"run": nil, "files": nil, "cancellation": nil, "restart": nil, "hosts": nil,
 		"lostProtection": {"--hide", ".env"}, "denials": {"--hide", ".env"}, "timeout": {"--timeout", "100ms"},
 	}
 	if rig.Current() != rig.OldKernel {
 		scenarios["draft"] = []string{"--draft", "d"}
+		scenarios["grant"] = nil
 	}
 	for scenario, flags := range scenarios {
 		t.Run(scenario, func(t *testing.T) {
 			t.Parallel()
 			w := rig.New(t)
 			w.Write(".env", "secret")
+			w.Env = append(w.Env, "SITE="+website(t))
 			w.Finish(w.Program("node", append([]string{w.Write(w.Root+"/host.mjs", hostScript), sdk, scenario}, mcpArgs(flags...)...)...)).OK()
 		})
 	}

@@ -68,6 +68,22 @@ func TestAllow(t *testing.T) {
 	c.call("allow", object{"sandbox": box}).fails("policy-invalid", "nothing")
 }
 
+func TestGrantingAPathKeepsTheServers(t *testing.T) {
+	c := connect(t)
+	box := c.start(nil)
+	server := c.sh(box, "cat", object{"stdin": true}).input("before ").shows("before")
+	c.sh(box, "touch $OUTSIDE/x").exits(1)
+	grant := c.call("allow", object{"sandbox": box, "policy": object{"write": c.Outside}})
+	if rig.Current() == rig.OldKernel {
+		grant.fails("feature-unavailable", "")
+	} else {
+		grant.ok(nil).sh(box, "touch $OUTSIDE/x").exits(0)
+		c.call("files.write", object{"sandbox": box, "path": c.Outside + "/x"}).input("granted").end().ok(nil)
+		equal(t, "written", c.Read(c.Outside+"/x"), "granted")
+	}
+	server.input("after").end().prints("before after")
+}
+
 func TestAsk(t *testing.T) {
 	rig.Need(t, "curl")
 	c := connect(t)

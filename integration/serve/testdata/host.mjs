@@ -74,6 +74,20 @@ const scenarios = {
     assert.equal(fs.existsSync(`${outside}/x`), false);
   },
 
+  async grant() {
+    const denied = await run("touch $OUTSIDE/x");
+    airlock("allow", /airlock allow (\S+)/.exec(denied.text)[1], ...denied.denials[0].allow);
+    assert.equal((await run("touch $OUTSIDE/x")).exit_code, 0);
+  },
+
+  async hosts() {
+    assert.match((await run("curl -sf http://name.example")).text, /to allow: --allow-host name\.example/);
+    const denied = await run("curl -sf http://$SITE");
+    assert.deepEqual(denied.denials[0].allow, ["--allow-host", process.env.SITE]);
+    airlock("allow", /airlock allow (\S+)/.exec(denied.text)[1], ...denied.denials[0].allow);
+    assert.equal((await run("curl -sf http://$SITE")).stdout, "page");
+  },
+
   async timeout() {
     refused(await run("sleep 600", { timeout: 1e300 }), /timed out after 100ms/);
   },

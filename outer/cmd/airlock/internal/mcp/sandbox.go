@@ -50,6 +50,12 @@ func (s *sandbox) use(ctx context.Context) (_ *outer.Sandbox, note string, _ err
 	if err != nil {
 		return nil, "", err
 	}
+	// With no host allowed there would be no proxy, and a denial could name neither the host nor a narrow flag.
+	if s.policy.Net != outer.NetHost {
+		if err := started.OnRefusedHost(func(context.Context, string) bool { return false }); err != nil {
+			return nil, "", errors.Join(err, started.Stop())
+		}
+	}
 	if notice := started.Notice(); notice != "" {
 		fault.Say(s.notices, notice)
 	}

@@ -3,15 +3,11 @@
 package serve
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/airlock/airlock/outer"
-	"github.com/airlock/airlock/outer/internal/policy"
 	"github.com/airlock/airlock/shared/fault"
 )
 
@@ -110,10 +106,15 @@ func (c *call) start(p startParams) (any, error) {
 		c.keep(box)
 	}
 	result := object{"sandbox": box.number}
+	box.addNotice(result)
+	return result, nil
+}
+
+// addNotice adds the line that the start, or the latest grant, has for the user.
+func (box *sandbox) addNotice(result object) {
 	if notice := box.Notice(); notice != "" {
 		result["notice"] = notice
 	}
-	return result, nil
 }
 
 // keep waits for the end of a sandbox, which comes with the connection's at the latest, and tells the client.
@@ -165,31 +166,6 @@ func (c *call) stop(p withSandbox) (any, error) {
 func (*call) list(struct{}) (any, error) {
 	listings, err := outer.List()
 	return orEmpty(listings), err
-}
-
-func (c *call) allow(p place) (any, error) {
-	box, err := c.find(p.Sandbox)
-	more, policyErr := p.policy()
-	if err = cmp.Or(err, policyErr, checkAllowable(p.Policy)); err != nil {
-		return nil, err
-	}
-	return nil, box.Allow(outer.Network{
-		AllowHosts: more.AllowHosts, DenyHosts: more.DenyHosts, Publish: more.Publish, HostPorts: more.HostPorts, AllowRegistries: more.AllowRegistries,
-	})
-}
-
-// checkAllowable refuses the settings that `airlock allow` does not take.
-func checkAllowable(object json.RawMessage) error {
-	var given map[string]json.RawMessage
-	if json.Unmarshal(object, &given) != nil || len(given) == 0 {
-		return fault.New(outer.ErrPolicyInvalid, "there is nothing to allow").WithHint(`give a policy such as {"allow-host": ["example.com"]}`)
-	}
-	for key := range given {
-		if !slices.ContainsFunc(policy.Settings(), func(s policy.Setting) bool { return s.Name == key && s.TakenBy&policy.Allow != 0 }) {
-			return fault.New(outer.ErrPolicyInvalid, "%q cannot be added to a sandbox that is running", key).WithHint("start another with it")
-		}
-	}
-	return nil
 }
 
 // orEmpty keeps a list from being null in JSON.
