@@ -412,3 +412,36 @@ func TestRootIsRefusedAGrantThatItCouldNotReach(t *testing.T) {
 	b.allow("--write", b.Outside+"/closed/in").Refused("no capabilities")
 	b.exec("true").OK()
 }
+
+func TestGrantsWhileGitIsAtWork(t *testing.T) {
+	t.Parallel()
+	rig.OnlyLayers(t)
+	w := rig.New(t)
+	w.Host(`for dir in . "$OUTSIDE/1" "$OUTSIDE/2" "$OUTSIDE/3"; do git init -q "$dir"; done; echo '{}' > .mcp.json`)
+	p := w.Policy()
+	p.Git, p.Hide = outer.GitCommit, []string{"**/.env"}
+	s, err := outer.Start(t.Context(), "", p)
+	rig.Must(t, err)
+	t.Cleanup(func() { _ = s.Stop() })
+	const commit = "git -c user.name=test -c user.email=test@example.com commit -q --allow-empty -m more"
+	busy := s.Command(t.Context(), "sh", "-ec", `until [ -e /tmp/granted ]; do git status -s; `+commit+`; done`)
+	rig.Must(t, busy.Start())
+	for _, name := range []string{"/1", "/2", "/3", ""} {
+		rig.Must(t, s.Grant(outer.Paths{Write: []string{w.Outside + name}}))
+		output(t, s, "cd "+w.Outside+"/1 && "+commit)
+	}
+	output(t, s, "touch /tmp/granted")
+	if result, err := busy.Wait(); err != nil || result.ExitCode != 0 {
+		t.Errorf("git ended with %+v, %v", result, err)
+	}
+}
+
+func TestWhatTheHostHasMadeSinceTheStartCanBeGranted(t *testing.T) {
+	b := furnished(t)
+	b.start()
+	b.exec(`! ls ~/fresh ~/.npm/tool ~/.kube`).OK()
+	b.Host(`mkdir -p ~/fresh ~/.npm/tool ~/.kube; echo secret > ~/.kube/config`)
+	b.allow("--write", "~/fresh", "--write", "~/.npm/tool", "--read", "~/.kube").OK()
+	b.exec(`touch ~/fresh/new ~/.npm/tool/new ~/.npm/private && cat ~/.kube/config`).OK().Prints("secret\n")
+	b.Host(`test -e ~/fresh/new; test -e ~/.npm/tool/new; test ! -e ~/.npm/private`)
+}

@@ -24,6 +24,8 @@ type grant struct {
 	placeholders *placeholder.Set
 	stage        control.Stage
 	widen        control.Widen
+	// again marks a later attempt. A layer may have lacked a mount point, in a folder that the host has made since the start.
+	again bool
 }
 
 func (g *grant) release() {
@@ -51,7 +53,7 @@ func (s *Sandbox) Grant(p policy.Policy) (notices []string, err error) {
 	}
 	var g *grant
 	for attempt := 1; ; attempt++ { // Commands may be changing the folders that are surveyed.
-		g = &grant{pins: hostfs.Pins{}}
+		g = &grant{pins: hostfs.Pins{}, again: attempt > 1}
 		if err = s.applyGrant(g, scope); err == nil {
 			break
 		}
@@ -103,7 +105,7 @@ func (s *Sandbox) mountGrant(g *grant, checkMountPoints func() error) error {
 	}
 	if err == nil {
 		g.Survey.Warnings = append(g.Survey.Warnings, g.Survey.RecordWritable(s.spec.state)...)
-		err = s.layers.widen(g.Widening, s.mounter.Commit)
+		err = s.layers.widen(g.Widening, g.again, s.mounter.Commit)
 	}
 	if err != nil && !errors.Is(err, fault.ProtectionLost) {
 		s.mounter.Discard()

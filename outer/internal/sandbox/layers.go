@@ -114,7 +114,8 @@ func hostIDs(folder *plan.Mount) (ids []hostfs.ID) {
 }
 
 // widen lifts the masks that are in a grant's way, and then has it mounted. If either fails, they are put back.
-func (l *layers) widen(w *survey.Widening, mount func() error) error {
+// With mountPoints it makes those too, which hides each path for a moment.
+func (l *layers) widen(w *survey.Widening, mountPoints bool, mount func() error) error {
 	if l == nil {
 		return mount()
 	}
@@ -129,7 +130,7 @@ func (l *layers) widen(w *survey.Widening, mount func() error) error {
 		for _, top := range l.tops {
 			if rest, ok := strings.CutPrefix(name, top.Dest+"/"); ok && err == nil {
 				var back func() error
-				back, err = l.masks.Lift(top.Dest, rest, trees[top.Dest])
+				back, err = l.masks.Lift(top.Dest, rest, trees[top.Dest], mountPoints)
 				undo = append(undo, back)
 			}
 		}

@@ -14,7 +14,8 @@ import (
 
 // Lift gives the first mask on the way to a name, which is relative to the layer's top, the form
 // that it has in next. Unlike Update it may show more. undo puts the mask back.
-func (m *Masks) Lift(top, name string, next *plan.Mask) (undo func() error, _ error) {
+// With add, it also makes what next has there and the layer lacks, such as a mount point.
+func (m *Masks) Lift(top, name string, next *plan.Mask, add bool) (undo func() error, _ error) {
 	w := m.layers[top]
 	folder, dir := w.masks, ""
 	for part := range strings.SplitSeq(name, "/") {
@@ -22,9 +23,9 @@ func (m *Masks) Lift(top, name string, next *plan.Mask) (undo func() error, _ er
 		if next != nil {
 			next = next.Children[part]
 		}
-		if was == nil || reflect.DeepEqual(was, next) {
+		if was == nil && !add || reflect.DeepEqual(was, next) {
 			break
-		} else if was.Type != plan.MaskParent {
+		} else if was == nil || was.Type != plan.MaskParent {
 			set := func(mask *plan.Mask) error {
 				err := m.swap(w.upper+entry, w.lower+entry, folder.Children[part], mask)
 				if folder.Children[part] = mask; mask == nil {
