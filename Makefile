@@ -64,6 +64,7 @@ cross: toolchain
 lint: $(LINT)
 	@sh packaging/need.sh lint
 	shellcheck $(SCRIPTS)
+	sh packaging/clients.sh lint
 	$(LINT) run ./...
 
 fuzz: toolchain
@@ -72,7 +73,7 @@ fuzz: toolchain
 # As an ordinary user, with the peers if the node_modules in PEERS or npm's global one has them.
 bench: toolchain
 	@sh packaging/need.sh test
-	@AIRLOCK_TEST_USER=ordinary AIRLOCK_TEST_PEERS="$${PEERS:-$$(npm root -g)}" \
+	@. packaging/lib.sh && AIRLOCK_TEST_TOOLS=$$(test_tools) AIRLOCK_TEST_USER=ordinary AIRLOCK_TEST_PEERS="$${PEERS:-$$(npm root -g)}" \
 		go test -v -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 1h ./integration/bench
 
 install: build
@@ -82,6 +83,7 @@ uninstall:
 	@sh packaging/install.sh uninstall
 
 dist: $(NFPM) | toolchain
+	@sh packaging/need.sh dist
 	@NFPM='$(NFPM)' sh packaging/dist.sh
 
 clean:

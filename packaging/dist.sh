@@ -70,6 +70,7 @@ nfpm() {
 
 sort_bundles
 pack_source
+(cd "$source" && sh packaging/clients.sh pack "$out")
 pack_binaries amd64
 pack_binaries arm64
 (cd "$out" && sha256sum airlock* >SHA256SUMS)

@@ -43,9 +43,9 @@ install_packages() {
 	[ -z "$disable" ] || as_root $disable
 }
 
-# rows_from SOURCE prints the program, package and file of each row that the source provides.
+# rows_from PURPOSE SOURCE prints the program, package and file of each such row.
 rows_from() {
-	awk -v source="$1:" 'index($3, source) == 1 { print $2, substr($3, length(source) + 1), $4 }' packaging/tools.txt
+	awk -v purpose="$1" -v source="$2:" '$1 == purpose && index($3, source) == 1 { print $2, substr($3, length(source) + 1), $4 }' packaging/tools.txt
 }
 
 # fetch SOURCE FOLDER PACKAGE...
@@ -59,24 +59,29 @@ fetch() {
 	esac </dev/null
 }
 
-# provide SOURCE installs all of a source's rows in one call, if any is missing.
+# provide PURPOSE SOURCE installs all such rows in one call, if any is missing.
 provide() (
-	prefix=$(tools_prefix) rows=$(rows_from "$1") missing=
+	wanted "$1" || exit 0
+	prefix=$(tools_prefix) rows=$(rows_from "$1" "$2") into=$1-$2 missing=
+	into=${into#test-}
 	for program in $(echo "$rows" | cut -d ' ' -f 1); do
 		present "$program" || missing="$missing $program"
 	done
 	[ -n "$missing" ] || exit 0
 	echo "installing:$missing, into $prefix"
 	umask 022
+	remedy='install micromamba and npm, or name their folder in AIRLOCK_TEST_TOOLS'
 	# shellcheck disable=SC2046 # A list of words.
-	if mkdir -p "$prefix/bin" && fetch "$1" "$prefix/$1" $(echo "$rows" | cut -d ' ' -f 2); then
+	if mkdir -p "$prefix/bin" && fetch "$2" "$prefix/$into" $(echo "$rows" | cut -d ' ' -f 2); then
 		cd "$prefix/bin"
 		echo "$rows" | while read -r program _ pattern; do
 			# Tests find a tool on PATH, so even a library's file must be executable.
-			for file in ../"$1"/$pattern; do chmod +x "$file" && ln -sf "$file" "$program"; done
+			for file in ../"$into"/$pattern; do chmod +x "$file" && ln -sf "$file" "$program"; done
 		done
+	elif [ "$1" = test ]; then
+		echo "missing:$missing. Their tests are skipped (with CI set they fail): $remedy" >&2
 	else
-		echo "missing:$missing. Their tests are skipped (with CI set they fail): install micromamba and npm, or name their folder in AIRLOCK_TEST_TOOLS" >&2
+		die "missing:$missing" "$remedy"
 	fi
 )
 
@@ -84,7 +89,8 @@ wanted() {
 	case $purposes in *" $1 "*) ;; *) false ;; esac
 }
 
-! wanted test || purposes="${purposes}run "
+! wanted test || purposes="${purposes}run dist "
+! wanted lint || purposes="${purposes}dist "
 packages='' services=''
 while read -r purpose program package service; do
 	case $package in *:*) continue ;; esac
@@ -95,9 +101,10 @@ done <packaging/tools.txt
 disable=${services:+systemctl disable --now$services}
 
 [ -z "$packages" ] || install_packages
-if wanted test; then
-	provide npm &
-	provide conda
-	provide conda-nodeps
-	wait
-fi
+provide dist npm
+provide lint npm
+provide lint conda
+provide test npm &
+provide test conda
+provide test conda-nodeps
+wait

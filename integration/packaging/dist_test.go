@@ -54,7 +54,9 @@ func TestChecksums(t *testing.T) {
 airlock-1.2.3-1.x86_64.rpm: OK
 airlock-1.2.3-linux-amd64.tar.gz: OK
 airlock-1.2.3-linux-arm64.tar.gz: OK
+airlock-1.2.3-py3-none-any.whl: OK
 airlock-1.2.3-source.tar.gz: OK
+airlock-1.2.3.tgz: OK
 airlock_1.2.3-1_amd64.deb: OK
 airlock_1.2.3-1_arm64.deb: OK
 `)
