@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/airlock/airlock/outer/internal/agent"
 	"github.com/airlock/airlock/outer/internal/policy"
 	"github.com/airlock/airlock/outer/internal/report"
 	"github.com/airlock/airlock/shared/fault"
@@ -52,6 +53,7 @@ type Cmd struct {
 	ctx     context.Context
 	policy  policy.Policy // for a sandbox of the command's own, unless
 	sandbox *Sandbox      // it runs in this one
+	agent   *agent.Preset // nil unless it is an agent's
 	run     *run
 	// onlyReads marks a file command that can change nothing.
 	onlyReads bool

@@ -30,6 +30,7 @@ type run struct {
 	caller  caller.Caller
 	file    *reportfile.File
 	job     *job.Job
+	agent   *agentRun
 	said    []string // notices, which a second attempt does not repeat
 	refused error    // why the command did not start
 
@@ -47,6 +48,8 @@ func (r *run) start(c *Cmd) error {
 	r.cmd, r.caller = c, caller.Current()
 	if c.sandbox != nil {
 		r.refused = r.startIn(c.sandbox.backend)
+	} else if c.agent != nil {
+		r.refused = r.startAgent()
 	} else {
 		if c.policy.Undoable && c.policy.Draft == "" {
 			r.undoable = freshDraft("undoable")
@@ -204,6 +207,9 @@ func (r *run) wait() (*report.Report, error) {
 				r.notice(line)
 			}
 		}
+		if r.agent != nil {
+			r.endAgent()
+		}
 		if r.workspace != "" {
 			r.applyUndoable()
 		}
@@ -219,16 +225,22 @@ func dryRun(c *Cmd) (string, error) {
 	if c.sandbox != nil {
 		return c.sandbox.backend.DryRun(job.Request{Chdir: c.Dir, Argv: c.Args})
 	}
-	p := c.ownPolicy()
-	if p.Undoable && p.Draft == "" {
+	if c.agent != nil {
+		return dryRunAgent(c)
+	}
+	return describe(c, c.ownPolicy(), sandbox.Options{}, c.Args)
+}
+
+func describe(c *Cmd, p policy.Policy, options sandbox.Options, argv []string) (string, error) {
+	if options.DryRun = true; p.Undoable && p.Draft == "" {
 		p.Draft, p.Undoable = freshDraft("undoable"), false
 	}
-	spec, err := prepare(cmp.Or(c.ctx, context.Background()), caller.Current(), p, sandbox.Options{DryRun: true})
+	spec, err := prepare(cmp.Or(c.ctx, context.Background()), caller.Current(), p, options)
 	if err != nil {
 		return "", err
 	}
 	defer spec.Close()
-	return spec.DryRun(c.Args), nil
+	return spec.DryRun(argv), nil
 }
 
 // runAndAmend runs c. If judge finds a failure in the Result, that stands in

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/airlock/airlock/outer/internal/agent"
 	"github.com/airlock/airlock/outer/internal/bwrap/install"
 	"github.com/airlock/airlock/outer/internal/caller"
 	"github.com/airlock/airlock/outer/internal/command/job"
@@ -82,12 +83,12 @@ func start(ctx context.Context, name string, p policy.Policy) (_ backend, notice
 	if p.Undoable {
 		return nil, "", fault.New(fault.PolicyInvalid, "a sandbox that stays up cannot be undoable").WithHint("start it with --draft NAME, and `airlock draft apply` that; --no-config leaves your policy file out")
 	}
-	c := caller.Current()
+	c, options := caller.Current(), sandbox.Options{StayUp: true}
 	var l local
 	if name == "" {
-		l.Sandbox, err = launch(ctx, c, p)
+		l.Sandbox, err = launch(ctx, c, p, options)
 	} else {
-		l.Sandbox, l.server, err = named.Serve(c, name, func() (*sandbox.Sandbox, error) { return launch(ctx, c, p) })
+		l.Sandbox, l.server, err = named.Serve(c, name, func() (*sandbox.Sandbox, error) { return launch(ctx, c, p, options) })
 	}
 	if err != nil {
 		return nil, "", err
@@ -96,8 +97,8 @@ func start(ctx context.Context, name string, p policy.Policy) (_ backend, notice
 }
 
 // launch starts a sandbox that stays up, and waits until it is ready.
-func launch(ctx context.Context, c caller.Caller, p policy.Policy) (launched *sandbox.Sandbox, err error) {
-	err = sandbox.Retry(sandbox.Options{StayUp: true}, func(options sandbox.Options) error {
+func launch(ctx context.Context, c caller.Caller, p policy.Policy, options sandbox.Options) (launched *sandbox.Sandbox, err error) {
+	err = sandbox.Retry(options, func(options sandbox.Options) error {
 		spec, err := prepare(ctx, c, p, options)
 		if err != nil {
 			return err
@@ -130,7 +131,7 @@ func clean() (Freed, error) {
 	}
 	placeholder.Reclaim(dir.Placeholders())
 	cleaned, err := dir.Clean()
-	return Freed(cleaned), errors.Join(err, named.Clean(dir))
+	return Freed(cleaned), errors.Join(err, named.Clean(dir), agent.Clean(caller.Current()))
 }
 
 func pin(p policy.Policy) (policy.Policy, error) {

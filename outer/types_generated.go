@@ -394,6 +394,7 @@ type SourceKind = policy.SourceKind
 
 // The layers, in the order in which they apply.
 const (
+	SourcePreset      SourceKind = policy.SourcePreset
 	SourceUserFile    SourceKind = policy.SourceUserFile
 	SourceEnvironment SourceKind = policy.SourceEnvironment
 	SourceFile        SourceKind = policy.SourceFile

@@ -61,7 +61,7 @@ func Args(args ...string) []string {
 		return args
 	case strings.HasPrefix(args[0], "-"):
 		return slices.Concat(flags, args)
-	case slices.Contains([]string{"run", "start", "doctor", "selftest", "read", "write", "ls", "stat", "rm"}, args[0]),
+	case slices.Contains([]string{"run", "start", "agent", "doctor", "selftest", "read", "write", "ls", "stat", "rm"}, args[0]),
 		args[0] == "bwrap" && Current() == Legacy && !slices.Contains(args, "--bwrap"):
 		return slices.Concat(args[:1], flags, args[1:])
 	default:

@@ -62,6 +62,7 @@ type handler func(*invocation) (status int, err error)
 func handlers() map[string]handler {
 	return map[string]handler{
 		"run":      runCommand,
+		"agent":    agentCommand,
 		"pin":      withOperands(0, pinCommand),
 		"start":    startCommand,
 		"exec":     execCommand,

@@ -33,17 +33,23 @@ type Store struct {
 	Workspace string
 }
 
-// home returns the folder of all stores. Only the first place counts: work must not seem to vanish when that fails.
-func home(c caller.Caller, create bool) (string, error) {
+// Home returns the folder of the user's data. Only the first place counts: work must not seem to vanish when that fails.
+func Home(c caller.Caller, create bool) (string, error) {
 	places := Places(c)
 	if len(places) == 0 {
-		return "", fault.New(fault.FeatureUnavailable, "there is no home folder to keep drafts in").WithHint("set HOME or XDG_STATE_HOME")
+		return "", fault.New(fault.FeatureUnavailable, "there is no home folder to keep drafts and agents' sessions in").WithHint("set HOME or XDG_STATE_HOME")
 	}
 	dir, err := state.Claim(places[0], create)
 	if err != nil {
-		return "", fault.New(fault.FeatureUnavailable, "cannot keep drafts in %s: %v", places[0], err).WithHint("set XDG_STATE_HOME to a folder of your own")
+		return "", fault.New(fault.FeatureUnavailable, "cannot keep drafts and agents' sessions in %s: %v", places[0], err).WithHint("set XDG_STATE_HOME to a folder of your own")
 	}
-	return string(dir) + "/workspaces", nil
+	return string(dir), nil
+}
+
+// home returns the folder of all stores.
+func home(c caller.Caller, create bool) (string, error) {
+	dir, err := Home(c, create)
+	return dir + "/workspaces", err
 }
 
 // Find returns the store of a canonical workspace. It creates nothing unless create is set.

@@ -36,6 +36,16 @@ func (p *Policy) MergeFile(kind SourceKind, path string) error {
 	return nil
 }
 
+// ReadUserFile returns the text of another file that is read by default, if there is one.
+func ReadUserFile(path string) (data []byte, found bool, err error) {
+	if absent(path) {
+		return nil, false, nil
+	} else if data, err = readFile(SourceUserFile, path); err != nil {
+		return nil, false, unreadable(SourceUserFile, path, err)
+	}
+	return data, true, nil
+}
+
 // absent is false for a dangling link: that is a broken file, whose rules must
 // not be replaced silently by the defaults.
 func absent(path string) bool {
@@ -83,6 +93,9 @@ func unreadable(kind SourceKind, path string, cause error) error {
 	}
 	return err.WithHint("check the path given to --policy")
 }
+
+// PresetFolder holds the user's presets of agents, beside the policy file.
+const PresetFolder = "agents"
 
 // UserFiles returns where the user's own policy file would be, and then the one
 // that applies without XDG_CONFIG_HOME.

@@ -15,7 +15,10 @@ const (
 
 // Merge applies the text of a policy file on top of p; name is for messages.
 // After an error p is unchanged.
-func (p *Policy) Merge(name string, data []byte) error {
+func (p *Policy) Merge(name string, data []byte) error { return p.MergeWith(name, data, nil) }
+
+// MergeWith is Merge for a file that may have more keys. Their functions get the value as standard JSON.
+func (p *Policy) MergeWith(name string, data []byte, more map[string]func(value []byte) error) error {
 	if len(data) > maxFileSize {
 		return tooLarge(name)
 	}
@@ -36,13 +39,33 @@ func (p *Policy) Merge(name string, data []byte) error {
 	}
 	next := p.Clone()
 	for _, m := range members {
-		if err := d.mergeMember(&next, m); err != nil {
+		if take := more[m.key]; take != nil {
+			m.value.Standardize()
+			if err := take(m.value.Pack()); err != nil {
+				return d.refuse(m.offset, "%s: %v", m.key, err)
+			}
+		} else if err := d.mergeMember(&next, m); err != nil {
 			return err
 		}
 	}
 	next.dropRepeats()
 	*p = next
 	return nil
+}
+
+// Over returns the policy that applying p on top of base gives.
+func (p *Policy) Over(base Policy) (Policy, error) {
+	next := base.Clone()
+	for _, setting := range Settings() {
+		for _, text := range setting.values(p) {
+			if err := setting.apply(&next, setting.Name, text); err != nil {
+				return *p, err
+			}
+		}
+	}
+	next.dropRepeats()
+	next.Inner, next.Pins, next.Sources = p.Inner, append(next.Pins, p.Pins...), append(next.Sources, p.Sources...)
+	return next, nil
 }
 
 func tooLarge(name string) error {
@@ -78,6 +101,9 @@ func (d document) mergeMember(p *Policy, m member) error {
 		return d.mergePins(p, m.value)
 	case "report", "dry-run", "policy", "no-config":
 		return d.commandOnly(m, "--"+m.key)
+	case "agent":
+		return d.refuse(m.offset, "this is an agent's preset, not a plain policy file").
+			WithHint("put it in the folder agents beside your policy file, and run it with `airlock agent NAME`")
 	case "c":
 		return d.commandOnly(m, "-c")
 	}

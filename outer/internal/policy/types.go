@@ -105,6 +105,7 @@ type SourceKind string
 
 // The layers, in the order in which they apply.
 const (
+	SourcePreset      SourceKind = "preset"
 	SourceUserFile    SourceKind = "user policy"
 	SourceEnvironment SourceKind = "AIRLOCK_FLAGS"
 	SourceFile        SourceKind = "policy"

@@ -159,3 +159,6 @@ func (s *Sandbox) changes(wanted bool) (*report.Changes, error) {
 	})
 	return summary, err
 }
+
+// Direct lists the grants that the sandbox's draft does not cover.
+func (s *Sandbox) Direct() []string { return s.survey.Drafted.Direct }

@@ -149,7 +149,7 @@ func (s *Sandbox) recordDenial(denial report.Denial, subject string, lines int) 
 	s.mu.Lock()
 	for record := range s.sessions {
 		record.denials.Add(denial)
-		if record.told[subject] || len(record.told) >= lines {
+		if record.told[subject] || len(record.told) >= lines || slices.Contains(s.options.Quiet, denial.Target) {
 			continue
 		}
 		record.told[subject] = true

@@ -30,6 +30,11 @@ type Options struct {
 	DryRun bool     // change nothing on the host
 	Report string   // a file to keep read-only
 	Argv   []string // the one command of a sandbox that does not stay up
+	// Agent is set for a coding agent's sandbox. With a StandInSeed, each run has the same stand-ins.
+	Agent       *survey.Agent
+	StandInSeed string
+	// Quiet are the targets whose denials are only in the report.
+	Quiet []string
 	// NoMounter asks for a plan that does without the mounter, where there is a choice.
 	NoMounter bool
 	// NoLayers says why an earlier attempt could make none.
@@ -67,7 +72,7 @@ func Prepare(ctx context.Context, scope *survey.Scope, options Options) (*Spec, 
 	err := job.Prepare(ctx, options.timeout(scope.Policy()), func(ctx context.Context) error {
 		if err := s.findPrograms(ctx); err != nil {
 			return err
-		} else if s.secrets, err = secret.New(scope.Policy().Secrets, s.callerEnv()); err != nil {
+		} else if s.secrets, err = secret.New(scope.Policy().Secrets, s.callerEnv(), options.StandInSeed); err != nil {
 			return err
 		} else if err := s.openDraft(ctx); err != nil {
 			return err
@@ -139,6 +144,7 @@ func (s *Spec) plan(ctx context.Context, noCaches bool) error {
 		State: s.state, Inner: s.Inner, ReadOnly: []string{s.options.Report, s.Bwrap.Path},
 		StayUp: s.options.StayUp, NoCaches: noCaches, NoMounter: s.options.NoMounter,
 		Delegate: delegate, NoLayers: noLayers, NoGate: s.NoGate, Before050: s.Bwrap.Before050, Remember: !s.options.DryRun, Draft: s.draft,
+		Agent: s.options.Agent,
 	})
 	if err != nil {
 		return err

@@ -20,6 +20,7 @@ func (s *surveyor) guardCredentials() error {
 		stores := credentials.Stores(home, s.scope.caller.Env)
 		s.out.Stores.Unmasked = slices.Grow(s.out.Stores.Unmasked, len(stores))
 		for _, store := range stores {
+			store = s.forAgent(store)
 			folder, name := listed.nearest(home, store)
 			switch {
 			case store.Kind == credentials.History && s.folderIsWritable(store):

@@ -67,6 +67,12 @@ func (s *surveyor) mayBePlanted(file string) bool {
 func (s *surveyor) guardUserPolicy() error {
 	for _, file := range policy.UserFiles(s.scope.caller) {
 		s.guard(file, ownFile)
+		if presets := s.look.Lookup(path.Join(path.Dir(file), policy.PresetFolder)); presets.IsDir() { // They may be links into a writable folder.
+			s.guard(presets.Path, ownFile)
+			for _, entry := range s.look.ReadDir(presets.Path, -1) {
+				s.guard(path.Join(presets.Path, entry.Name()), ownFile)
+			}
+		}
 		if err := s.guardEvenIfAbsent(path.Dir(file), ownFile); err != nil {
 			return err
 		}

@@ -93,6 +93,8 @@ type Options struct {
 	Remember bool
 	// Draft, unless it is nil, takes the writes to the workspace.
 	Draft *draft.Draft
+	// Agent is nil unless the sandbox is for one.
+	Agent *Agent
 }
 
 // surveyor collects the rules.
@@ -133,6 +135,7 @@ func Take(ctx context.Context, scope *Scope, options Options) (*Survey, error) {
 		s.guardUserPolicy,
 		s.guardSockets,
 		s.addRuntimeDir,
+		s.addAgent,
 		s.addSSHSettings,
 		s.findDrafted,
 		s.makePlan,

@@ -11,7 +11,11 @@
 package secret
 
 import (
+	"bytes"
+	"cmp"
 	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base32"
 	"fmt"
 	"slices"
 	"strings"
@@ -62,13 +66,14 @@ func Hosts(secrets ...policy.Secret) (rules []hostrule.Rule, _ error) {
 }
 
 // New takes the values from env, and reads the host's roots. With nothing wanted, it returns nil.
-func New(wanted []policy.Secret, env environ.List) (*Set, error) {
+// The stand-ins follow from seed, for a client that remembers them, or are random if that is empty.
+func New(wanted []policy.Secret, env environ.List, seed string) (*Set, error) {
 	if len(wanted) == 0 {
 		return nil, nil
 	}
 	s := &Set{said: map[string]bool{}}
 	for _, each := range wanted {
-		if err := s.add(each, env.Get(each.Name)); err != nil {
+		if err := s.add(each, env.Get(each.Name), cmp.Or(seed, rand.Text())); err != nil {
 			return nil, err
 		}
 	}
@@ -78,7 +83,7 @@ func New(wanted []policy.Secret, env environ.List) (*Set, error) {
 	return s, err
 }
 
-func (s *Set) add(wanted policy.Secret, value string) error {
+func (s *Set) add(wanted policy.Secret, value, seed string) error {
 	hosts, err := Hosts(wanted)
 	switch {
 	case err != nil:
@@ -92,7 +97,7 @@ func (s *Set) add(wanted policy.Secret, value string) error {
 	}
 	i := slices.IndexFunc(s.secrets, func(old *secret) bool { return old.name == wanted.Name })
 	if i < 0 {
-		added := &secret{name: wanted.Name, value: value, standIn: standInFor(value)}
+		added := &secret{name: wanted.Name, value: value, standIn: standInFor(value, seed+"="+wanted.Name)}
 		i, s.secrets, s.forms = len(s.secrets), append(s.secrets, added), append(s.forms, formsOf(added)...)
 	}
 	s.secrets[i].hosts.Allow = append(s.secrets[i].hosts.Allow, hosts...)
@@ -102,8 +107,19 @@ func (s *Set) add(wanted policy.Secret, value string) error {
 // standInLength is that of a GitHub token after its prefix, which some clients check.
 const standInLength = 36
 
-func standInFor(value string) string {
-	return knownPrefix(value) + ("airlock" + rand.Text() + rand.Text())[:standInLength]
+const standInMark = "airlock"
+
+func standInFor(value, seed string) string {
+	sum := sha256.Sum256([]byte(seed))
+	return knownPrefix(value) + (standInMark + base32.StdEncoding.EncodeToString(sum[:]))[:standInLength]
+}
+
+// HoldsStandIn reports whether text has something of the form of a stand-in.
+func HoldsStandIn(text []byte) bool {
+	const n = standInLength - len(standInMark)
+	return slices.ContainsFunc(bytes.Split(text, []byte(standInMark))[1:], func(rest []byte) bool {
+		return len(rest) >= n && len(bytes.TrimLeft(rest[:n], "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567")) == 0
+	})
 }
 
 // knownPrefix returns the start of value that says only what kind of token it is.

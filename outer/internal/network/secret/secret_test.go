@@ -24,7 +24,7 @@ const value = "ghp_r3al/V4lue+0fTheT0ken"
 
 func testSet(t testing.TB) (_ *Set, standIn string) {
 	s := &Set{said: map[string]bool{}, roots: new(roots)}
-	err := s.add(policy.Secret{Name: "T", Hosts: []string{"a.test"}}, value)
+	err := s.add(policy.Secret{Name: "T", Hosts: []string{"a.test"}}, value, "seed")
 	if err == nil {
 		s.authority, err = newAuthority()
 	}
@@ -36,7 +36,7 @@ func testSet(t testing.TB) (_ *Set, standIn string) {
 
 func TestStandInKeepsOnlyAKnownPrefix(t *testing.T) {
 	for real, prefix := range map[string]string{"ghp_a": "ghp_", "sk-ant-api03-" + strings.Repeat("a", 95): "sk-ant-api03-", "own_abc": "", "sk-": ""} {
-		if got := standInFor(real); !strings.HasPrefix(got, prefix+"airlock") || len(got) != len(prefix)+standInLength || got == standInFor(real) {
+		if got := standInFor(real, "a"); !strings.HasPrefix(got, prefix+"airlock") || len(got) != len(prefix)+standInLength || got == standInFor(real, "b") {
 			t.Errorf("%s got %s", real, got)
 		}
 	}

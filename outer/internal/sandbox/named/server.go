@@ -194,6 +194,9 @@ func (s *Server) unlock() {
 	close(s.released)
 }
 
+// Forget takes a sandbox that has ended out of the list, for a caller that has told the user why it did.
+func (s *Server) Forget() { s.removeIfDead() }
+
 // Wait waits until the sandbox has ended and its clients have been told.
 func (s *Server) Wait() {
 	<-s.released

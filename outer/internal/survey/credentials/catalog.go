@@ -196,7 +196,7 @@ var catalog = [...]Place{
 	}, movedBy: "PGSERVICEFILE"},
 	{Exposes: "your database passwords", Redact: redactTOML, paths: []string{".snowflake/config.toml", ".config/snowflake/config.toml"}},
 	{Exposes: "your database passwords", Redact: redactYAML, paths: []string{".dbt/profiles.yml"}},
-	{Exposes: "your agents' API keys", Kind: Volatile, Redact: redactJSON, paths: []string{
+	{Exposes: "your agents' API keys", Kind: Volatile, Redact: RedactJSON, paths: []string{
 		".claude/settings.json", ".gemini/settings.json", ".qwen/settings.json", ".config/opencode/opencode.json",
 		".config/opencode/opencode.jsonc", ".config/amp/settings.json", ".continue/config.json", ".local/share/crush/crush.json",
 	}},

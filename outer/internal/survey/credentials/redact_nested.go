@@ -24,8 +24,8 @@ func redactYAML(file []byte) []byte { return nestedFormat{':', " \t", yamlValueL
 func emptyTOML([]byte) []byte { return nil }
 func emptyJSON([]byte) []byte { return []byte("{}\n") }
 
-// redactJSON empties strings only, so that each value keeps its type.
-func redactJSON(file []byte) []byte {
+// RedactJSON empties strings only, so that each value keeps its type.
+func RedactJSON(file []byte) []byte {
 	return nestedFormat{':', " \t\r\n", func(text string, _ int) int { return quotedLen(text) }}.redact(file)
 }
 

@@ -40,10 +40,10 @@ password=«$ecretPassword»`},
 	helper = «"!f() { echo 'password=$ecret'; }; f"»
 	helper = «"!f() { echo password=$A; echo password=p; }; f"»
 `},
-	{"json", redactJSON, `{"auth": {"type": "oauth"}, "env": {"A_API_KEY": «"k"¦""», "B_TOKEN": "${B}"},
+	{"json", RedactJSON, `{"auth": {"type": "oauth"}, "env": {"A_API_KEY": «"k"¦""», "B_TOKEN": "${B}"},
 "headers": {"Authorization": «"Bearer t"¦""»}, "more": {"Authorization": "Bearer ${T}"}, "url": "https://h/?api_key=«k»"}`},
-	{"json over lines", redactJSON, "{\"A_API_KEY\":\r\n «\"k\"¦\"\"», \"token\"\n: «\"t\"¦\"\"», \"auth\":\n {}}"},
-	{"json with connection strings", redactJSON, `{"DB": "Server=h;Password=«p»", "args": ["--token=«t»", "host=h password=«p» user=u"], "hook": "token=$(cat f); x"}`},
+	{"json over lines", RedactJSON, "{\"A_API_KEY\":\r\n «\"k\"¦\"\"», \"token\"\n: «\"t\"¦\"\"», \"auth\":\n {}}"},
+	{"json with connection strings", RedactJSON, `{"DB": "Server=h;Password=«p»", "args": ["--token=«t»", "host=h password=«p» user=u"], "hook": "token=$(cat f); x"}`},
 	{"odbc", redactINI, "[d]\nUID=u\nPWD=«p»\npwd = «p»\nConn=Server=h;Password=«p»;A=b\n"},
 	{"dbt", redactYAML, "d:\n  user: u\n  pass: «p¦\"\"»\n  dsn: host=h password=«p»\n  passthrough: a\n"},
 	{"nuget's other spellings", redactXML, `<add key="ClearTextPassword" value="«a>b»" /><add key = "Password" value = '«"p»' />

@@ -29,6 +29,7 @@ const (
 // Commands lists the commands, in the order of help.
 var Commands = []Command{
 	{"run", commandOperands, "run one command in a sandbox", policy.Run, "policy no-config c report dry-run"},
+	{"agent", "[NAME [-- ARGS...]]", "run a coding agent with a policy that fits it, or list them", policy.Run, "policy no-config report dry-run json"},
 	{"pin", "", "print the policy, with the identity of each granted path, for --policy", everySetting, "policy no-config"},
 	{"start", "NAME", "start a sandbox that stays up", policy.Start, "policy no-config foreground"},
 	{"exec", "NAME " + commandOperands, "run a command in it", policy.Exec, "no-config c report"},
