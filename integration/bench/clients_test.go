@@ -4,6 +4,7 @@ package bench_test
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"strconv"
 	"testing"
@@ -42,6 +43,7 @@ for await (const _ of process.stdin) {
 func BenchmarkClients(b *testing.B) {
 	rig.Need(b, "python3", "node", "npm", "flit")
 	w := gitWorld(b)
+	w.Env = append(w.Env, "HOME="+os.Getenv("HOME")) // The account's, as for most users. A second home is checked before each command.
 	pack := w.Program("sh", "packaging/clients.sh", "pack", w.Outside)
 	pack.Dir = "../.."
 	w.Finish(pack).OK()
