@@ -123,9 +123,10 @@ linters:
           deny:
             - {pkg: os/signal, desc: the process's signals are the CLI's}
         seccomp:
-          files: ["$all", "!${config-path}/inner/**"]
+          files: ["$all", "!${config-path}/inner/internal/confine/filter/rules/*.go", "!$test"]
           deny:
-            - {pkg: github.com/elastic/go-seccomp-bpf, desc: only the inner stage assembles filters}
+            - {pkg: github.com/elastic/go-seccomp-bpf, desc: filters are assembled at build time}
+            - {pkg: github.com/airlock/airlock/inner/internal/confine/filter/rules, desc: filters are assembled at build time}
   exclusions:
     rules:
       # A deferred Close is for what was only read. Code that writes closes in line, and checks.

@@ -27,8 +27,6 @@ type Request struct {
 type Supervisor interface {
 	// OpenBroker prepares to connect Unix sockets on behalf of commands.
 	OpenBroker(allowSockets []string) error
-	// WatchedCalls names the system calls that --explain needs to see.
-	WatchedCalls() []string
 	// CanListen says why the kernel would not let it inspect callers, if so.
 	CanListen() error
 	// Listen takes the listener over. An error means that it cannot broker with it.
@@ -94,9 +92,7 @@ func (c *Confinement) installListener(chosen protections, setup control.Setup, h
 	// A sandbox that stays up intercepts connects even with no host allowed, and its
 	// file operations rely on being undumpable.
 	intercept.KeepDumpable = intercept.Connects && !setup.StayUp
-	if chosen.Watching {
-		intercept.Calls = supervisor.WatchedCalls()
-	}
+	intercept.Watched = chosen.Watching
 	var listener filter.Listener
 	if host.noListener = supervisor.CanListen(); host.noListener == nil {
 		listener, host.noListener = filter.InstallListener(intercept)

@@ -3,7 +3,9 @@
 package filter
 
 import (
+	"bytes"
 	"encoding/binary"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -12,16 +14,29 @@ import (
 	"github.com/elastic/go-seccomp-bpf/arch"
 	"golang.org/x/net/bpf"
 	"golang.org/x/sys/unix"
+
+	"github.com/airlock/airlock/inner/internal/confine/filter/rules"
 )
 
-const allow = seccomp.ActionAllow
+const (
+	allow   = seccomp.ActionAllow
+	refuse  = seccomp.ActionErrno | seccomp.Action(unix.EPERM)
+	missing = seccomp.ActionErrno | seccomp.Action(unix.ENOSYS)
+	busy    = seccomp.ActionErrno | seccomp.Action(unix.EBUSY)
+	succeed = seccomp.ActionErrno
+	notify  = seccomp.ActionUserNotify
+)
+
+func piecesFor(target *arch.Info) *pieces {
+	return map[*arch.Info]*pieces{arch.X86_64: &amd64, arch.AARCH64: &arm64}[target]
+}
 
 // interpreter runs a finished program as the kernel would.
-func interpreter(t *testing.T, target *arch.Info, rules []rule) func(id arch.AuditArch, number int, args ...uint64) seccomp.Action {
+func interpreter(t *testing.T, finished code) func(id arch.AuditArch, number int, args ...uint64) seccomp.Action {
 	t.Helper()
-	program, err := assemble(target, rules)
-	if err != nil {
-		t.Fatal(err)
+	var program []bpf.Instruction
+	for _, each := range finished {
+		program = append(program, bpf.RawInstruction{Op: each.Code, Jt: each.Jt, Jf: each.Jf, K: each.K}.Disassemble())
 	}
 	vm, err := bpf.NewVM(program)
 	if err != nil {
@@ -49,7 +64,7 @@ func TestEverySystemCall(t *testing.T) {
 		perf_event_open userfaultfd syslog init_module finit_module delete_module kexec_load kexec_file_load iopl ioperm
 		socket socketpair`)
 	for _, target := range []*arch.Info{arch.X86_64, arch.AARCH64} {
-		run := interpreter(t, target, mainRules(PairsOnly))
+		run := interpreter(t, piecesFor(target).mainProgram(PairsOnly))
 		for number := range 600 {
 			want := allow
 			if name := target.SyscallNumbers[number]; slices.Contains(refused, name) {
@@ -100,7 +115,7 @@ func TestArguments(t *testing.T) {
 		for _, target := range []*arch.Info{arch.X86_64, arch.AARCH64} {
 			for mode := PairsOnly; mode < never; mode++ {
 				want := map[bool]seccomp.Action{true: allow, false: refuse}[mode >= row.from]
-				if got := interpreter(t, target, mainRules(mode))(target.ID, target.SyscallNames[row.call], row.args...); got != want {
+				if got := interpreter(t, piecesFor(target).mainProgram(mode))(target.ID, target.SyscallNames[row.call], row.args...); got != want {
 					t.Errorf("%s, mode %d: %s%#x gives %#x, want %#x", target.Name, mode, row.call, row.args, got, want)
 				}
 			}
@@ -110,14 +125,16 @@ func TestArguments(t *testing.T) {
 
 func TestListenerRules(t *testing.T) {
 	for _, target := range []*arch.Info{arch.X86_64, arch.AARCH64} {
-		run := interpreter(t, target, Intercept{Broker: true, Calls: []string{"open", "openat"}}.rules())
+		run := interpreter(t, piecesFor(target).listenerProgram(Intercept{Broker: true, Watched: true}))
 		for number, name := range target.SyscallNumbers {
-			want := map[bool]seccomp.Action{true: notify, false: allow}[slices.Contains([]string{"connect", "listen", "open", "openat"}, name)]
+			want := map[bool]seccomp.Action{true: notify, false: allow}[slices.Contains(append(rules.Watched(), "listen"), name)]
 			if name == "pidfd_getfd" {
 				want = refuse
 			}
 			if got := run(target.ID, number); got != want {
 				t.Errorf("%s: %s gives %#x, want %#x", target.Name, name, got, want)
+			} else if want == notify && piecesFor(target).names[number] != name {
+				t.Errorf("%s: %s has no name", target.Name, name)
 			}
 		}
 		if run(target.ID, target.SyscallNames["seccomp"], unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER) != busy {
@@ -129,18 +146,18 @@ func TestListenerRules(t *testing.T) {
 	}
 }
 
-func TestDoubtfulRulesDoNotAssemble(t *testing.T) {
-	for _, r := range []rule{always(refuse, "muont"), when(refuse, "ioctl", is(1, make([]uint32, 300)...))} {
-		if _, err := assemble(arch.X86_64, []rule{r}); err == nil {
-			t.Errorf("%s was assembled", r.calls)
-		}
+func TestThePiecesAreCurrent(t *testing.T) {
+	want, err := rules.Source()
+	got, readErr := os.ReadFile("pieces_generated.go")
+	if err != nil || readErr != nil || !bytes.Equal(got, want) {
+		t.Errorf("run `go generate ./inner/...` (%v, %v)", err, readErr)
 	}
 }
 
 func TestSubvolumeIoctls(t *testing.T) {
 	const high = 1 << 32
 	for _, target := range []*arch.Info{arch.X86_64, arch.AARCH64} {
-		run, ioctl := interpreter(t, target, mainRules(AllUnixSockets)), target.SyscallNames["ioctl"]
+		run, ioctl := interpreter(t, piecesFor(target).mainProgram(AllUnixSockets)), target.SyscallNames["ioctl"]
 		for name, request := range map[string]uint64{
 			"SNAP_CREATE": 0x50009401, "SNAP_CREATE_V2": 0x50009417, "SNAP_DESTROY": 0x5000940f, "SNAP_DESTROY_V2": 0x5000943f,
 			"SEND": 0x40489426, "SEND_32": 0x40449426, "TREE_SEARCH": 0xd0009411, "GET_SUBVOL_ROOTREF": 0xd000943d,

@@ -8,15 +8,13 @@ import (
 	"runtime"
 	"unsafe"
 
-	"github.com/elastic/go-seccomp-bpf/arch"
-	"golang.org/x/net/bpf"
 	"golang.org/x/sys/unix"
 )
 
 // Install applies the main filter to every thread of this process, and all
 // that they start. The caller has locked its thread and set no_new_privs.
 func Install(sockets UnixSockets) error {
-	thread, err := install(mainRules(sockets), unix.SECCOMP_FILTER_FLAG_TSYNC)
+	thread, err := install(native().mainProgram(sockets), unix.SECCOMP_FILTER_FLAG_TSYNC)
 	if err == nil && thread != 0 {
 		err = fmt.Errorf("thread %d would not take it", thread)
 	}
@@ -36,11 +34,11 @@ type Listener struct {
 
 // InstallListener applies the listener's filter to the calling thread and all that it starts.
 func InstallListener(intercept Intercept) (Listener, error) {
-	rules := intercept.rules()
-	fd, err := install(rules, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER|unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)
+	program := native().listenerProgram(intercept)
+	fd, err := install(program, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER|unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)
 	waitKillable := err == nil
 	if errors.Is(err, unix.EINVAL) {
-		fd, err = install(rules, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER)
+		fd, err = install(program, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER)
 	}
 	if err != nil {
 		return Listener{}, fmt.Errorf("seccomp notification is unavailable (%w)", err)
@@ -48,43 +46,30 @@ func InstallListener(intercept Intercept) (Listener, error) {
 	return Listener{FD: fd, WaitKillable: waitKillable}, nil
 }
 
-// CallName returns the name of a system call on this architecture.
+// CallName returns the name of a system call that reaches the listener.
 func CallName(number int32) string {
-	if target, err := native(); err == nil {
-		return target.SyscallNumbers[int(number)]
+	if names := native().names; number >= 0 && int(number) < len(names) {
+		return names[number]
 	}
 	return ""
 }
 
-func native() (*arch.Info, error) {
+func native() *pieces {
 	switch runtime.GOARCH {
 	case "amd64":
-		return arch.X86_64, nil
+		return &amd64
 	case "arm64":
-		return arch.AARCH64, nil
+		return &arm64
 	default:
-		return nil, errors.New("there is none for " + runtime.GOARCH)
+		return new(pieces)
 	}
 }
 
-func install(rules []rule, flags uintptr) (int, error) {
-	target, err := native()
-	if err != nil {
-		return 0, err
+func install(program code, flags uintptr) (int, error) {
+	if len(program) == 0 {
+		return 0, errors.New("there is none for " + runtime.GOARCH)
 	}
-	program, err := assemble(target, rules)
-	if err != nil {
-		return 0, err
-	}
-	raw, err := bpf.Assemble(program)
-	if err != nil {
-		return 0, err
-	}
-	code := make([]unix.SockFilter, len(raw))
-	for i, ins := range raw {
-		code[i] = unix.SockFilter{Code: ins.Op, Jt: ins.Jt, Jf: ins.Jf, K: ins.K}
-	}
-	prog := unix.SockFprog{Len: uint16(len(code)), Filter: &code[0]}
+	prog := unix.SockFprog{Len: uint16(len(program)), Filter: &program[0]}
 	result, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&prog)))
 	if errno != 0 {
 		return 0, errno

@@ -26,8 +26,6 @@ type Syscalls struct {
 	renamer    *rename.Renamer
 }
 
-func (*Syscalls) WatchedCalls() []string { return watch.Calls() }
-
 func (*Syscalls) CanListen() error { return notify.CanInspectCallers() }
 
 func (s *Syscalls) OpenBroker(allowSockets []string) (err error) {

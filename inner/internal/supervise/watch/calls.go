@@ -6,12 +6,7 @@
 // good enough to explain an honest program and no more.
 package watch
 
-import (
-	"maps"
-	"slices"
-
-	"github.com/airlock/airlock/shared/control"
-)
+import "github.com/airlock/airlock/shared/control"
 
 // none stands for an argument that a call does not have.
 const none = -1
@@ -58,9 +53,4 @@ func fileCalls() map[string][]operand {
 		"chmod": acts(modify, none, 0), "fchmodat": acts(modify, 0, 1), "fchmodat2": modifiesAt(3),
 		"chown": acts(modify, none, 0), "fchownat": modifiesAt(4),
 	}
-}
-
-// Calls names the system calls that a Watcher needs to see.
-func Calls() []string {
-	return append(slices.Sorted(maps.Keys(fileCalls())), "bind", "connect")
 }

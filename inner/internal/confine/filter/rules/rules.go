@@ -1,12 +1,13 @@
 //go:build linux
 
-// Package filter builds and installs the seccomp filters.
-//
-// The main filter refuses calls, and binds every thread. The listener's filter
-// passes calls to PID 1, and binds only the thread that starts commands.
-package filter
+// Package rules says what the seccomp filters do, and assembles them into
+// ../pieces_generated.go. No binary links it: its library's tables would slow every start.
+package rules
 
 import (
+	"slices"
+	"strings"
+
 	seccomp "github.com/elastic/go-seccomp-bpf"
 	"golang.org/x/sys/unix"
 )
@@ -24,20 +25,46 @@ const (
 	socketFlags = unix.SOCK_CLOEXEC | unix.SOCK_NONBLOCK
 )
 
-// UnixSockets says which Unix sockets may be made.
-type UnixSockets int
+// piece is a run of rules, of which package filter joins some into a program.
+type piece struct {
+	name  string
+	rules []rule
+}
 
-// From the strictest. A datagram socket, even one of a pair, can send to any
-// socket on the filesystem without a connect that anyone could check.
-const (
-	PairsOnly      UnixSockets = iota // stream and seqpacket socketpair
-	ConnectionOnly                    // stream and seqpacket sockets
-	AllUnixSockets
-)
+func pieces() []piece {
+	// Listing the good types also catches SOCK_RAW, which means datagram here.
+	connectionless := isNot(1, unix.SOCK_STREAM, unix.SOCK_SEQPACKET).ignoring(socketFlags)
+	return []piece{
+		{"main", slices.Concat(mainRules(), subvolumeRules())},
+		{"refuseDatagramPairs", []rule{when(refuse, "socketpair", connectionless)}},
+		{"refuseUnixDatagrams", []rule{when(refuse, "socket", is(0, unix.AF_UNIX), connectionless)}},
+		{"refuseUnixSockets", []rule{when(refuse, "socket", is(0, unix.AF_UNIX))}},
 
-// mainRules lists what is refused. All else is allowed.
-func mainRules(sockets UnixSockets) []rule {
-	rules := []rule{
+		{"listener", []rule{
+			// A newer listener would get the calls first. The kernel forbids one only
+			// while PID 1's is open, and that closes a moment before the commands die.
+			when(busy, "seccomp", anyBit(1, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER)),
+			// Until it executes, a child of PID 1 has a copy of the listener to take.
+			always(refuse, "pidfd_getfd"),
+		}},
+		{"notifyWatched", []rule{always(notify, Watched()...)}},
+		{"notifyUnixSockets", []rule{when(notify, "socket", is(0, unix.AF_UNIX))}},
+		{"notifyConnect", []rule{always(notify, "connect")}},
+		{"notifyListen", []rule{always(notify, "listen")}},
+		{"notifyRenames", []rule{always(notify, "rename", "renameat", "renameat2")}},
+		{"keepDumpable", []rule{when(succeed, "prctl", is(0, unix.PR_SET_DUMPABLE), is(1, 0))}},
+	}
+}
+
+// Watched names the calls that --explain needs to see.
+func Watched() []string {
+	return strings.Fields(`bind chmod chown connect creat fchmodat fchmodat2 fchownat link linkat mkdir mkdirat mknod mknodat
+		open openat openat2 rename renameat renameat2 rmdir setxattr symlink symlinkat truncate unlink unlinkat utimensat`)
+}
+
+// mainRules lists what is always refused. All else is allowed.
+func mainRules() []rule {
+	return []rule{
 		// io_uring makes sockets and connections that no filter sees.
 		always(refuse, "io_uring_setup", "io_uring_enter", "io_uring_register"),
 
@@ -59,58 +86,6 @@ func mainRules(sockets UnixSockets) []rule {
 		when(refuse, "socket", is(0, unix.AF_NETLINK), isNot(2, unix.NETLINK_ROUTE)),
 		when(refuse, "socketpair", isNot(0, unix.AF_UNIX)),
 	}
-	rules = append(rules, subvolumeRules()...)
-
-	// Listing the good types also catches SOCK_RAW, which means datagram here.
-	connectionless := isNot(1, unix.SOCK_STREAM, unix.SOCK_SEQPACKET).ignoring(socketFlags)
-	pairs := when(refuse, "socketpair", connectionless)
-	switch sockets {
-	case AllUnixSockets:
-		return rules
-	case ConnectionOnly:
-		return append(rules, pairs, when(refuse, "socket", is(0, unix.AF_UNIX), connectionless))
-	default:
-		return append(rules, pairs, when(refuse, "socket", is(0, unix.AF_UNIX)))
-	}
-}
-
-// Intercept says which calls PID 1 is to answer.
-type Intercept struct {
-	Broker      bool     // connect and listen
-	Connects    bool     // connect
-	UnixSockets bool     // socket, when it would make a Unix socket
-	Renames     bool     // rename and its successors
-	Calls       []string // any others, by name
-	// KeepDumpable makes it have no effect when a process asks to be undumpable:
-	// PID 1 has no capability with which to serve such a one. Broker implies it.
-	KeepDumpable bool
-}
-
-func (i Intercept) rules() []rule {
-	rules := []rule{
-		always(notify, i.Calls...),
-		// A newer listener would get the calls first. The kernel forbids one only
-		// while PID 1's is open, and that closes a moment before the commands die.
-		when(busy, "seccomp", anyBit(1, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER)),
-		// Until it executes, a child of PID 1 has a copy of the listener to take.
-		always(refuse, "pidfd_getfd"),
-	}
-	if i.UnixSockets {
-		rules = append(rules, when(notify, "socket", is(0, unix.AF_UNIX)))
-	}
-	if i.Connects {
-		rules = append(rules, always(notify, "connect"))
-	}
-	if i.Renames {
-		rules = append(rules, always(notify, "rename", "renameat", "renameat2"))
-	}
-	if i.Broker {
-		rules = append(rules, always(notify, "connect", "listen"))
-	}
-	if i.Broker || i.KeepDumpable {
-		rules = append(rules, when(succeed, "prctl", is(0, unix.PR_SET_DUMPABLE), is(1, 0)))
-	}
-	return rules
 }
 
 // The type bytes of the filesystems' ioctl numbers.

@@ -1,6 +1,6 @@
 //go:build linux
 
-package filter
+package rules
 
 import (
 	"fmt"
@@ -57,13 +57,11 @@ func (t test) ignoring(flags uint32) test {
 	return t
 }
 
-// assemble joins one small piece for each rule, behind an architecture check.
-//
-// It uses the library's assembler but not its Policy, which lets a foreign
-// architecture through and forgets the call number after a failed test.
-func assemble(target *arch.Info, rules []rule) ([]bpf.Instruction, error) {
-	loadNumber := bpf.LoadAbsolute{Off: numberOffset, Size: 4}
-	program := []bpf.Instruction{
+var loadNumber = bpf.LoadAbsolute{Off: numberOffset, Size: 4}
+
+// begin checks the architecture, and leaves the call number in the accumulator.
+func begin(target *arch.Info) []bpf.Instruction {
+	return []bpf.Instruction{
 		bpf.LoadAbsolute{Off: archOffset, Size: 4},
 		bpf.JumpIf{Cond: bpf.JumpEqual, Val: uint32(target.ID), SkipTrue: 1},
 		bpf.RetConstant{Val: uint32(refuse)},
@@ -72,19 +70,26 @@ func assemble(target *arch.Info, rules []rule) ([]bpf.Instruction, error) {
 		bpf.JumpIf{Cond: bpf.JumpGreaterOrEqual, Val: uint32(arch.X32.SeccompMask), SkipFalse: 1},
 		bpf.RetConstant{Val: uint32(missing)},
 	}
+}
+
+// assemble returns code that expects the call number in the accumulator, and leaves it there unless a rule applies.
+//
+// It uses the library's assembler but not its Policy, which lets a foreign
+// architecture through and forgets the call number after a failed test.
+func assemble(target *arch.Info, rules []rule) (code []bpf.Instruction, _ error) {
 	for _, r := range rules {
-		piece, err := r.assemble(target)
+		more, err := r.assemble(target)
 		if err != nil {
 			return nil, err
 		}
-		if program = append(program, piece...); len(r.tests) > 0 {
-			program = append(program, loadNumber)
+		if code = append(code, more...); len(r.tests) > 0 {
+			code = append(code, loadNumber)
 		}
 	}
-	return append(program, bpf.RetConstant{Val: uint32(seccomp.ActionAllow)}), nil
+	return code, nil
 }
 
-// assemble returns a piece that expects the call number in the accumulator,
+// assemble returns code that expects the call number in the accumulator,
 // and either returns the action or runs off its end.
 func (r rule) assemble(target *arch.Info) ([]bpf.Instruction, error) {
 	var numbers []uint32
