@@ -119,8 +119,8 @@ func TestTheKeyStaysOutsideUnlessItIsPassedIn(t *testing.T) {
 	s.run("echo $SHELL_API_KEY", "--net", "host", "--env", "SHELL_API_KEY").OK().Prints(apiKey + "\n")
 
 	s.Write(s.login, login("real"))
-	s.run(`echo "{\"a\": {\"type\": \"token\", \"token\": \"$SHELL_API_KEY\"}}" >$OWN/auth.json`).OK()
-	has(t, "the host's login", s.Read(s.login), "real")
+	s.run(`echo "{\"a\": {\"type\": \"token\", \"token\": \"$SHELL_API_KEY\"}, \"b\": {\"type\": \"token\", \"token\": \"another\"}}" >$OWN/auth.json`).OK()
+	has(t, "the host's login", s.Read(s.login), "real", "another")
 }
 
 func TestABaseURLIsTheOnlyHostAllowed(t *testing.T) {

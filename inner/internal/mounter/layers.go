@@ -17,7 +17,8 @@ import (
 // layer is a stack of overlays over one host folder.
 type layer struct {
 	control.Stack
-	overlays []int // their mounts, the top one first
+	overlays []int    // their mounts, the top one first
+	unbound  []string // the writable folders that have yet to be mounted
 }
 
 // stack builds a layer. The kept writes lie within the home, and lower folders
@@ -55,8 +56,19 @@ func (s *server) stack(order control.Stack, device *uint64) error {
 	if err := cmp.Or(restrict(top), keepNoExec(top, &host), unix.Fstat(top, &built)); err != nil {
 		return err
 	}
+	l.bindEarly()
 	s.layers, *device = append(s.layers, l), built.Dev
 	return nil
+}
+
+// bindEarly mounts the writable folders while bubblewrap is still at work.
+// Before Linux 6.15 a detached mount takes no others, and they are left to install.
+func (l *layer) bindEarly() {
+	for l.unbound = l.Writable; len(l.unbound) > 0; l.unbound = l.unbound[1:] {
+		if below, ok := strings.CutPrefix(l.unbound[0], l.Root+"/"); !ok || bindOnItself(l.overlays[0], below, permitWrites) != nil {
+			return
+		}
+	}
 }
 
 // overlay makes the layer's next overlay.
@@ -102,7 +114,7 @@ func (l *layer) install() error {
 	if err := cmp.Or(moved.err, attach(l.overlays[0], unix.AT_FDCWD, l.Root)); err != nil {
 		return changed(l.Root, err)
 	}
-	if err := mountWritable(l.Writable); err != nil {
+	if err := mountWritable(l.unbound); err != nil {
 		return err
 	}
 	for _, folder := range l.ReadOnly {

@@ -112,8 +112,12 @@ func (l *login) sync(r *record, now moment) {
 		return
 	}
 	theirs, ours, last := l.Fields.pick(host), l.Fields.pick(inside), r.LoginsAt[l.File]
-	// A stand-in is of no use to the host, and would take the place of its login.
-	mayLeave := len(format(ours)) <= maxLogin && !secret.HoldsStandIn(format(ours))
+	fits := len(format(ours)) <= maxLogin
+	if !fits {
+		l.warn(errors.New("it is too large"), "the login of %s was not saved in %s", l.preset.Name, l.onHost)
+	}
+	// A stand-in is of no use to the host. Nor are the plain fields beside one, which say that it is to be used.
+	hasStandIn := secret.HoldsStandIn(format(ours))
 	nextHost, nextInside := maps.Clone(host), maps.Clone(inside)
 	for key := range union(theirs, ours) {
 		onHost, own := digest(theirs, key), digest(ours, key)
@@ -124,7 +128,7 @@ func (l *login) sync(r *record, now moment) {
 			if nextInside[key] = host[key]; !hostHas {
 				delete(nextInside, key)
 			}
-		case own != "" && mayLeave:
+		case own != "" && fits && (!hasStandIn || isObject(ours[key]) && !secret.HoldsStandIn(format(ours[key]))):
 			if nextHost[key] = overlay(host[key], ours[key]); now == starting {
 				nextInside[key] = nextHost[key]
 			}
@@ -155,6 +159,11 @@ func (l *login) holdsSecret(file object) bool {
 	picked := l.Fields.pick(file)
 	text := format(picked)
 	return len(picked) > 0 && !secret.HoldsStandIn(text) && (l.Settings == nil || !bytes.Equal(credentials.RedactJSON(text), text))
+}
+
+func isObject(value any) bool {
+	_, is := value.(object)
+	return is
 }
 
 func union(a, b object) object {

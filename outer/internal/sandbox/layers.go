@@ -57,17 +57,21 @@ func newLayers(ctx context.Context, surveyed *survey.Survey) (_ *layers, err err
 	return l, err
 }
 
+// firstMasks returns those to start with.
+func (l *layers) firstMasks(ctx context.Context) (survey.Masks, error) {
+	if l == nil {
+		return nil, nil
+	}
+	return l.surveyed.Masks(ctx)
+}
+
 // stack has the mounter build the layers, and returns what the inner stage is to find.
-func (l *layers) stack(ctx context.Context, client *mounter.Client, masks *mounter.Masks) (built []control.Layer, err error) {
+func (l *layers) stack(client *mounter.Client, masks *mounter.Masks, trees survey.Masks) (built []control.Layer, err error) {
 	if l == nil {
 		masks.Close()
 		return nil, nil
 	}
 	l.mounter, l.masks = client, masks
-	trees, err := l.surveyed.Masks(ctx)
-	if err != nil {
-		return nil, err
-	}
 	for _, top := range l.tops {
 		order := control.Stack{Root: top.Dest, ReadOnly: top.ReadOnlyParts()}
 		if order.Masks, err = masks.Add(top.Dest, trees[top.Dest]); err != nil {
@@ -194,6 +198,12 @@ func (l *layers) update(forNewCommand bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.mounter == nil {
+		return
+	}
+	// Most often the masks stay as they are, so the mounter need not wait to hear of that.
+	var changed bool
+	err := l.mounter.RefreshDuring(func() { changed = l.surveyed.HostHasChanged() })
+	if !changed && len(l.outdated) == 0 && err == nil {
 		return
 	}
 	trees, uncovered, failure := l.surveyed.NewMasks()

@@ -51,6 +51,9 @@ func (s *Sandbox) outcome(record *session, attempts []control.Attempt) *job.Outc
 		if r.Protections.Home = report.HomeLayers; s.survey.Layers == nil || s.survey.NoLayers != "" {
 			r.Protections.Home, r.Protections.HomeFallback = report.HomeMounts, s.survey.NoLayers
 		}
+		if status.ProxyPort != 0 && r.Protections.Network == string(policy.NetNone) { // It asks about each host.
+			r.Protections.Network = "proxy"
+		}
 		if status.NoRedirect != nil {
 			r.Protections.NetworkFallback = status.NoRedirect.Error()
 			r.Warnings = append(r.Warnings, "only clients that use the proxy's variables reach the allowed hosts: "+r.Protections.NetworkFallback)
@@ -98,7 +101,7 @@ func (s *Sandbox) addDenials(out *job.Outcome, tally *explain.Tally, attempts []
 	if s.ready.Watching {
 		r.Observed = []report.Kind{report.Write, report.Read, report.Connect}
 		out.Notices = append(out.Notices, explain.Lines(tally.Denials[told:], tally.Omitted)...)
-	} else if network.UsesProxy(status.Policy) {
+	} else if network.UsesProxy(status.Policy) || status.ProxyPort != 0 {
 		r.Observed = []report.Kind{report.Connect}
 	}
 	if n := len(s.ready.Warnings); n > 0 && status.Policy.Explain && !s.ready.Watching {

@@ -197,10 +197,17 @@ func (s *Sandbox) runMounter(ctx context.Context) ([]control.Layer, error) {
 		return nil, nil
 	}
 	_ = s.conn.Send(&control.Locate{})
-	masks, err := s.mounter.Greet()
+	trees, err := s.layers.firstMasks(ctx) // While the mounter starts.
+	if mounter.Refused(err) {
+		return nil, layersFailed{err}
+	}
+	var masks *mounter.Masks
+	if err == nil {
+		masks, err = s.mounter.Greet()
+	}
 	var layers []control.Layer
 	if err == nil {
-		if layers, err = s.layers.stack(ctx, s.mounter, masks); mounter.Refused(err) {
+		if layers, err = s.layers.stack(s.mounter, masks, trees); mounter.Refused(err) {
 			err = layersFailed{err}
 		}
 	}

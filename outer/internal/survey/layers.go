@@ -70,7 +70,7 @@ func (l *Layers) absentHides(ctx context.Context) (names []string, err error) {
 // NewMasks returns them for the host as it is now, or nil if they are the same, and
 // warnings about what no mask can cover. After an error they hide no less than before.
 func (l *Layers) NewMasks() (_ Masks, warnings []string, _ error) {
-	if !l.hostHasChanged() {
+	if !l.HostHasChanged() {
 		return nil, nil, nil
 	}
 	first := l.survey
@@ -96,7 +96,8 @@ func (l *Layers) NewMasks() (_ Masks, warnings []string, _ error) {
 	return t.trees, warnings, nil
 }
 
-func (l *Layers) hostHasChanged() bool {
+// HostHasChanged reports whether the masks may have to change.
+func (l *Layers) HostHasChanged() bool {
 	for name, before := range l.seen {
 		if now, err := hostfs.Lstat(name); err != nil || now.ID != before.ID || now.Changed != before.Changed {
 			return true

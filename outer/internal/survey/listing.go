@@ -3,9 +3,11 @@
 package survey
 
 import (
+	"cmp"
 	"os"
 	"path"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/airlock/airlock/outer/internal/hostfs"
@@ -22,6 +24,8 @@ type listedFolder struct {
 	lowerNames      map[string]bool // since the filesystem may ignore case
 	changed         int64           // its stableCtime from before the listing
 	err             error           // why it could not be listed; that it is absent is no error
+
+	later atomic.Pointer[listedFolder] // the last listing, if it has changed since this one
 }
 
 func listFolder(dir string) *listedFolder {
@@ -65,10 +69,14 @@ func (f *listedFolder) matches(pattern credentials.Store) (stores []credentials.
 	return stores
 }
 
-// unchanged reports whether no entry has been added since the listing.
-func (f *listedFolder) unchanged() bool {
-	now, err := hostfs.Lookup(f.path)
-	return f.err == nil && err == nil && now.Exists && now.Changed == f.changed
+// current returns a listing that has every entry which the folder has now.
+func (f *listedFolder) current() *listedFolder {
+	last := cmp.Or(f.later.Load(), f)
+	if now, err := hostfs.Lookup(f.path); last.err != nil || err != nil || !now.Exists || now.Changed != last.changed {
+		last = listFolder(f.path)
+		f.later.Store(last)
+	}
+	return last
 }
 
 // folderCache holds the folders that have been listed, by path.

@@ -4,31 +4,36 @@ package survey
 
 import (
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/airlock/airlock/outer/internal/hostfs"
+	"github.com/airlock/airlock/outer/internal/survey/credentials"
 )
 
-func TestAbsenceHoldsOnlyWhileTheFolderIsUnchanged(t *testing.T) {
+func TestAbsenceFollowsTheFolder(t *testing.T) {
 	dir := t.TempDir()
-	store := &UnmaskedStore{folder: listFolder(dir), name: ".aws"}
-	stillAbsent := func() bool { return AbsenceCheck{}.StillAbsent(store) }
-	if stillAbsent() {
-		t.Error("a change time that is so recent proves nothing")
+	folder := listFolder(dir)
+	for _, name := range []string{".aws", ".history*"} {
+		store := &UnmaskedStore{Store: credentials.Store{Path: dir + "/" + name}, folder: folder, name: name}
+		stillAbsent := func() bool { return AbsenceCheck{}.StillAbsent(store) }
+		if err := os.WriteFile(dir+"/other", nil, 0o600); err != nil || !stillAbsent() {
+			t.Errorf("%s: another file was taken for it: %v", name, err)
+		}
+		// So soon after, the folder's time may not change.
+		if err := os.WriteFile(dir+"/"+strings.Replace(name, "*", "2", 1), nil, 0o600); err != nil || stillAbsent() {
+			t.Errorf("%s was missed: %v", name, err)
+		}
 	}
+}
 
-	entry, err := hostfs.Lookup(dir)
-	if err != nil {
-		t.Fatal(err)
+func TestAnUnchangedFolderIsNotListedAgain(t *testing.T) {
+	folder := listFolder(t.TempDir())
+	entry, err := hostfs.Lookup(folder.path)
+	if folder.changed = entry.Changed; err != nil || folder.current() != folder {
+		t.Errorf("it was listed again: %v", err)
 	}
-	if store.folder.changed = entry.Changed; !stillAbsent() {
-		t.Error("the folder is as it was listed")
-	}
-	store.folder.changed--
-	if stillAbsent() {
-		t.Error("the folder has changed since")
-	}
-	if err := os.Remove(dir); err != nil || stillAbsent() {
-		t.Errorf("the folder is gone: %v", err)
+	if folder.changed--; folder.current() == folder {
+		t.Error("its change was missed")
 	}
 }

@@ -60,16 +60,23 @@ func (s *Stores) exposes(canonical string) bool {
 
 // AbsenceCheck is one round of checks on the stores. While the host leaves
 // their folders alone, it takes a call for each folder instead of each store.
-type AbsenceCheck map[*listedFolder]bool
+type AbsenceCheck map[*listedFolder]*listedFolder
 
 // StillAbsent reports whether a store was absent at the start, and surely is now.
+// For a pattern, it reports whether there is surely no new match.
 func (c AbsenceCheck) StillAbsent(u *UnmaskedStore) bool {
-	unchanged, known := c[u.folder]
-	if !known && u.folder != nil {
-		unchanged = u.folder.unchanged()
-		c[u.folder] = unchanged
+	if u.folder == nil {
+		return false
 	}
-	return unchanged
+	now := c[u.folder]
+	if now == nil {
+		now = u.folder.current()
+		c[u.folder] = now
+	}
+	if u.IsPattern() && now.path == path.Dir(u.Path) {
+		return now.err == nil && (now == u.folder || len(now.matches(u.Store)) == 0)
+	}
+	return now.err == nil && (now == u.folder || now.lacks(u.name))
 }
 
 // IsVolatile reports whether the mask on a host path is a volatile store's,

@@ -4,6 +4,7 @@ package survey
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -31,11 +32,12 @@ type Unguarded struct {
 type unguardedName struct {
 	name, why string
 	was       hostfs.Entry
+	absentAt  int64 // the stableCtime of its folder, when it was last found absent
 }
 
 func (w *Unguarded) addName(name string, was hostfs.Entry, why string) {
 	if !slices.ContainsFunc(w.names, func(n unguardedName) bool { return n.name == name }) {
-		w.names = append(w.names, unguardedName{name, why, was})
+		w.names = append(w.names, unguardedName{name: name, why: why, was: was})
 	}
 }
 
@@ -63,15 +65,15 @@ func (w *Unguarded) Changes(guarded func(hostPath string) bool) (lines []string)
 	if w.earlier != nil {
 		lines = w.earlier.Changes(guarded)
 	}
-	w.names = slices.DeleteFunc(w.names, func(n unguardedName) bool {
-		now, err := hostfs.Lookup(n.name)
-		same := slices.Equal(now.Links, n.was.Links) && now.Path == n.was.Path && (now.ID == n.was.ID || !now.Exists || placeholder.Is(now) || holdsOnlyWorktrees(now))
-		if !same || err != nil && len(n.was.Links) == 0 {
+	folders, kept := map[string]int64{}, w.names[:0]
+	for _, n := range w.names {
+		if n.hasChanged(folders) {
 			lines = append(lines, fmt.Sprintf("%s, %s, appeared or changed during the run; check it", n.name, n.why))
-			return true
+		} else {
+			kept = append(kept, n)
 		}
-		return false
-	})
+	}
+	w.names = kept
 	if w.newGitInputs != nil {
 		for _, name := range slices.DeleteFunc(w.newGitInputs(), guarded) {
 			lines = addLine(lines, "git on the host has come to read %s during the run, while commands could write it; check it before you run git", name)
@@ -95,6 +97,27 @@ func (w *Unguarded) Changes(guarded func(hostPath string) bool) (lines []string)
 		}
 	}
 	return lines
+}
+
+// hasChanged looks at an absent name only if its folder has changed. folders holds this round's times.
+func (n *unguardedName) hasChanged(folders map[string]int64) bool {
+	dir := path.Dir(n.name)
+	changed, known := folders[dir]
+	if !known {
+		if folder, err := hostfs.Lookup(dir); err == nil && len(folder.Links) == 0 {
+			changed = stableCtime(folder)
+		}
+		folders[dir] = changed
+	}
+	if changed != 0 && changed == n.absentAt {
+		return false
+	}
+	now, err := hostfs.Lookup(n.name)
+	if err == nil && !now.Exists && len(now.Links) == 0 {
+		n.absentAt = changed
+	}
+	same := slices.Equal(now.Links, n.was.Links) && now.Path == n.was.Path && (now.ID == n.was.ID || !now.Exists || placeholder.Is(now) || holdsOnlyWorktrees(now))
+	return !same || err != nil && len(n.was.Links) == 0
 }
 
 func holdsOnlyWorktrees(settings hostfs.Entry) bool {

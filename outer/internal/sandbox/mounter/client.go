@@ -121,6 +121,17 @@ func (c *Client) Refresh(remount []string) (busy []string, err error) {
 	return answer.Busy, err
 }
 
+// RefreshDuring is Refresh with no folder, while this goroutine does other work, which must give no order.
+func (c *Client) RefreshDuring(work func()) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	err := c.conn.Send(&control.Refresh{})
+	if work(); err == nil {
+		_, err = c.conn.Expect(&control.Mounted{})
+	}
+	return unavailable(err)
+}
+
 // RefreshDraft does the same for a draft.
 func (c *Client) RefreshDraft() error {
 	_, err := c.order(&control.Refresh{Draft: true})

@@ -138,7 +138,7 @@ func (m *Masks) aside() string {
 func (m *Masks) create(name string, mask *plan.Mask) error {
 	switch mask.Type {
 	case plan.MaskAbsent:
-		return failed(name, unix.Mknodat(m.tmpfs, name, unix.S_IFCHR, 0)) // A whiteout.
+		return failed(name, m.linkWhiteout(name))
 	case plan.MaskSymlink:
 		return failed(name, unix.Symlinkat(mask.Content, m.tmpfs, name))
 	case plan.MaskFile:
@@ -159,7 +159,20 @@ func (m *Masks) create(name string, mask *plan.Mask) error {
 			return err
 		}
 	}
+	if mask.Mode == 0o700 {
+		return nil
+	}
 	return failed(name, unix.Fchmodat(m.tmpfs, name, mask.Mode, 0))
+}
+
+// linkWhiteout gives all the whiteouts one inode, which takes half as long as one each.
+func (m *Masks) linkWhiteout(name string) error {
+	const first = "whiteout"
+	err := unix.Linkat(m.tmpfs, first, m.tmpfs, name, 0)
+	if err == unix.ENOENT && unix.Mknodat(m.tmpfs, first, unix.S_IFCHR, 0) == nil {
+		err = unix.Linkat(m.tmpfs, first, m.tmpfs, name, 0)
+	}
+	return err
 }
 
 func failed(name string, err error) error {
