@@ -15,18 +15,16 @@ import (
 
 func BenchmarkStart(b *testing.B) {
 	w := gitWorld(b)
-	plain := airlock(w, "airlock run -- true", "run", "--", "true")
-	lived := *w
-	lived.Home = w.Outside
-	lived.Env = append(slices.Clip(w.Env), "HOME="+w.Outside)
-	lived.Host(`cd; mkdir -p .ssh .gnupg .aws .kube .docker .config/gh .claude .codex .vscode .npm .cargo go/pkg
-		touch .netrc .claude.json .claude/.credentials.json .codex/auth.json .docker/config.json .bash_history .gitconfig .ssh/config`)
-	compare("Start-up", 300, bare(w), plain, airlock(&lived, "in a lived-in home", "run", "--", "true"),
-		airlock(&lived, "the same, with mounts in place of layers", "run", "--unix-sockets", "any", "--", "true"))
+	plain := airlock(w, "airlock run, in an empty home", "run", "--", "true")
+	lived := livedIn(w, w.Outside)
+	contenders := []contender{bare(w), airlock(lived, "airlock run, in a lived-in home", "run", "--", "true"), plain}
+	compare("Start-up", 300, append(contenders, airlock(lived, "in a lived-in home, with mounts for layers", "run", "--unix-sockets", "any", "--", "true"))...)
 	compare("What the two programs cost when they do nothing", 300, bare(w), airlock(w, "airlock --version", "--version"),
 		program(w, "airlock-inner --succeed", rig.Bin("airlock-inner"), "--succeed"), program(w, "true", "true"))
 	if others := peers(w); len(others) > 0 {
-		compare("Start-up beside the peers", 60, append([]contender{bare(w), plain}, others...)...)
+		lived.Run("start", "bench").OK()
+		compare("Start-up beside the peers", 60, slices.Concat(contenders, []contender{airlock(lived, "airlock exec", "exec", "bench", "--", "true")}, others)...)
+		lived.Run("stop", "bench").OK()
 	}
 
 	w.Env = append(w.Env, "TOKEN=ghp_not-a-real-token")
@@ -41,6 +39,28 @@ func BenchmarkStart(b *testing.B) {
 	below := rig.Descendants(running.Process.Pid) // The mounter, bubblewrap, PID 1 and the command.
 	fmt.Printf("\nPeak resident: airlock %.1f MiB, the mounter %.1f MiB, PID 1 %.1f MiB\n",
 		mebibytes(running.Process.Pid, "VmHWM"), mebibytes(below[0], "VmHWM"), mebibytes(below[2], "VmHWM"))
+}
+
+// livedIn returns w with a home that has credential stores, agents' and editors' folders, and caches.
+func livedIn(w *rig.World, home string) *rig.World {
+	lived := *w
+	lived.Home, lived.Env = home, append(slices.Clip(w.Env), "HOME="+home)
+	lived.Host(`cd; mkdir -p .ssh .gnupg .aws .kube .docker .config/gh .claude .codex .vscode .npm .cargo go/pkg
+		touch .netrc .claude.json .claude/.credentials.json .codex/auth.json .docker/config.json .bash_history .gitconfig .ssh/config`)
+	return &lived
+}
+
+func BenchmarkChildRepositories(b *testing.B) {
+	var contenders []contender
+	for _, children := range []int{0, 30, 300, 1000} {
+		w := gitWorld(b)
+		w.Host("git init -q --template= $OUTSIDE/child")
+		for i := range children {
+			rig.Must(b, os.CopyFS(w.Path(fmt.Sprint("child", i)), os.DirFS(w.Outside+"/child")))
+		}
+		contenders = append(contenders, airlock(w, fmt.Sprint(children), "--", "true"))
+	}
+	compare("Start-up by the number of repositories directly under the workspace", 21, contenders...)
 }
 
 func proxyInitMilliseconds(w *rig.World) (sum float64) {

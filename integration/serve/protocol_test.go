@@ -90,3 +90,14 @@ func TestHostMethods(t *testing.T) {
 	c.call("clean", nil).ok(&cleaned)
 	equal(t, "in use", cleaned["in_use"], any(0.0))
 }
+
+func TestAnAgentRunsByItsPreset(t *testing.T) {
+	c := connect(t)
+	var listed struct{ Agents []struct{ Name string } }
+	c.call("agents", nil).ok(&listed)
+	equal(t, "the first agent", listed.Agents[0].Name, "claude")
+
+	c.Write(c.Outside+"/gemini", "#!/bin/sh\necho \"$GEMINI_SANDBOX $1\"\n")
+	c.call("run", object{"agent": "gemini", "policy": c.policy(object{"env": "PATH=" + c.Outside}), "argv": []string{"hello"}}).prints("false hello\n")
+	c.call("run", object{"agent": "nobody"}).fails("policy-invalid", "no preset")
+}

@@ -40,6 +40,11 @@ func (c *call) dryRun(p commandParams) (any, error) {
 	return object{"plan": text(plan.String())}, err
 }
 
+func (*call) agents(struct{}) (any, error) {
+	agents, err := outer.Agents("")
+	return object{"agents": agents}, err
+}
+
 type cleanParams struct {
 	Drafts bool `json:"drafts"`
 }

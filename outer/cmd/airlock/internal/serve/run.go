@@ -14,8 +14,9 @@ import (
 // commandParams are what run and dry_run share.
 type commandParams struct {
 	place
-	Argv  texts `json:"argv"`
-	Chdir text  `json:"chdir"`
+	Agent string `json:"agent"`
+	Argv  texts  `json:"argv"`
+	Chdir text   `json:"chdir"`
 }
 
 // command returns the command, and the sandbox that is up if it is for one.
@@ -24,6 +25,14 @@ func (c *call) command(p commandParams) (cmd *outer.Cmd, box *sandbox, err error
 	switch {
 	case err != nil:
 		return nil, nil, err
+	case p.Agent != "" && box != nil:
+		return nil, nil, invalid(`an "agent" has a sandbox of its own: give "policy" in place of "sandbox"`)
+	case p.Agent != "":
+		agent, err := outer.LoadAgent("", p.Agent)
+		if err != nil {
+			return nil, nil, err
+		}
+		cmd = agent.Command(c.Context, own, p.Argv...)
 	case len(p.Argv) == 0:
 		return nil, nil, invalid(`"argv" needs at least the program`)
 	case box != nil:

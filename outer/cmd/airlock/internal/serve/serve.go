@@ -64,6 +64,7 @@ var methods = sync.OnceValue(func() map[string]method {
 		"draft.apply":   withParams((*call).applyDraft),
 		"draft.discard": withParams((*call).discardDraft),
 		"draft.undo":    withParams((*call).undo),
+		"agents":        withParams((*call).agents),
 		"doctor":        withParams((*call).doctor),
 		"pin":           withParams((*call).pin),
 		"dry_run":       withParams((*call).dryRun),
