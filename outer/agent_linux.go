@@ -42,7 +42,7 @@ func planAgent(c *Cmd, from caller.Caller) (*agentRun, error) {
 	var invalid error
 	a.policy, a.argv, invalid = a.preset.Apply(c.ownPolicy(), from.Env, c.Args[1:])
 	scope, err := survey.Resolve(from, a.policy)
-	defer scope.Pins.Close()
+	defer func() { scope.Pins.Close() }()
 	a.trust, a.policy.IdleTimeout = scope.Trust, 0
 	workspace := cmp.Or(a.trust.Workspace, from.Dir)
 	a.options.Quiet = a.preset.QuietTargets(from.Env, workspace)

@@ -17,6 +17,7 @@ import (
 var entryPoints = map[string]any{
 	"Attach": Attach, "Clean": Clean, "Command": Command, "Doctor": Doctor, "ExecBwrap": ExecBwrap, "FilesOf": FilesOf,
 	"Free": Free, "List": List, "LoadPolicy": LoadPolicy, "Pin": Pin, "Start": Start, "UserPolicyFile": UserPolicyFile,
+	"Agents": Agents, "LoadAgent": LoadAgent, "UserPresetFolder": UserPresetFolder,
 	"AllDrafts": AllDrafts, "DiscardAll": DiscardAll, "ExitError": ExitError{}, "Workspace": Workspace{},
 }
 
