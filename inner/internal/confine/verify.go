@@ -5,6 +5,7 @@ package confine
 import (
 	"os"
 	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -79,10 +80,17 @@ func isMountPoint(dir string) bool {
 		return true
 	case unix.EACCES, unix.EPERM: // The kernel checks the parent's mode first.
 		table, err := mountinfo.Read()
-		return err == nil && slices.ContainsFunc(table, func(m mountinfo.Mount) bool { return m.Point == dir })
+		return err == nil && slices.ContainsFunc(table, func(m mountinfo.Mount) bool { return m.Point == dir || isInView(m.Point, dir) })
 	default:
 		return false
 	}
+}
+
+// isInView reports whether a mount point is dir in one of the mounter's views, each of which shows a folder above it.
+func isInView(point, dir string) bool {
+	numbered, found := strings.CutPrefix(point, control.MounterFolder+"/view/")
+	_, below, _ := strings.Cut(numbered, "/")
+	return found && below != "" && strings.HasSuffix(dir, "/"+below)
 }
 
 const notReadOnly = "it is not read-only"
