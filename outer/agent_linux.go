@@ -38,7 +38,7 @@ type agentRun struct {
 
 // planAgent applies the preset of c, and changes nothing. Even with an error, its result says what is granted.
 func planAgent(c *Cmd, from caller.Caller) (*agentRun, error) {
-	a := &agentRun{preset: c.agent, options: sandbox.Options{StayUp: true, StandInSeed: c.agent.Name}}
+	a := &agentRun{preset: c.agent, options: sandbox.Options{StayUp: true, StandInSeed: c.agent.Name, Defaults: agentLimits()}}
 	var invalid error
 	a.policy, a.argv, invalid = a.preset.Apply(c.ownPolicy(), from.Env, c.Args[1:])
 	scope, err := survey.Resolve(from, a.policy)

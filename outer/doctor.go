@@ -32,11 +32,16 @@ type Checkup struct {
 	Drafts      bool         `json:"drafts"`                // a command ran in a draft of the workspace too
 	NoDrafts    string       `json:"no_drafts,omitempty"`   // why not, if OK
 	Warnings    []string     `json:"warnings"`              // weaknesses of this host that stop no sandbox
+
+	// Limits lists those of memory, cpus, pids and tmp-size that this host can enforce, if OK.
+	Limits []string `json:"limits"`
+	// NoLimits says, for each of the others, why not.
+	NoLimits map[string]string `json:"no_limits,omitempty"`
 }
 
 // Doctor runs a command in a real sandbox with the policy p, under a time limit.
 func Doctor(ctx context.Context, p Policy) *Checkup {
-	c := &Checkup{FixCommands: []string{}, Warnings: []string{}}
+	c := &Checkup{FixCommands: []string{}, Warnings: []string{}, Limits: []string{}}
 	err := examine(ctx, policy.Policy(p), c)
 	if c.OK = err == nil; c.OK {
 		return c

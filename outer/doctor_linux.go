@@ -29,7 +29,7 @@ func examine(ctx context.Context, p policy.Policy, c *Checkup) error {
 		c.Kernel = unix.ByteSliceToString(system.Release[:])
 	}
 	p.Timeout, p.Draft, p.Undoable = max(p.Timeout, doctorLimit), "", false
-	err := sandbox.Retry(sandbox.Options{}, func(options sandbox.Options) error { return trySandbox(ctx, p, options, c) })
+	err := sandbox.Retry(sandbox.Options{Defaults: trialLimits()}, func(options sandbox.Options) error { return trySandbox(ctx, p, options, c) })
 	if errors.Is(err, job.TimedOut) {
 		return fault.New(fault.SetupFailed, "a command that does nothing took more than %v in the sandbox", p.Timeout).
 			WithHint("check this host's load, and try again")
@@ -84,6 +84,7 @@ func trySandbox(ctx context.Context, p policy.Policy, options sandbox.Options, c
 		return fault.New(fault.SetupFailed, "a command that cannot fail exited with %d in the sandbox", r.ExitCode).WithHint("reinstall Airlock")
 	}
 	c.Protections, c.LandlockABI = outcome.Report.Protections, launched.LandlockABI()
+	c.noteLimits(launched.Unenforced())
 	if spec.NoGate != "" {
 		c.Protections.GitFallback = spec.NoGate
 	} else if err := survey.CheckFUSE(); err != nil {

@@ -48,6 +48,14 @@ type Policy struct {
 	UnixSockets  SocketMode // which Unix sockets work
 	AllowSockets []string   // host sockets that the command may connect to
 
+	Devices []string // device nodes, or folders of them, that commands may open
+	GPU     bool     // this host's GPUs too
+
+	Memory  int64   // bytes, for all commands together; zero means no limit, as for the next three
+	CPUs    float64 // how many processors' time they get
+	Pids    int     // how many processes and threads they may have
+	TmpSize int64   // bytes in each of /tmp, /dev and the other folders in memory
+
 	Timeout     time.Duration // for each command; zero means none
 	IdleTimeout time.Duration // ends a sandbox that stays up unused
 	KeepFDs     []int         // descriptors of this process to pass on
@@ -74,6 +82,8 @@ type Result struct {
 	ExitCode int `json:"exit_code"`
 	// Signal is the signal of which the command died, if it did.
 	Signal int `json:"signal,omitempty"`
+	// LimitHit names a limit that the sandbox reached while the command ran, if any.
+	LimitHit Limit `json:"limit_hit,omitempty"`
 	// DurationMS is the time in milliseconds, with the sandbox's start.
 	DurationMS int64 `json:"duration_ms"`
 	// Protections is nil if no sandbox started.
@@ -279,6 +289,15 @@ const (
 	StatusSignaled Status = report.Signaled
 	StatusTimedOut Status = report.TimedOut
 	StatusRefused  Status = report.Refused
+)
+
+// Limit is one that a command can run into.
+type Limit = report.Limit
+
+// The limits, named as their flags are.
+const (
+	LimitMemory Limit = report.LimitMemory
+	LimitPids   Limit = report.LimitPids
 )
 
 // Protections says what was in force in the sandbox.

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -44,13 +45,23 @@ func TestGuests(t *testing.T) {
 			payloads[g.Arch()] = payload(t, tree+"/dist", g.Arch())
 		}
 		t.Run(g.Name, func(t *testing.T) {
-			args := []string{"vm.sh", "-S", "-s", g.Suite, "-a", g.Arch(), "-p", packages + " " + g.Packages, "-d", payloads[g.Arch()], "-r", install + g.Setup}
+			args := []string{"vm.sh", "-S", "-s", g.Suite, "-a", g.Arch(), "-p", packages + " " + g.Packages, "-d", payloads[g.Arch()], "-r", install + g.Setup + asRoot(g)}
 			if g.Updated {
 				args = append(args, "-u")
 			}
 			run(t, exec.Command("bash", append(args, "--", "env", "CI=true", "checks.test", "-guest", g.Name, "-test.v", "-test.run", *checks)...))
 		})
 	}
+}
+
+// asRoot returns the line that runs root's one check, if it is among those chosen.
+func asRoot(g Guest) string {
+	const check = "TestLimitsAsRoot"
+	top, _, _ := strings.Cut(*checks, "/")
+	if chosen, _ := regexp.MatchString(top, check); !chosen {
+		return ""
+	}
+	return "HOME=/root CI=true checks.test -guest " + g.Name + " -test.v -test.run " + check + "\n"
 }
 
 func choose(t *testing.T, words []string) (guests []Guest) {

@@ -18,9 +18,9 @@ var Guests = []Guest{
 
 var (
 	debian11        = Release{Suite: "bullseye", Linux: "5.10.", Bubblewrap: "0.4.1"}
-	debian12        = Release{Suite: "bookworm", Linux: "6.1.", Bubblewrap: "0.8.0", LandlockABI: 2, Overlays: true}
-	debian12Updated = Release{Suite: "bookworm", Updated: true, Linux: "6.1.", Bubblewrap: "0.12.", LandlockABI: 2, Overlays: true}
-	debian13        = Release{Suite: "trixie", Packages: "apparmor apparmor-profiles", Linux: "6.12.", Bubblewrap: "0.12.", LandlockABI: 6, Overlays: true}
+	debian12        = Release{Suite: "bookworm", Linux: "6.1.", Bubblewrap: "0.8.0", LandlockABI: 2, Overlays: true, CPUController: true}
+	debian12Updated = Release{Suite: "bookworm", Updated: true, Linux: "6.1.", Bubblewrap: "0.12.", LandlockABI: 2, Overlays: true, CPUController: true}
+	debian13        = Release{Suite: "trixie", Packages: "apparmor apparmor-profiles", Linux: "6.12.", Bubblewrap: "0.12.", LandlockABI: 6, Overlays: true, CPUController: true}
 )
 
 const (
@@ -52,6 +52,7 @@ type Release struct {
 
 	Linux, Bubblewrap string // how their versions start
 	LandlockABI       int
+	CPUController     bool // systemd delegates it to ordinary users
 	Overlays          bool // an ordinary user can mount one in a namespace
 }
 

@@ -87,6 +87,7 @@ const (
 	OpConnectInet               // connect to an IP address
 	OpUnixSocket                // make a Unix socket where there are none
 	OpOverflow                  // no operation: counts the attempts that did not fit
+	OpLimit                     // no operation: the Target is a limit that the sandbox has reached
 )
 
 func (*Spawn) Kind() Kind     { return KindSpawn }

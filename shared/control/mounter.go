@@ -6,6 +6,7 @@ package control
 //	Hello                              answered with a tmpfs, for the masks by name
 //	Stack, for each layer              while bubblewrap works
 //	Enter                              once bubblewrap is done, before any command
+//	Resize, at most once
 //	OpenGate, at most once             answered with a FUSE connection
 //	Protect and Refresh (any number)
 //	Stage and Commit, for each grant

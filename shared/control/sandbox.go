@@ -5,6 +5,7 @@
 //	outer: Hello
 //	outer: Locate                 inner: Locate or Failure, if there is a mounter
 //	outer: Setup, Attach          inner: Ready or Failure
+//	outer: Locate, Limit          inner: the same or Failure, if there are limits
 //	outer: Socket                 inner: Socket or Failure
 //	outer: Redirect, if hosts are allowed
 //	outer: Checked, Go
@@ -23,7 +24,7 @@ import (
 
 // Version changes whenever a message does, even in the order of its fields. The framing,
 // Hello and Failure never change, so that any two releases can report that they do not match.
-const Version = 5
+const Version = 6
 
 // Kind identifies a message on the wire.
 type Kind uint8
@@ -59,6 +60,8 @@ const (
 	KindCommit
 	KindWiden
 	KindWidened
+	KindLimit
+	KindResize
 
 	// KindPrivate is the first kind that a stage may use for messages of its own.
 	KindPrivate Kind = 128

@@ -13,12 +13,14 @@
 //	supervise  runs as PID 1 beside hostile processes, and acts on their calls
 //	helper     runs as an ordinary command, with no more rights than one
 //	mounter    runs outside the sandbox, and alone holds a capability
+//	cleaner    runs outside the sandbox, and removes its cgroup
 //	process    starts and waits for processes, for all but the mounter
 package main
 
 import (
 	"os"
 
+	"github.com/airlock/airlock/inner/internal/cleaner"
 	"github.com/airlock/airlock/inner/internal/helper/fileop"
 	"github.com/airlock/airlock/inner/internal/helper/leader"
 	"github.com/airlock/airlock/inner/internal/helper/tunnel"
@@ -41,9 +43,12 @@ func run(args []string) (int, error) {
 		case handoff.HoldLinks, handoff.Mounter:
 			return mounter.Run(args[1:], args[0] == handoff.Mounter)
 		case handoff.LeadSession:
-			return 0, leader.Run()
+			return 0, leader.Run(args[1:])
 		case handoff.File:
 			return fileop.Run(args[1:]), nil
+		case handoff.RemoveCgroup:
+			cleaner.Run(args[1:])
+			return 0, nil
 		case handoff.Succeed:
 			return 0, nil
 		case handoff.ProxyConnect:

@@ -7,8 +7,6 @@ import (
 	"os"
 	"runtime"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/airlock/airlock/inner/internal/confine"
 	"github.com/airlock/airlock/inner/internal/process"
 	"github.com/airlock/airlock/inner/internal/supervise/pid1"
@@ -74,7 +72,7 @@ func receiveSetup(outer *control.Conn) (setup control.Setup, err error) {
 	}
 	packet, err := outer.Receive()
 	if err == nil && packet.Kind == control.KindLocate {
-		if err := sendPidfd(outer); err != nil {
+		if err := pid1.SendPidfd(outer); err != nil {
 			return setup, err
 		}
 		packet, err = outer.Receive()
@@ -86,16 +84,6 @@ func receiveSetup(outer *control.Conn) (setup control.Setup, err error) {
 		return setup, fmt.Errorf("cannot read the sandbox's description: %w", err)
 	}
 	return setup, nil
-}
-
-// sendPidfd lets the mounter find this sandbox, and finish its mounts before they are verified.
-func sendPidfd(outer *control.Conn) error {
-	pidfd, err := unix.PidfdOpen(os.Getpid(), 0)
-	if err != nil {
-		return fault.New(fault.FeatureUnavailable, "pidfd_open: %v", err)
-	}
-	defer control.CloseFDs(pidfd)
-	return outer.Send(&control.Locate{}, pidfd)
 }
 
 // runHandWritten runs the command of a bubblewrap line that has no outer stage.

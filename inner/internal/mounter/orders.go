@@ -71,6 +71,7 @@ func (s *server) obey(order control.Packet, answer *answer) error {
 		refresh control.Refresh
 		stage   control.Stage
 		commit  control.Commit
+		sizes   control.Resize
 	)
 	greeted, entered := s.scratch >= 0, s.private >= 0
 	switch {
@@ -82,6 +83,8 @@ func (s *server) obey(order control.Packet, answer *answer) error {
 		return s.enter(order.FDs[0], enter.MaskFolder)
 	case entered && order.Kind == control.KindOpenGate:
 		return s.openGate(answer)
+	case entered && order.Decode(&sizes) == nil:
+		return resize(sizes)
 	case entered && order.Decode(&protect) == nil:
 		return s.protect(protect)
 	case entered && s.staged == nil && order.Decode(&stage) == nil:

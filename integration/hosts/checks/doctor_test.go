@@ -18,6 +18,9 @@ func TestDoctor(t *testing.T) {
 	if p := c.Protections; !c.OK || !p.Seccomp || p.Landlock != (guest.LandlockABI > 0) || p.UnixSockets != "brokered" || c.Drafts != guest.Overlays {
 		t.Error(result)
 	}
+	if limits := strings.Join(c.Limits, " "); limits != map[bool]string{true: "memory cpus pids tmp-size", false: "memory pids"}[guest.CPUController] {
+		t.Errorf("it can enforce %s: %v", limits, c.NoLimits)
+	}
 	warnings := strings.Join(c.Warnings, "\n")
 	for text, want := range map[string]bool{
 		"Landlock is unavailable": guest.LandlockABI == 0,

@@ -83,6 +83,27 @@ func TestFeatures(t *testing.T) {
 			works:   "ok\nold\napplied d: 3 added, 0 modified, 3 removed\n1\n2\nundid d: 3 added, 0 modified, 3 removed\n1\n",
 			refusal: "a draft needs an overlay, and this kernel lacks mount_setattr",
 		},
+		"a grant to a running sandbox": {
+			can: guest.Overlays,
+			script: `airlock start grant; trap 'airlock stop grant' EXIT; airlock allow grant --write "$OUTSIDE" >/dev/null
+				airlock exec grant -- probe write "$OUTSIDE/new"; ls "$OUTSIDE"`,
+			works: "ok\nnew\n", refusal: "mount_setattr",
+		},
+		"a limit on processors": {
+			can: guest.CPUController,
+			script: `airlock --cpus 0.5 -c 'cd "$(find /sys/fs/cgroup -path "*/airlock-*/limited")"; cat cpu.max
+				i=0; while grep -q "nr_throttled 0" cpu.stat; do test $((i += 1)) -lt 1000 || exit; done'`,
+			works: "50000 100000\n", refusal: "the cpu controller is not delegated",
+		},
+		"a bound on /tmp": {
+			can:    guest.Bubblewrap != "0.4.1",
+			script: `airlock --tmp-size 1M -c 'for dir in /tmp /dev/shm "$XDG_RUNTIME_DIR" /dev; do fallocate -l 2M "$dir/f" 2>/dev/null || echo full; done; probe write /tmp/g'`,
+			works:  "full\nfull\nfull\nfull\nok\n", refusal: "lacks --size",
+		},
+		"a device": {
+			can: true, script: `airlock --device /dev/fuse -c 'ls /dev/fuse; : <>/dev/fuse'`,
+			works: "/dev/fuse\n",
+		},
 		"standard input is read-only": {
 			can: guest.LandlockABI > 0, script: `: >"$OUTSIDE/in"; airlock -- probe write /proc/self/fd/0 <"$OUTSIDE/in"`,
 			works: "EACCES\n", fallback: "ok\n",

@@ -3,9 +3,12 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -25,7 +28,7 @@ func doctorCommand(in *invocation) error {
 		if refusal.Undiagnosed() {
 			refusal.Hint = "the policy could not be read, so no sandbox was tried; --no-config leaves your own file out"
 		}
-		checkup = &outer.Checkup{Cause: string(refusal.Code), Error: refusal, FixCommands: []string{}, Warnings: []string{}}
+		checkup = &outer.Checkup{Cause: string(refusal.Code), Error: refusal, FixCommands: []string{}, Warnings: []string{}, Limits: []string{}}
 	}
 
 	if in.enabled("json") {
@@ -67,6 +70,10 @@ func describe(c *outer.Checkup) string {
 		row("home", strings.TrimSuffix(c.Protections.Home+": "+c.Protections.HomeFallback, ": "))
 		row("git", describeGit(c.Protections))
 		row("drafts", strings.TrimSuffix(fmt.Sprint(c.Drafts, ": ", c.NoDrafts), ": "))
+		row("limits", cmp.Or(strings.Join(c.Limits, ", "), "none"))
+		for _, name := range slices.Sorted(maps.Keys(c.NoLimits)) {
+			row("no --"+name, c.NoLimits[name])
+		}
 	}
 	for _, fix := range c.FixCommands {
 		row("fix", fix)

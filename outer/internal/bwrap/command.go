@@ -54,6 +54,8 @@ type Layout struct {
 	Sockets []string
 	// Files gives the content of read-only files in /dev that the host does not have.
 	Files map[string][]byte
+	// TmpSize, unless it is zero, bounds each tmpfs that commands can write.
+	TmpSize int64
 	// LinkInner says that a read-only bind shows the inner binary already, so
 	// that a symlink can save a mount.
 	LinkInner bool
@@ -93,7 +95,7 @@ func (b *Binary) Assemble(layout Layout) (*Command, error) {
 	}
 	// Last, since the mounts above may have had to make their mount points in these.
 	for _, m := range layout.Plan.Mounts {
-		if m.NeedsRemount() {
+		if m.NeedsRemount() || m.Kind == plan.Dev && layout.TmpSize > 0 {
 			c.add("--remount-ro", c.destination(m.Dest, true, m.Parent))
 			c.Setup.ReadOnly = append(c.Setup.ReadOnly, m.Dest)
 		}
@@ -127,9 +129,9 @@ func (c *Command) mount(m *plan.Mount) {
 		if m.OwnerOnly && !c.binary.Before050 {
 			c.add("--perms", "0700")
 		}
-		c.add("--tmpfs", dest)
+		c.addTmpfs(dest, m.IsWritableTmpfs())
 	case plan.Dev:
-		c.add("--dev", m.Dest)
+		c.addDev(m)
 	case plan.Proc:
 		c.add("--proc", m.Dest)
 	case plan.Symlink:
@@ -137,6 +139,10 @@ func (c *Command) mount(m *plan.Mount) {
 	case plan.Bind:
 		c.anchor(m, dest)
 		c.bind(m, dest)
+	case plan.Device: // No bubblewrap binds one by descriptor.
+		fd := c.pass(m.Source)
+		c.add("--dev-bind", hostfs.OfFD(fd), dest)
+		c.Setup.Binds = append(c.Setup.Binds, control.Bind{FD: fd, Dest: m.Dest})
 	case plan.Layer, plan.Private: // The mounter's.
 	}
 }

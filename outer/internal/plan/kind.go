@@ -13,6 +13,7 @@ const (
 	Symlink             // a symlink to Source
 	Layer               // the host's Source, through an overlay
 	Private             // the same, and writes stay in the overlay
+	Device              // the host's device node Source, which can be opened
 )
 
 var kinds = [...]struct {
@@ -29,6 +30,7 @@ var kinds = [...]struct {
 	Symlink: {label: "link"},
 	Layer:   {label: "layer"},
 	Private: {label: "private"},
+	Device:  {label: "device", holdsFiles: true},
 }
 
 // Label describes the rule in one word.
@@ -45,6 +47,9 @@ func (r Rule) Label() string {
 func (r Rule) TakesWrites() bool {
 	return r.Kind == Private || r.Gate != NoGate || r.Access == Write && kinds[r.Kind].holdsFiles
 }
+
+// IsWritableTmpfs reports whether what commands write at the rule's destination takes memory.
+func (r Rule) IsWritableTmpfs() bool { return r.Access == Write && (r.Kind == Tmpfs || r.Kind == Dev) }
 
 // NeedsRemount reports whether the rule's mount is to be made read-only once all that lies in it is there.
 func (r Rule) NeedsRemount() bool { return r.Access != Write && kinds[r.Kind].startsWritable }

@@ -49,7 +49,9 @@ func validPolicy(t *rapid.T) Policy {
 		Mounts:      some(t, mount, func(m Mount) string { return m.Dest }),
 		Timeout:     time.Duration(rapid.Int64Min(0).Draw(t, "timeout")),
 		IdleTimeout: time.Duration(rapid.Int64Min(0).Draw(t, "idle")),
-		KeepFDs:     some(t, rapid.IntRange(3, 1<<31-1), rapid.ID), Pins: some(t, pin, rapid.ID),
+		Memory:      rapid.Int64Range(0, 1<<60-1).Draw(t, "memory"), TmpSize: oneOf[int64](t, 0, 1<<10, 3<<20, 1<<40),
+		CPUs: oneOf(t, 0, 0.01, 1.5, 64), Pids: oneOf(t, 0, 1, 4_000_000), Devices: some(t, path, rapid.ID), GPU: oneOf(t, false, true),
+		KeepFDs: some(t, rapid.IntRange(3, 1<<31-1), rapid.ID), Pins: some(t, pin, rapid.ID),
 		ClearEnv: oneOf(t, false, true), NoProc: oneOf(t, false, true), Explain: oneOf(t, false, true),
 	}
 	if p.Net != NetHost {

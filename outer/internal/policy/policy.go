@@ -48,6 +48,14 @@ type Policy struct {
 	UnixSockets  SocketMode // which Unix sockets work
 	AllowSockets []string   // host sockets that the command may connect to
 
+	Devices []string // device nodes, or folders of them, that commands may open
+	GPU     bool     // this host's GPUs too
+
+	Memory  int64   // bytes, for all commands together; zero means no limit, as for the next three
+	CPUs    float64 // how many processors' time they get
+	Pids    int     // how many processes and threads they may have
+	TmpSize int64   // bytes in each of /tmp, /dev and the other folders in memory
+
 	Timeout     time.Duration // for each command; zero means none
 	IdleTimeout time.Duration // ends a sandbox that stays up unused
 	KeepFDs     []int         // descriptors of this process to pass on
@@ -115,6 +123,18 @@ var settings = sync.OnceValue(func() []Setting {
 			func(p *Policy) *SocketMode { return &p.UnixSockets }),
 		list("allow-socket", pathValue, "let the command connect to one of the host's sockets",
 			func(p *Policy) *[]string { return &p.AllowSockets }),
+		list("device", pathValue, "let the command open a device node, or those in a folder",
+			func(p *Policy) *[]string { return &p.Devices }),
+		single("gpu", booleanValue, "let the command use this host's GPUs",
+			func(p *Policy) *bool { return &p.GPU }),
+		single(LimitMemory, sizeValue, "limit the sandbox's memory; a size is bytes, or ends in K, M or G",
+			func(p *Policy) *int64 { return &p.Memory }),
+		single(LimitCPUs, cpusValue, "limit the sandbox to the time of this many processors",
+			func(p *Policy) *float64 { return &p.CPUs }),
+		single(LimitPids, pidsValue, "limit the sandbox's processes and threads",
+			func(p *Policy) *int { return &p.Pids }),
+		single(LimitTmpSize, sizeValue, "limit each of /tmp, /dev/shm and the other folders in memory",
+			func(p *Policy) *int64 { return &p.TmpSize }),
 		single("timeout", durationValue, "stop the command after this long",
 			func(p *Policy) *time.Duration { return &p.Timeout }).takenBy(Run | Start | Exec | Files),
 		single("idle-timeout", durationValue, "end a sandbox that stays up after this long unused",

@@ -33,17 +33,19 @@ func wantPolicy(t *testing.T, got, want Policy) {
 
 func TestSet(t *testing.T) {
 	for flags, want := range map[string]Policy{
-		"profile=strict profile=read-only":  {Profile: ProfileReadOnly},
-		"hide=a,b hide=~ hide=./~x":         {Hide: []string{"a,b", "~", "./~x"}},
-		"explain=true explain=false":        {},
-		"timeout=90 idle-timeout=0.25":      {Timeout: 90 * time.Second, IdleTimeout: 250 * time.Millisecond},
-		"timeout=1h timeout=0":              {},
-		"env=A=1 env=A=2 env=A=1 env=B-C=":  {Env: []string{"A=1", "A=2", "A=1", "B-C="}},
-		"mount=a:/b:/c:rw mount=rw:/rw:ro":  {Mounts: []Mount{{"a:/b", "/c", true}, {"rw", "/rw", false}}},
-		"mount=a:/device mount=a:/device":   {Mounts: []Mount{{"a", "/device", false}}},
-		"publish=80 publish=1:2 publish=80": {Publish: []PortMap{{80, 80}, {1, 2}}},
-		"host-port=65535 host-port=65535":   {HostPorts: []uint16{65535}},
-		"keep-fd=3 keep-fd=3":               {KeepFDs: []int{3}},
+		"profile=strict profile=read-only":       {Profile: ProfileReadOnly},
+		"hide=a,b hide=~ hide=./~x":              {Hide: []string{"a,b", "~", "./~x"}},
+		"explain=true explain=false":             {},
+		"timeout=90 idle-timeout=0.25":           {Timeout: 90 * time.Second, IdleTimeout: 250 * time.Millisecond},
+		"memory=2G tmp-size=1000 cpus=.5 pids=7": {Memory: 2 << 30, TmpSize: 1000, CPUs: 0.5, Pids: 7},
+		"memory=64m memory=0 tmp-size=3K":        {TmpSize: 3 << 10},
+		"timeout=1h timeout=0":                   {},
+		"env=A=1 env=A=2 env=A=1 env=B-C=":       {Env: []string{"A=1", "A=2", "A=1", "B-C="}},
+		"mount=a:/b:/c:rw mount=rw:/rw:ro":       {Mounts: []Mount{{"a:/b", "/c", true}, {"rw", "/rw", false}}},
+		"mount=a:/device mount=a:/device":        {Mounts: []Mount{{"a", "/device", false}}},
+		"publish=80 publish=1:2 publish=80":      {Publish: []PortMap{{80, 80}, {1, 2}}},
+		"host-port=65535 host-port=65535":        {HostPorts: []uint16{65535}},
+		"keep-fd=3 keep-fd=3":                    {KeepFDs: []int{3}},
 	} {
 		var got Policy
 		for flag := range strings.FieldsSeq(flags) {

@@ -25,6 +25,8 @@ type Report struct {
 	ExitCode int `json:"exit_code"`
 	// Signal is the signal of which the command died, if it did.
 	Signal int `json:"signal,omitempty"`
+	// LimitHit names a limit that the sandbox reached while the command ran, if any.
+	LimitHit Limit `json:"limit_hit,omitempty"`
 	// DurationMS is the time in milliseconds, with the sandbox's start.
 	DurationMS int64 `json:"duration_ms"`
 	// Protections is nil if no sandbox started.
@@ -59,6 +61,15 @@ const (
 	Signaled Status = "signaled"
 	TimedOut Status = "timed-out"
 	Refused  Status = "refused"
+)
+
+// Limit is one that a command can run into.
+type Limit string
+
+// The limits, named as their flags are.
+const (
+	LimitMemory Limit = "memory"
+	LimitPids   Limit = "pids"
 )
 
 // Protections says what was in force in the sandbox.

@@ -62,6 +62,9 @@ func (s *Spec) describe(now *survey.Survey, p policy.Policy, dir string, warning
 	for _, warning := range warnings {
 		line("warning: %s", warning)
 	}
+	for _, limit := range s.limits.describe() {
+		line("limit: %s", limit)
+	}
 	line("dropped variables: %s", strings.Join(s.Survey.EnvDropped, " "))
 	line("network: %s", network.Name(p))
 	if len(p.AllowHosts) > 0 {

@@ -59,7 +59,7 @@ func (s *Sandbox) outcome(record *session, attempts []control.Attempt) *job.Outc
 			r.Warnings = append(r.Warnings, "only clients that use the proxy's variables reach the allowed hosts: "+r.Protections.NetworkFallback)
 		}
 		r.Protections.Git, r.Protections.GitFallback = s.spec.gitProtection()
-		s.addDenials(out, &record.denials, attempts, status)
+		s.addDenials(out, &record.denials, s.spec.limits.addLimitsHit(out, attempts), status)
 		changes = slices.Concat(changes, planted, s.current().Unguarded.Changes(s.guards.Covers), s.hostWarnings(record.reported))
 	}
 	var err error

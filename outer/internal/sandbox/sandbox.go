@@ -251,6 +251,7 @@ func (s *Sandbox) Close() {
 			_ = s.stopStartTimer()
 		}
 		s.releaseHost()
+		s.spec.limits.group.Close()
 
 		s.mu.Lock()
 		defer s.mu.Unlock()

@@ -33,6 +33,8 @@ type Options struct {
 	// Agent is set for a coding agent's sandbox. With a StandInSeed, each run has the same stand-ins.
 	Agent       *survey.Agent
 	StandInSeed string
+	// Defaults are limits that hold where the policy has none, and the host can enforce them.
+	Defaults policy.Limits
 	// Quiet are the targets whose denials are only in the report.
 	Quiet []string
 	// NoMounter asks for a plan that does without the mounter, where there is a choice.
@@ -61,6 +63,7 @@ type Spec struct {
 	command   *bwrap.Command
 	masks     map[string]state.Mask
 	denyList  string
+	limits    limits
 	files     fileMountPoints
 	draft     *draft.Draft // nil unless the policy has one
 	secrets   *secret.Set  // nil unless it has some
@@ -68,7 +71,7 @@ type Spec struct {
 
 // Prepare plans a sandbox. Closing the Spec closes the scope's pins, as does an error.
 func Prepare(ctx context.Context, scope *survey.Scope, options Options) (*Spec, error) {
-	s := &Spec{scope: scope, options: options}
+	s := &Spec{scope: scope, options: options, limits: newLimits(policy.LimitsOf(scope.Policy()), options.Defaults)}
 	err := job.Prepare(ctx, options.timeout(scope.Policy()), func(ctx context.Context) error {
 		if err := s.findPrograms(ctx); err != nil {
 			return err
@@ -144,7 +147,7 @@ func (s *Spec) plan(ctx context.Context, noCaches bool) error {
 		State: s.state, Inner: s.Inner, ReadOnly: []string{s.options.Report, s.Bwrap.Path},
 		StayUp: s.options.StayUp, NoCaches: noCaches, NoMounter: s.options.NoMounter,
 		Delegate: delegate, NoLayers: noLayers, NoGate: s.NoGate, Before050: s.Bwrap.Before050, Remember: !s.options.DryRun, Draft: s.draft,
-		Agent: s.options.Agent,
+		Agent: s.options.Agent, Limited: s.limits.BindProcesses(),
 	})
 	if err != nil {
 		return err
@@ -160,12 +163,16 @@ func (s *Spec) plan(ctx context.Context, noCaches bool) error {
 	if err != nil {
 		return err
 	}
+	tmpSize, err := s.tmpSizeForBubblewrap(ctx)
+	if err != nil {
+		return err
+	}
 	shown := surveyed.Plan.At(s.Inner)
 	// A command can replace a symlink, and a sandbox that stays up would run the result for the next.
 	linkInner := !s.options.StayUp && shown.Shows(s.Inner) && !surveyed.Plan.OnLayer(s.Inner) && shown.Access == plan.Read && !surveyed.Trust.Is(trust.Granted, s.Inner)
 	s.command, err = s.Bwrap.Assemble(bwrap.Layout{
 		Plan: surveyed.Plan, HostNetwork: surveyed.Policy.Net == policy.NetHost, Source: s.source, Sockets: surveyed.AllowedSockets,
-		Files: roots, LinkInner: linkInner, Listable: surveyed.MountPoints.Listable, Enterable: surveyed.MountPoints.Enterable,
+		Files: roots, TmpSize: tmpSize, LinkInner: linkInner, Listable: surveyed.MountPoints.Listable, Enterable: surveyed.MountPoints.Enterable,
 	})
 	return err
 }

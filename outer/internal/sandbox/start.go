@@ -226,6 +226,9 @@ func (s *Sandbox) runMounter(ctx context.Context) ([]control.Layer, error) {
 	if err == nil {
 		err = s.mounter.Protect(s.spec.command.Protect)
 	}
+	if err == nil {
+		err = s.resizeTmp()
+	}
 	if err != nil || s.gate.Load() == nil {
 		return layers, err
 	}
@@ -239,6 +242,9 @@ func (s *Sandbox) AwaitReady() error {
 	ready := new(control.Ready)
 	_, err := s.conn.Expect(ready)
 	if err == nil {
+		if err := s.limitProcesses(); err != nil {
+			return s.diagnose(err, s.stopStartTimer())
+		}
 		s.ready = ready
 		err = cmp.Or(s.process.DieWithCaller(), s.network.Open(), s.guards.CheckMounted(), s.startDraft())
 	}

@@ -141,6 +141,7 @@ func (s *surveyor) addLiteral(w pathRule, name string, meant bool) (string, erro
 	case entry.Exists && !placeholder.Is(entry):
 		if w.access == plan.Read {
 			s.scope.addGrant(grant{Entry: entry})
+			s.warnIfDevice(w.flag, entry)
 		}
 		err = s.addPathRule(w, entry)
 	case w.access == plan.Read && s.scope.Trust.Writable(entry.Path):

@@ -154,7 +154,9 @@ func (t *Scope) findGrants() (failure error) {
 func (t *Scope) resolveWrite(name string) (grant, error) {
 	host, via := t.onHost(t.expand(name))
 	g, err := t.resolveGrant("--write", host, true)
-	if err != nil && t.isAbsentSettings(g.Entry) {
+	if slices.Contains(standardDevices, g.Path) {
+		g.Entry, err = hostfs.Entry{Path: g.Path}, nil // The sandbox's own is writable.
+	} else if err != nil && t.isAbsentSettings(g.Entry) {
 		err = nil // It only lifts the placeholder.
 	}
 	g.dest = via.inside(g.Path)
@@ -163,6 +165,9 @@ func (t *Scope) resolveWrite(name string) (grant, error) {
 
 func (t *Scope) resolveGrant(flag, name string, writable bool) (grant, error) {
 	entry, err := lookup(flag, name)
+	if err == nil && writable {
+		err = refuseDevice(flag, entry)
+	}
 	if err == nil && !entry.Exists {
 		err = fault.From(hostfs.Vanished(entry.Path, writable)).WithHint("%s", missingHint(flag, name, entry))
 	}

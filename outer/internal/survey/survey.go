@@ -95,6 +95,8 @@ type Options struct {
 	Draft *draft.Draft
 	// Agent is nil unless the sandbox is for one.
 	Agent *Agent
+	// Limited says that the sandbox may get a cgroup.
+	Limited bool
 }
 
 // surveyor collects the rules.
@@ -129,6 +131,8 @@ func Take(ctx context.Context, scope *Scope, options Options) (*Survey, error) {
 		s.addProfile,
 		s.addGrants,
 		s.addReadsAndHides,
+		s.addDevices,
+		s.guardCgroups,
 		s.guardWritableRoots,
 		s.guardCredentials,
 		s.guardOwnFiles,

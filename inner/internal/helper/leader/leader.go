@@ -28,7 +28,7 @@ const (
 )
 
 // Run starts the command that PID 1 sends, and reports each stop and the exit.
-func Run() error {
+func Run(args []string) error {
 	signals := process.CatchSignals() // To outlive the command, even through a timeout's TERM.
 	unix.CloseOnExec(toPID1)
 	pid1, err := control.New(toPID1)
@@ -43,7 +43,7 @@ func Run() error {
 	// A stop by one of these shows that the command wants its terminal. In $(...) a shell leaves them ignored.
 	sigaction.Set(unix.SIGTTIN, sigaction.Action{})
 	sigaction.Set(unix.SIGTTOU, sigaction.Action{})
-	pid, err := process.Start(&cmd, fds, &syscall.SysProcAttr{Setpgid: true, Foreground: cmd.Terminal.Foreground, Ctty: terminal})
+	pid, err := start(args, &cmd, fds, &syscall.SysProcAttr{Setpgid: true, Foreground: cmd.Terminal.Foreground, Ctty: terminal})
 	control.CloseFDs(fds...)
 	if err != nil {
 		return pid1.Fail(err)

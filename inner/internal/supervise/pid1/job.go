@@ -10,7 +10,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/airlock/airlock/inner/internal/process"
 	"github.com/airlock/airlock/shared/control"
 )
 
@@ -37,15 +36,22 @@ func (s *Server) run(r *request) {
 	}
 	s.attempts.open(j.tag)
 	defer s.attempts.close(j.tag)
+	meter := s.limits.newMeter()
 
 	if err := s.start(j, r); err != nil {
+		meter.close()
 		_ = r.conn.Fail(err) // A client that is gone needs no answer.
 		return
 	}
+	meter.follow(j.leaderPID)
 	messages := make(chan control.Packet)
 	go receiveAll(r.conn, messages)
 	exited := j.supervise(messages, r.spawn.Timeout)
 
+	for _, limit := range meter.reached(exited) {
+		_ = r.conn.Send(&control.Attempt{Op: control.OpLimit, Target: limit})
+	}
+	meter.close()
 	for attempt, count := range s.attempts.close(j.tag) {
 		attempt.Count = count
 		_ = r.conn.Send(&attempt)
@@ -104,7 +110,7 @@ func (s *Server) fork(j *job, cmd *control.Spawn, fds []int, sys *syscall.SysPro
 					return 0, err
 				}
 			}
-			return process.Start(cmd, fds, sys)
+			return s.limits.of(cmd.Argv).Start(cmd, fds, sys)
 		})
 	})
 	return err

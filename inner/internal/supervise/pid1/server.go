@@ -34,6 +34,7 @@ type Server struct {
 	setup    control.Setup
 	only     *request // the one command, unless the sandbox stays up
 	children *children
+	limits   limits
 	attempts attemptLog
 	jobs     sync.WaitGroup
 	leader   atomic.Int64                // of the one command, if that has a terminal
@@ -133,6 +134,10 @@ func (s *Server) serveControl() error {
 			guards.checks <- packet
 		case kind == control.KindSocket:
 			err = s.sendSocket(packet)
+		case kind == control.KindLocate:
+			err = SendPidfd(s.outer)
+		case kind == control.KindLimit:
+			err = s.limit(packet)
 		case kind == control.KindRedirect:
 			order := new(control.Redirect)
 			err = packet.Decode(order)

@@ -34,7 +34,7 @@ func (s *Server) startOnTerminal(j *job, r *request) ([]int, error) {
 		return []int{master}, err
 	}
 	lead := &control.Spawn{Argv: []string{handoff.InnerPath, handoff.LeadSession}, Targets: []int{0, 3}}
-	err = s.fork(j, lead, []int{terminal, leaderEnd}, &syscall.SysProcAttr{Setsid: true, Setctty: true})
+	err = s.fork(j, lead, s.limits.passTo(lead, []int{terminal, leaderEnd}), &syscall.SysProcAttr{Setsid: true, Setctty: true})
 	control.CloseFDs(leaderEnd)
 	if j.leaderPID = j.pid; !s.setup.StayUp {
 		s.leader.Store(int64(j.pid))

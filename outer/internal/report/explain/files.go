@@ -40,7 +40,7 @@ func (j *Judge) locate(inside string) (target, bool) {
 	switch rule.Kind {
 	case plan.Bind, plan.Layer, plan.Private:
 		name = plan.Rebase(inside, rule.Dest, rule.Source)
-	case plan.Dev, plan.Proc:
+	case plan.Dev, plan.Device, plan.Proc:
 		return target{}, false
 	case plan.Symlink: // The host may have a file by the same name.
 	case plan.Tmpfs: // Where the profile leaves a credential store out, no rule names it.
