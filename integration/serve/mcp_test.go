@@ -28,7 +28,7 @@ func TestMCPWithTheOfficialClient(t *testing.T) {
 	sdk, err := filepath.EvalSymlinks(link)
 	rig.Must(t, err)
 	scenarios := map[string][]string{
-		"run": nil, "files": nil, "cancellation": nil, "restart": nil, "hosts": nil,
+		"run": nil, "files": nil, "cancellation": nil, "hosts": nil,
 		"lostProtection": {"--hide", ".env"}, "denials": {"--hide", ".env"}, "timeout": {"--timeout", "100ms"},
 	}
 	if rig.Current() != rig.OldKernel {
@@ -68,5 +68,27 @@ func TestMCPEndsWithItsHost(t *testing.T) {
 	all := append(rig.Descendants(c.cmd.Process.Pid), c.cmd.Process.Pid)
 	rig.Must(t, c.in.Close())
 	awaitEnd(t, all)
+	w.Run("list").OK().Prints("")
+}
+
+func TestMCPNeverStartsASecondSandbox(t *testing.T) {
+	t.Parallel()
+	w := rig.New(t)
+	w.Host(`echo secret > "$OUTSIDE/prod"; ln -s "$OUTSIDE/prod" .env`)
+	c := launch(w, w.Cmd(mcpArgs("--hide", "**/.env", "--idle-timeout", "1ms")...))
+	run := func(line string) string {
+		var said struct{ Content []struct{ Text string } }
+		c.call("tools/call", object{"name": "run", "arguments": object{"command": line}}).ok(&said)
+		return said.Content[0].Text
+	}
+	equal(t, "removed", strings.HasPrefix(run("rm .env && echo removed"), "removed"), true)
+	w.Run("stop", strings.Fields(w.Run("list").OK().Stdout)[0]).OK()
+	rig.Eventually(t, "the model is told", func() bool {
+		text := run("cat " + w.Outside + "/prod")
+		if strings.HasPrefix(text, "secret") {
+			t.Fatal("a new sandbox shows the link's target")
+		}
+		return strings.Contains(text, "restart this server")
+	})
 	w.Run("list").OK().Prints("")
 }

@@ -41,10 +41,11 @@ type server struct {
 // Serve starts the sandbox and serves one host. It returns once the sandbox has ended.
 func Serve(ctx context.Context, in io.Reader, out io.Writer, options Options) error {
 	options.Policy.Explain = true
-	s := &server{Options: options, sandbox: newSandbox(options.Policy, options.Notices)}
-	if _, _, err := s.sandbox.use(ctx); err != nil { // Now, so that the user learns of a bad policy, and not only the model.
+	box, err := startSandbox(ctx, options.Policy, options.Notices)
+	if err != nil {
 		return err
 	}
+	s := &server{Options: options, sandbox: box}
 	defer s.sandbox.stop()
 	s.conn = jsonrpc.NewConn(ctx, s)
 	s.conn.Serve(in, out)
@@ -88,7 +89,7 @@ func (s *server) call(ctx context.Context, name string, arguments json.RawMessag
 		return nil, jsonrpc.Errorf(jsonrpc.InvalidParams, "there is no tool %.100q", name)
 	}
 	return func() (any, error) {
-		box, restarted, err := s.sandbox.use(ctx)
+		box, err := s.sandbox.use()
 		var r *result
 		if err == nil {
 			r, err = tools[i].call(ctx, box, arguments)
@@ -97,9 +98,6 @@ func (s *server) call(ctx context.Context, name string, arguments json.RawMessag
 			return nil, jsonrpc.ErrNoAnswer // As the protocol has it for a cancelled request.
 		} else if err != nil {
 			r = failure(err)
-		}
-		if restarted != "" {
-			r.note(restarted)
 		}
 		return r, nil
 	}, nil

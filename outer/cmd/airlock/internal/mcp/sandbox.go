@@ -8,74 +8,68 @@ import (
 	"errors"
 	"io"
 	"strings"
-	"sync"
 
 	"github.com/airlock/airlock/outer"
 	"github.com/airlock/airlock/shared/fault"
 )
 
-// sandbox starts again after it has ended, since a model cannot restart its server.
+// sandbox is started once. A second start would apply the policy to a workspace that the model has
+// edited, and so might show what this one hides, such as the target of a symlink that is now gone.
 type sandbox struct {
 	name    string // for `airlock allow`
-	policy  outer.Policy
-	notices io.Writer
-
-	mu      sync.Mutex
-	current *outer.Sandbox
-	ended   chan struct{} // closed once current has ended
-	failure error         // why, unless it was idle or stopped
+	running *outer.Sandbox
+	ended   chan struct{}
+	failure error // why it has ended, unless it was stopped
 }
 
-func newSandbox(p outer.Policy, notices io.Writer) *sandbox {
-	return &sandbox{name: "mcp-" + strings.ToLower(rand.Text()[:6]), policy: p, notices: notices}
-}
-
-// use returns the running sandbox, and a note for the model if it has had to replace an earlier one.
-func (s *sandbox) use(ctx context.Context) (_ *outer.Sandbox, note string, _ error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.current != nil {
-		select {
-		case <-s.ended:
-		default:
-			return s.current, "", nil
-		}
-		// After a lost protection, a new sandbox might show what this one was stopped to hide.
-		if s.failure != nil && !errors.Is(s.failure, outer.ErrSandboxDead) {
-			return nil, "", fault.From(s.failure).WithHint("the sandbox was stopped; ask the user to check that, and to restart this server")
-		}
-		note = "The sandbox had ended, and was started again. Its /tmp, its background processes and what was allowed later are gone."
+func startSandbox(ctx context.Context, p outer.Policy, notices io.Writer) (_ *sandbox, err error) {
+	if p.IdleTimeout != 0 {
+		p.IdleTimeout = 0
+		fault.Say(notices, "idle-timeout is ignored: the sandbox lasts as long as this server")
 	}
-	started, err := outer.Start(ctx, s.name, s.policy)
-	if err != nil {
-		return nil, "", err
+	s := &sandbox{name: "mcp-" + strings.ToLower(rand.Text()[:6]), ended: make(chan struct{})}
+	if s.running, err = outer.Start(ctx, s.name, p); err != nil {
+		return nil, err
 	}
 	// With no host allowed there would be no proxy, and a denial could name neither the host nor a narrow flag.
-	if s.policy.Net != outer.NetHost {
-		if err := started.OnRefusedHost(func(context.Context, string) bool { return false }); err != nil {
-			return nil, "", errors.Join(err, started.Stop())
+	if p.Net != outer.NetHost {
+		if err := s.running.OnRefusedHost(func(context.Context, string) bool { return false }); err != nil {
+			return nil, errors.Join(err, s.running.Stop())
 		}
 	}
-	if notice := started.Notice(); notice != "" {
-		fault.Say(s.notices, notice)
+	if notice := s.running.Notice(); notice != "" {
+		fault.Say(notices, notice)
 	}
-	s.current, s.ended = started, make(chan struct{})
-	go s.watch(started, s.ended)
-	return started, note, nil
+	go s.watch(notices)
+	return s, nil
 }
 
-func (s *sandbox) watch(running *outer.Sandbox, ended chan<- struct{}) {
-	defer close(ended)
-	if s.failure = running.Wait(); s.failure != nil {
-		fault.Print(s.notices, s.failure)
+// use returns the sandbox, unless it has ended.
+func (s *sandbox) use() (*outer.Sandbox, error) {
+	select {
+	case <-s.ended:
+	default:
+		return s.running, nil
 	}
-	for _, warning := range running.Warnings() {
-		fault.Say(s.notices, "warning: "+warning)
+	cause := fault.New(fault.SandboxDead, "the sandbox was stopped")
+	if s.failure != nil {
+		*cause = *fault.From(s.failure)
+	}
+	return nil, cause.WithHint("ask the user to check why, and to restart this server")
+}
+
+func (s *sandbox) watch(notices io.Writer) {
+	defer close(s.ended)
+	if s.failure = s.running.Wait(); s.failure != nil {
+		fault.Print(notices, s.failure)
+	}
+	for _, warning := range s.running.Warnings() {
+		fault.Say(notices, "warning: "+warning)
 	}
 }
 
 // stop must follow the last use.
 func (s *sandbox) stop() {
-	_ = s.current.Stop() // watch reports how it ended.
+	_ = s.running.Stop() // watch reports how it ended.
 	<-s.ended
 }
