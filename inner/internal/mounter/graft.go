@@ -5,6 +5,7 @@ package mounter
 import (
 	"cmp"
 	"os"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -16,11 +17,20 @@ import (
 // staging is a grant whose mounts are built, out of the commands' reach.
 type staging struct {
 	control.Stage
-	tops  []int // the mount at the top of each
-	views []int // the numbers of those that were made for it
+	tops   []int // the mount at the top of each
+	points []int // where each goes, or -1 until that is open
+	views  []int // the numbers of those that were made for it
+	guards []stagedGuard
+}
+
+// stagedGuard is a new mount that takes access away, and its name among the views.
+type stagedGuard struct {
+	control.Graft
+	name string
 }
 
 // stage builds each tree with all its guards, so that no command ever sees it without one.
+// It also opens the mount points, since a command can make that fail, but for those that a mask is still over.
 func (s *server) stage(order control.Stage) error {
 	s.staged = &staging{Stage: order}
 	sources, err := s.cloneFromHost(order.Trees)
@@ -34,7 +44,11 @@ func (s *server) stage(order control.Stage) error {
 			err = s.stageTree(tree, sources)
 		}
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	s.staged.points = slices.Repeat([]int{-1}, len(order.Trees))
+	return s.openMountPoints(s.staged, order.Uncover)
 }
 
 // cloneFromHost returns a mount for each host path, by its destination. The sandbox's
@@ -107,6 +121,9 @@ func (s *server) stageTree(tree control.Tree, sources map[string]int) error {
 		} else {
 			err = attachWith(mount, s.views, name, linkFlag(graft))
 			control.CloseFDs(mount)
+		}
+		if !graft.IsLink && (graft.ReadOnly || graft.Share != "") { // A link is held in every view by a mount in one.
+			s.staged.guards = append(s.staged.guards, stagedGuard{graft, name})
 		}
 		if err == nil && len(graft.Anchors) > 0 {
 			err = s.anchor(s.views, name, control.Anchors{Root: graft.Dest, Folders: graft.Anchors})

@@ -55,7 +55,7 @@ func (g *Gate) Audit() (warnings []string) {
 	}
 	_ = g.change(func() error { // After Close, all has been said.
 		g.checkLate()
-		finder := g.survey.Git.NewFinder()
+		finder := g.survey.Load().Git.NewFinder()
 		for _, data := range slices.Sorted(maps.Keys(g.made)) {
 			g.auditWorktree(finder, data)
 			g.markAudited(finder, data)
@@ -119,7 +119,7 @@ func (g *Gate) markAudited(finder *git.Finder, data string) {
 func (g *Gate) auditNewSubmodules(finder *git.Finder) {
 	for gitFolder, tops := range g.tops {
 		for _, top := range tops {
-			if !g.survey.Git.Guarded[top] {
+			if !g.survey.Load().Git.Guarded[top] {
 				g.auditInputs(finder, gitFolder, top)
 			}
 		}

@@ -160,7 +160,7 @@ func (b *Batch) judgeFile(v rules.View, name string, p Proposal) (Ruling, rules.
 func (b *Batch) checkSubmodule(s *share, submodule rules.Submodule) error {
 	dir := submodule.Path
 	if entry, err := hostfs.Lookup(dir + "/.git"); err == nil && len(entry.Links) == 0 && submodule.GitFolder == "" && b.keepsOut(dir) {
-		if _, planted := s.pointerIn(dir); !entry.Exists || planted == nil && s.gate.survey.Git.Guarded[dir] || s.gate.isHarmless(dir) {
+		if _, planted := s.pointerIn(dir); !entry.Exists || planted == nil && s.gate.survey.Load().Git.Guarded[dir] || s.gate.isHarmless(dir) {
 			return nil
 		}
 	}

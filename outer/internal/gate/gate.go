@@ -17,6 +17,7 @@ import (
 	"log"
 	"strconv"
 	"sync"
+	"sync/atomic"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
@@ -46,7 +47,7 @@ type Hooks struct {
 
 // Gate is the server. It must be closed.
 type Gate struct {
-	survey *survey.Survey
+	survey atomic.Pointer[survey.Survey] // a grant swaps it
 	hooks  Hooks
 	ctx    context.Context // ends with Close
 	cancel func()
@@ -54,6 +55,8 @@ type Gate struct {
 	// changing is held while a change is judged and made. Reading never waits for it.
 	changing sync.Mutex
 	worktrees
+	// beingCovered says that a grant is mounting on a share. It is protected by changing.
+	beingCovered bool
 
 	// mu protects the tables, for moments only.
 	mu     sync.Mutex
@@ -66,7 +69,8 @@ type Gate struct {
 
 // New opens the folders that the survey wants gated.
 func New(surveyed *survey.Survey, pins hostfs.Pins, hooks Hooks) (*Gate, error) {
-	g := &Gate{survey: surveyed, hooks: hooks, nodes: newNodeTable(), files: map[uint64]*file{}, worktrees: newWorktrees(surveyed.Git)}
+	g := &Gate{hooks: hooks, nodes: newNodeTable(), files: map[uint64]*file{}, worktrees: newWorktrees(surveyed.Git)}
+	g.survey.Store(surveyed)
 	g.ctx, g.cancel = context.WithCancel(context.Background())
 	tried := map[uint64]bool{}
 	for _, folder := range surveyed.Git.Gated {

@@ -3,15 +3,43 @@
 package gate
 
 import (
+	"errors"
+	"slices"
+
 	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/survey"
 )
 
-// NewFollowing is New for a sandbox that may be granted more. The gate has a survey of its own, which Follow changes.
+// NewFollowing is New, for a sandbox that may be granted more.
 func NewFollowing(surveyed *survey.Survey, pins hostfs.Pins, hooks Hooks) (*Gate, error) {
-	own := *surveyed
-	own.Git = new(*surveyed.Git)
-	return New(&own, pins, hooks)
+	return New(surveyed, pins, hooks)
+}
+
+var errBeingCovered = errors.New("it cannot be guarded while a path is being granted; try again")
+
+// ExpectMounts keeps the gate from guarding a submodule until done is called, if one of the host paths is in a share.
+//
+// To mount on a folder takes the kernel's lock on it, which a command holds while its change in there is
+// judged. So that change must not wait for the guards or for the mounter, both of which the grant holds.
+func (g *Gate) ExpectMounts(points []string) (done func()) {
+	if g == nil || !slices.ContainsFunc(points, func(point string) bool { return g.shareOf(point) != nil }) {
+		return func() {}
+	}
+	set := func(covered bool) {
+		g.changing.Lock()
+		defer g.changing.Unlock()
+		g.beingCovered = covered
+	}
+	set(true)
+	return func() { set(false) }
+}
+
+// guard calls the hook. The caller holds the lock on changes.
+func (g *Gate) guard(hostPath string, isDir bool) error {
+	if g.beingCovered {
+		return errBeingCovered
+	}
+	return g.hooks.Guard(hostPath, isDir)
 }
 
 // Follow has the gate judge by what commands can reach after a grant.
@@ -21,9 +49,8 @@ func (g *Gate) Follow(surveyed *survey.Survey) {
 	}
 	g.changing.Lock()
 	defer g.changing.Unlock()
-	own, next := g.survey.Git, surveyed.Git
-	g.survey.Plan, g.survey.Trust = surveyed.Plan, surveyed.Trust
-	own.Committable, own.Guarded, own.Tops, own.NewFinder = next.Committable, next.Guarded, next.Tops, next.NewFinder
+	g.survey.Store(surveyed)
+	next := surveyed.Git
 	for _, data := range next.Made {
 		g.made[data] = true
 	}

@@ -61,8 +61,8 @@ func (g *Gate) auditInput(common, top string, input git.Input) {
 
 // guardedTops returns the main worktree of a git folder, and the linked ones that are workspaces.
 func (g *Gate) guardedTops(common string) []string {
-	tops := slices.Clone(g.survey.Git.Tops[common])
-	for _, repo := range g.survey.Git.Committable {
+	tops := slices.Clone(g.survey.Load().Git.Tops[common])
+	for _, repo := range g.survey.Load().Git.Committable {
 		if repo.Common == common {
 			tops = append(tops, repo.Top)
 		}

@@ -30,27 +30,27 @@ func (g *Gate) canWrite(hostPath string) bool {
 	if s := g.shareOf(hostPath); s != nil && s.IsWorktree {
 		return true
 	}
-	return g.survey.Plan.CanWrite(hostPath)
+	return g.survey.Load().Plan.CanWrite(hostPath)
 }
 
 // isReadOnlyIn reports whether a path is protected within a working tree that takes writes.
 func (g *Gate) isReadOnlyIn(top, hostPath string) bool {
-	rule := g.survey.Plan.At(hostPath)
+	rule := g.survey.Load().Plan.At(hostPath)
 	if rule.Shows(hostPath) && rule.Access == plan.Write {
 		return false // The usual case, without a search.
 	}
-	return g.survey.Trust.Writable(top) && !g.canWrite(hostPath) && len(g.survey.Plan.ReadableAt(hostPath)) > 0
+	return g.survey.Load().Trust.Writable(top) && !g.canWrite(hostPath) && len(g.survey.Load().Plan.ReadableAt(hostPath)) > 0
 }
 
 func (h host) OnHost(inside string) string {
-	if rule := h.gate.survey.Plan.At(inside); rule.FromHost() {
+	if rule := h.gate.survey.Load().Plan.At(inside); rule.FromHost() {
 		return rule.Source
 	}
 	return ""
 }
 
 func (h host) Trusts(hostPath string) bool {
-	model := h.gate.survey.Trust
+	model := h.gate.survey.Load().Trust
 	var look hostfs.Reader
 	entry := look.Lookup(hostPath)
 	repo := git.At(&look, entry.Path)
@@ -67,7 +67,7 @@ func (h host) Trusts(hostPath string) bool {
 // isHarmless reports whether a repository that an earlier run may have made is guarded, and holds nothing that git would run.
 func (g *Gate) isHarmless(top string) bool {
 	repo := git.At(new(hostfs.Reader), top)
-	if around := g.shareOf(repo.Dir); !g.survey.Git.Guarded[top] || repo.Dir != repo.DotGit() && !repo.Bare() || around != nil && around.Path != repo.Dir {
+	if around := g.shareOf(repo.Dir); !g.survey.Load().Git.Guarded[top] || repo.Dir != repo.DotGit() && !repo.Bare() || around != nil && around.Path != repo.Dir {
 		return false
 	}
 	nests := func(name string) bool { return host{}.Exists(repo.Dir + name) }
@@ -75,7 +75,7 @@ func (g *Gate) isHarmless(top string) bool {
 		return false
 	}
 	// The user's own config holds there too.
-	return !slices.ContainsFunc(g.survey.Git.NewFinder().Relative(repo.Common), func(input git.Input) bool {
+	return !slices.ContainsFunc(g.survey.Load().Git.NewFinder().Relative(repo.Common), func(input git.Input) bool {
 		entry, err := hostfs.Lookup(top + "/" + input.Path)
 		return err != nil || len(entry.Links) > 0 || entry.Exists && !placeholder.Is(entry)
 	})

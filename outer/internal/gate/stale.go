@@ -46,7 +46,7 @@ func resum(hash gitfile.Hash, index []byte) []byte {
 // openForReading opens a file, or a copy of an index with its stale entries disguised.
 func (s *share) openForReading(n *node, name string, o *object) (int, error) {
 	fd, err := o.reopen(unix.O_RDONLY)
-	if err != nil || path.Base(name) != "index" || !s.gate.survey.Git.HasReadOnlyFiles || n.plain.Load() == o.Ctim.Nano() {
+	if err != nil || path.Base(name) != "index" || !s.gate.survey.Load().Git.HasReadOnlyFiles || n.plain.Load() == o.Ctim.Nano() {
 		return fd, err
 	}
 	v, done := s.view()
@@ -87,7 +87,7 @@ func disguise(entry []byte, hash gitfile.Hash, file string, indexTime int64) {
 
 // withoutDisguise returns a new index with the entries that are still stale as the host has them, or nil.
 func (s *share) withoutDisguise(v rules.View, name string, index []byte) (plain []byte) {
-	if path.Base(name) != "index" || !s.gate.survey.Git.HasReadOnlyFiles {
+	if path.Base(name) != "index" || !s.gate.survey.Load().Git.HasReadOnlyFiles {
 		return nil
 	}
 	hash, tops := v.Index(name)

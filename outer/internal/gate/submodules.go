@@ -78,7 +78,7 @@ func (s *share) protect(submodule rules.Submodule, depth int) error {
 	target, err := s.pointerIn(dir)
 	if err != nil && submodule.GitFolder == "" && g.isHarmless(dir) {
 		return nil
-	} else if onHost := entry.Exists || g.survey.Trust.Writable(dir); err != nil || onHost && submodule.GitFolder != "" && target != submodule.GitFolder {
+	} else if onHost := entry.Exists || g.survey.Load().Trust.Writable(dir); err != nil || onHost && submodule.GitFolder != "" && target != submodule.GitFolder {
 		return errPlanted
 	}
 	switch around := g.shareOf(dir); {
@@ -92,7 +92,7 @@ func (s *share) protect(submodule rules.Submodule, depth int) error {
 	case target == "":
 		return s.gateFolder(dir)
 	default:
-		if err := g.hooks.Guard(dir+"/.git", false); err != nil {
+		if err := g.guard(dir+"/.git", false); err != nil {
 			return err
 		} else if now, _ := s.pointerIn(dir); now != target {
 			return errPlanted
@@ -139,7 +139,7 @@ func (s *share) gateFolder(dir string) error {
 		return fmt.Errorf("that folder is in use: %w", err)
 	} else if err := top.makeFolders(top.relative(dir)); err != nil {
 		return err
-	} else if err := g.hooks.Guard(dir, true); err != nil {
+	} else if err := g.guard(dir, true); err != nil {
 		return err
 	}
 	fresh, err := top.open(top.relative(dir), unix.O_PATH|unix.O_DIRECTORY, 0)
@@ -166,7 +166,7 @@ func (g *Gate) madeWorktree(data string) (top string, submodules []string) {
 	} else if !path.IsAbs(top) {
 		top = path.Join(data, top)
 	}
-	if g.survey.Git.Guarded[top] { // It is a workspace of this run's.
+	if g.survey.Load().Git.Guarded[top] { // It is a workspace of this run's.
 		return "", nil
 	}
 	for name := range strings.FieldsFuncSeq(string(mark), func(r rune) bool { return r == 0 }) {

@@ -83,7 +83,7 @@ func (c *Change) findPaths(running *Plan, w Widening) {
 	mark := func(dest string, other *Plan) {
 		if w.Fixed(dest) || after.At(dest).sameEffect(other.At(dest)) || after.At(dest).sameEffect(running.At(dest)) {
 			return
-		} else if m := running.MountAt(dest); m.inWritable() && !w.lifts(m, dest) {
+		} else if m := running.MountAt(dest); m.isGuard() && !w.lifts(m, dest) {
 			return
 		}
 		c.replaced[dest] = true
@@ -101,8 +101,11 @@ func (c *Change) findPaths(running *Plan, w Widening) {
 	c.Paths = slices.Sorted(maps.Keys(c.replaced))
 }
 
-// inWritable reports whether m is a guard in a place that commands can write.
-func (m *Mount) inWritable() bool {
+// isGuard reports whether m takes access away: it was planned for that, or lies in a place that commands can write.
+func (m *Mount) isGuard() bool {
+	if m.Kind == Bind && m.Effect == Guard && m.Access != Write {
+		return true
+	}
 	for above := m.Parent; above != nil && m.Access != Write && m.Kind == Bind; above = above.Parent {
 		if above.Kind == Bind && above.Access == Write {
 			return true
@@ -115,13 +118,14 @@ func (m *Mount) inWritable() bool {
 // is not enough: a command may have swapped a symlink that leads there, just while the host was surveyed.
 func (w Widening) lifts(m *Mount, dest string) bool {
 	rule, _ := w.After.Governing(dest)
-	opensGit := m.Access == Read && path.Base(rule.Dest) == ".git" && slices.Contains(w.Granted, rule.Dest)
-	return rule.Access >= m.Access || rule.Effect != Guard && (Within(rule.Dest, m.Dest) || opensGit)
+	granted := rule.Effect != Guard && (slices.Contains(w.Granted, rule.Dest) || slices.Contains(w.Granted, rule.Source))
+	opensGit := m.Access == Read && path.Base(rule.Dest) == ".git"
+	return rule.Access >= m.Access || granted && (Within(rule.Dest, m.Dest) || opensGit)
 }
 
 // mustKeep reports whether m is a guard that a new mount around it would otherwise take away.
 func (w Widening) mustKeep(m *Mount) bool {
-	return m.inWritable() && m.Maker != ByName && !w.lifts(m, m.Dest) && w.Exists(m.Source)
+	return m.isGuard() && m.Maker != ByName && !w.lifts(m, m.Dest) && w.Exists(m.Source)
 }
 
 func (r Rule) sameEffect(other Rule) bool {

@@ -7,8 +7,10 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/airlock/airlock/outer/internal/hostfs"
+	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/outer/internal/policy"
 	"github.com/airlock/airlock/outer/internal/sandbox/mounter"
 	"github.com/airlock/airlock/outer/internal/sandbox/placeholder"
@@ -26,6 +28,8 @@ type grant struct {
 	widen        control.Widen
 	// again marks a later attempt. A layer may have lacked a mount point, in a folder that the host has made since the start.
 	again bool
+	// visible are the paths that commands may have reached, even if the grant has failed.
+	visible []string
 }
 
 func (g *grant) release() {
@@ -52,13 +56,15 @@ func (s *Sandbox) Grant(p policy.Policy) (notices []string, err error) {
 		return nil, err
 	}
 	var g *grant
+	var visible []string
 	for attempt := 1; ; attempt++ { // Commands may be changing the folders that are surveyed.
 		g = &grant{pins: hostfs.Pins{}, again: attempt > 1}
 		if err = s.applyGrant(g, scope); err == nil {
 			break
 		}
+		visible = append(visible, g.visible...)
 		if g.release(); attempt == maxStarts || !errors.Is(err, fault.PathVanished) && !errors.Is(err, fault.PathReplaced) {
-			return nil, err
+			return nil, withVisible(err, visible)
 		}
 	}
 	s.grants = append(s.grants, g)
@@ -68,6 +74,16 @@ func (s *Sandbox) Grant(p policy.Policy) (notices []string, err error) {
 	s.widened.Store(g.Survey)
 	s.forgetDefaults()
 	return slices.Concat(g.Survey.Warnings, g.Survey.Notices), nil
+}
+
+// withVisible adds to a grant's failure what it has shown all the same.
+func withVisible(err error, paths []string) error {
+	if len(paths) == 0 {
+		return err
+	}
+	failure := *fault.From(err)
+	failure.Message += "; for a moment, commands could reach " + strings.Join(slices.Compact(slices.Sorted(slices.Values(paths))), ", ")
+	return &failure
 }
 
 func (s *Sandbox) applyGrant(g *grant, scope *survey.Scope) (err error) {
@@ -81,6 +97,7 @@ func (s *Sandbox) applyGrant(g *grant, scope *survey.Scope) (err error) {
 	if g.placeholders, err = placeholder.Hold(s.spec.state.Placeholders(), g.Placeholders); err != nil {
 		return err
 	}
+	defer s.gate.Load().ExpectMounts(mountPointsOf(g.Change))()
 	// The gate judges git's pointers by what commands can write, so it must learn of that first.
 	if err = s.widenGate(g.Survey, g.pins); err == nil {
 		err = s.describeGrant(g)
@@ -99,14 +116,23 @@ func (s *Sandbox) applyGrant(g *grant, scope *survey.Scope) (err error) {
 
 // mountGrant builds the mounts aside, and shows them once nothing else can fail.
 func (s *Sandbox) mountGrant(g *grant, checkMountPoints func() error) error {
-	err := s.mounter.Stage(g.stage)
-	if err == nil {
-		err = checkMountPoints()
-	}
-	if err == nil {
+	stage := func(revealed []string) error {
+		// A mount in a mask's place is in the plan's Uncovered, or is to stay.
+		byName := slices.DeleteFunc(slices.Clone(revealed), func(name string) bool {
+			m := s.current().Plan.MountAt(name)
+			return m.Dest == name && m.Maker != plan.ByName
+		})
+		g.stage.Uncover = append(g.stage.Uncover, byName...)
+		if err := s.mounter.Stage(g.stage); err != nil {
+			return err
+		} else if err := checkMountPoints(); err != nil {
+			return err
+		}
 		g.Survey.Warnings = append(g.Survey.Warnings, g.Survey.RecordWritable(s.spec.state)...)
-		err = s.layers.widen(g.Widening, g.again, s.mounter.Commit)
+		g.visible = slices.Concat(g.stage.Uncover, revealed)
+		return nil
 	}
+	err := s.layers.widen(g.Widening, g.again, stage, s.mounter.Commit)
 	if err != nil && !errors.Is(err, fault.ProtectionLost) {
 		s.mounter.Discard()
 		if s.ended() && !mounter.Refused(err) {
@@ -120,7 +146,10 @@ func (s *Sandbox) mountGrant(g *grant, checkMountPoints func() error) error {
 	if err != nil { // Commands can reach the mounts by now, and those cannot be taken back safely.
 		err = fault.New(fault.ProtectionLost, "a grant failed once it was mounted, and the sandbox was stopped: %s", fault.From(err).Message).
 			WithHint("start it again, with the flag")
-		s.stopFor(err)
+		for _, tree := range g.stage.Trees {
+			g.visible = append(g.visible, tree.Grafts[0].Dest)
+		}
+		s.stopFor(withVisible(err, g.visible))
 	}
 	return err
 }

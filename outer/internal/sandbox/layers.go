@@ -117,11 +117,15 @@ func hostIDs(folder *plan.Mount) (ids []hostfs.ID) {
 	return ids
 }
 
-// widen lifts the masks that are in a grant's way, and then has it mounted. If either fails, they are put back.
+// widen has a grant staged and committed, and lifts the masks that are in its way. If that fails, they are put back.
+// Nothing is revealed until stage has succeeded, which is given the names that are about to be.
 // With mountPoints it makes those too, which hides each path for a moment.
-func (l *layers) widen(w *survey.Widening, mountPoints bool, mount func() error) error {
+func (l *layers) widen(w *survey.Widening, mountPoints bool, stage func(revealed []string) error, commit func() error) error {
 	if l == nil {
-		return mount()
+		if err := stage(nil); err != nil {
+			return err
+		}
+		return commit()
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -129,24 +133,26 @@ func (l *layers) widen(w *survey.Widening, mountPoints bool, mount func() error)
 	if err != nil {
 		return err
 	}
-	var undo []func() error
-	for _, name := range w.Shown {
-		for _, top := range l.tops {
-			if rest, ok := strings.CutPrefix(name, top.Dest+"/"); ok && err == nil {
-				var back func() error
-				back, err = l.masks.Lift(top.Dest, rest, trees[top.Dest], mountPoints)
-				undo = append(undo, back)
-			}
+	var harmless, revealing, applied []*mounter.Lift
+	var revealed []string
+	for _, lift := range l.findLifts(w.Shown, trees, mountPoints) {
+		if lift.Reveals() {
+			revealing, revealed = append(revealing, lift), append(revealed, lift.Name)
+		} else {
+			harmless = append(harmless, lift)
 		}
 	}
-	if err == nil {
-		_, err = l.mounter.Refresh(nil)
+	if err = l.apply(harmless, &applied); err == nil {
+		err = stage(revealed)
 	}
 	if err == nil {
-		err = mount()
+		err = l.apply(revealing, &applied)
+	}
+	if err == nil {
+		err = commit()
 	}
 	if err != nil {
-		return cmp.Or(l.putBack(undo), err)
+		return cmp.Or(l.putBack(applied), err)
 	}
 
 	l.surveyed = w.Survey.Layers
@@ -164,9 +170,35 @@ func (l *layers) widen(w *survey.Widening, mountPoints bool, mount func() error)
 	return nil
 }
 
-func (l *layers) putBack(undo []func() error) error {
-	for _, back := range slices.Backward(undo) {
-		if err := back(); err != nil {
+func (l *layers) findLifts(names []string, trees survey.Masks, mountPoints bool) (lifts []*mounter.Lift) {
+	found := map[string]bool{}
+	for _, name := range names {
+		for _, top := range l.tops {
+			if rest, ok := strings.CutPrefix(name, top.Dest+"/"); ok {
+				if lift := l.masks.FindLift(top.Dest, rest, trees[top.Dest], mountPoints); lift != nil && !found[lift.Name] {
+					lifts, found[lift.Name] = append(lifts, lift), true
+				}
+			}
+		}
+	}
+	return lifts
+}
+
+// apply has the layers show the lifts, and adds each that it has begun to applied.
+func (l *layers) apply(lifts []*mounter.Lift, applied *[]*mounter.Lift) error {
+	for _, lift := range lifts {
+		*applied = append(*applied, lift)
+		if err := lift.Apply(); err != nil {
+			return err
+		}
+	}
+	_, err := l.mounter.Refresh(nil)
+	return err
+}
+
+func (l *layers) putBack(lifts []*mounter.Lift) error {
+	for _, lift := range slices.Backward(lifts) {
+		if err := lift.Undo(); err != nil {
 			return fault.New(fault.ProtectionLost, "%v", err)
 		}
 	}

@@ -44,8 +44,12 @@ func (s *Survey) Widen(ctx context.Context, scope *Scope) (*Widening, error) {
 	}
 	writes, reads := after.Policy.Write[len(s.Policy.Write):], after.Policy.Read[len(s.Policy.Read):]
 	granted := slices.DeleteFunc(slices.Concat(writes, reads), func(name string) bool { return !path.IsAbs(name) }) // A pattern stays as it was given.
+	named := slices.Concat(granted, after.matchesOf(reads))
+	if err := cmp.Or(before.keepGuards(s, nil), after.keepGuards(s, named)); err != nil {
+		return nil, err
+	}
 	change := s.Plan.Widen(plan.Widening{
-		Before: before.Plan, After: after.Plan, Granted: granted,
+		Before: before.Plan, After: after.Plan, Granted: named,
 		Fixed:  func(dest string) bool { return strings.HasPrefix(dest, ownMounts) },
 		Exists: func(name string) bool { entry, err := hostfs.Lstat(name); return err != nil || entry.Exists },
 	})

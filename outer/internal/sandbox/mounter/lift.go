@@ -4,6 +4,7 @@ package mounter
 
 import (
 	"cmp"
+	"path"
 	"reflect"
 	"strings"
 
@@ -12,10 +13,19 @@ import (
 	"github.com/airlock/airlock/outer/internal/plan"
 )
 
-// Lift gives the first mask on the way to a name, which is relative to the layer's top, the form
-// that it has in next. Unlike Update it may show more. undo puts the mask back.
-// With add, it also makes what next has there and the layer lacks, such as a mount point.
-func (m *Masks) Lift(top, name string, next *plan.Mask, add bool) (undo func() error, _ error) {
+// Lift is a change of one mask that, unlike Update, may show more.
+type Lift struct {
+	Name string // inside the sandbox
+
+	masks        *Masks
+	upper, lower string
+	folder       *plan.Mask
+	was, next    *plan.Mask
+}
+
+// FindLift returns what gives the first mask on the way to a name, which is relative to the layer's top, the form
+// that it has in next, or nil if it has that. With add, it also makes what next has there and the layer lacks, such as a mount point.
+func (m *Masks) FindLift(top, name string, next *plan.Mask, add bool) *Lift {
 	w := m.layers[top]
 	folder, dir := w.masks, ""
 	for part := range strings.SplitSeq(name, "/") {
@@ -23,21 +33,37 @@ func (m *Masks) Lift(top, name string, next *plan.Mask, add bool) (undo func() e
 		if next != nil {
 			next = next.Children[part]
 		}
-		if was == nil && !add || reflect.DeepEqual(was, next) {
-			break
-		} else if was == nil || was.Type != plan.MaskParent {
-			set := func(mask *plan.Mask) error {
-				err := m.swap(w.upper+entry, w.lower+entry, folder.Children[part], mask)
-				if folder.Children[part] = mask; mask == nil {
-					delete(folder.Children, part)
-				}
-				return err
-			}
-			return func() error { return set(was) }, set(next)
+		switch {
+		case was == nil && !add, reflect.DeepEqual(was, next):
+			return nil
+		case was == nil, was.Type != plan.MaskParent:
+			return &Lift{Name: top + entry, masks: m, upper: w.upper + entry, lower: w.lower + entry, folder: folder, was: was, next: next}
+		case next != nil && next.Type != plan.MaskParent:
+			return nil // A mount will cover this folder. A command may stay beneath that, so its masks stay too.
 		}
 		folder, dir = was, entry
 	}
-	return func() error { return nil }, nil
+	return nil
+}
+
+// Reveals reports whether the layer will show something of the host's that it now masks.
+func (l *Lift) Reveals() bool {
+	return l.was != nil && (l.next == nil || l.next.Type == plan.MaskParent)
+}
+
+// Apply makes the change.
+func (l *Lift) Apply() error { return l.set(l.next) }
+
+// Undo puts the mask back.
+func (l *Lift) Undo() error { return l.set(l.was) }
+
+func (l *Lift) set(mask *plan.Mask) error {
+	name := path.Base(l.Name)
+	err := l.masks.swap(l.upper, l.lower, l.folder.Children[name], mask)
+	if l.folder.Children[name] = mask; mask == nil {
+		delete(l.folder.Children, name)
+	}
+	return err
 }
 
 // swap replaces a mask by any other, or by none. A lookup reads the two folders at two
