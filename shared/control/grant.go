@@ -9,7 +9,8 @@ package control
 // Stage builds trees of mounts. One Commit must follow, even a failure.
 type Stage struct {
 	Trees []Tree
-	// Uncover are masks on a layer, which Commit is to unmount first.
+	// Uncover are masks on a layer that go before the trees are mounted. Commit unmounts
+	// those that are mounts, and only then opens the mount points under them.
 	Uncover []string
 }
 

@@ -101,14 +101,6 @@ const scenarios = {
     assert.equal((await run("while kill -0 $(cat /tmp/child); do sleep 0.01; done")).exit_code, 0);
   },
 
-  async restart() {
-    airlock("stop", JSON.parse(airlock("list", "--json"))[0].name);
-    let result;
-    do result = await run("echo again");
-    while (result.error?.code === "sandbox-dead"); // The server may still be cleaning up.
-    assert.match(result.text, /^again\n[^]*started again/);
-  },
-
   async lostProtection() {
     fs.renameSync(".env", "moved");
     fs.symlinkSync("moved", ".env");

@@ -10,11 +10,6 @@ import (
 	"github.com/airlock/airlock/outer/internal/survey"
 )
 
-// NewFollowing is New, for a sandbox that may be granted more.
-func NewFollowing(surveyed *survey.Survey, pins hostfs.Pins, hooks Hooks) (*Gate, error) {
-	return New(surveyed, pins, hooks)
-}
-
 var errBeingCovered = errors.New("it cannot be guarded while a path is being granted; try again")
 
 // ExpectMounts keeps the gate from guarding a submodule until done is called, if one of the host paths is in a share.

@@ -56,7 +56,7 @@ func (s *Sandbox) prepareGate(context.Context) error {
 }
 
 func (s *Sandbox) newGate(surveyed *survey.Survey, pins hostfs.Pins) (*gate.Gate, error) {
-	return gate.NewFollowing(surveyed, pins, gate.Hooks{Guard: s.monitor.Add, Mount: s.mountShare, Denied: s.recordGateDenial, Stop: s.stopForPlant})
+	return gate.New(surveyed, pins, gate.Hooks{Guard: s.monitor.Add, Mount: s.mountShare, Denied: s.recordGateDenial, Stop: s.stopForPlant})
 }
 
 // serveGate returns the device number of the gate's filesystem.
