@@ -13,6 +13,7 @@ import (
 
 func TestAgent(t *testing.T) {
 	w := session(t)
+	w.Home, w.Env = w.Root+"/home", append(w.Env, "HOME="+w.Root+"/home") // The login must not stay for the other checks.
 	w.Write(w.Home+"/.config/airlock/agents/shell.json", `{"agent": {
 		"summary": "A shell", "command": ["sh", "-ec"], "folder": "~/.codex", "moved-by": "OWN",
 		"apis": [{"hosts": ["api.example.com:443"], "keys": ["SHELL_API_KEY"]}],
