@@ -38,6 +38,12 @@ export interface Policy extends Grants {
   secret?: OneOrMore<string>;
   unixSockets?: "private" | "brokered" | "none" | "any";
   allowSocket?: OneOrMore<Text>;
+  device?: OneOrMore<Text>;
+  gpu?: boolean;
+  memory?: number | string;
+  cpus?: number;
+  pids?: number;
+  tmpSize?: number | string;
   timeoutMs?: number;
   idleTimeoutMs?: number;
   noProc?: boolean;

@@ -6,6 +6,7 @@ export interface Report {
   started: boolean;
   exitCode: number;
   signal?: number;
+  limitHit?: "memory" | "pids";
   durationMs: number;
   denials: Denial[];
   denialsOmitted?: number;

@@ -51,6 +51,12 @@ class Policy(Grants, total=False):
     secret: str | Sequence[str]
     unix_sockets: Literal["private", "brokered", "none", "any"]
     allow_socket: Texts
+    device: Texts
+    gpu: bool
+    memory: int | str
+    cpus: float
+    pids: int
+    tmp_size: int | str
     timeout: Duration
     idle_timeout: Duration
     no_proc: bool

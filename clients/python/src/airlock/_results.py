@@ -79,6 +79,7 @@ class Report:
     exit_code: int
     duration_ms: int
     signal: int | None = None
+    limit_hit: Literal["memory", "pids"] | None = None
     denials: list[Denial] = field(default_factory=list)
     denials_omitted: int = 0
     observed: list[str] = field(default_factory=list)
