@@ -29,7 +29,7 @@ func examine(ctx context.Context, p policy.Policy, c *Checkup) error {
 		c.Kernel = unix.ByteSliceToString(system.Release[:])
 	}
 	p.Timeout, p.Draft, p.Undoable = max(p.Timeout, doctorLimit), "", false
-	err := sandbox.Retry(sandbox.Options{Defaults: trialLimits()}, func(options sandbox.Options) error { return trySandbox(ctx, p, options, c) })
+	err := sandbox.Retry(sandbox.Options{Defaults: trialLimits(), TriesLimits: true}, func(options sandbox.Options) error { return trySandbox(ctx, p, options, c) })
 	if errors.Is(err, job.TimedOut) {
 		return fault.New(fault.SetupFailed, "a command that does nothing took more than %v in the sandbox", p.Timeout).
 			WithHint("check this host's load, and try again")

@@ -35,7 +35,7 @@ func TestTypeScript(t *testing.T) {
 
 	rig.Must(t, os.CopyFS(w.Path("test"), os.DirFS(packed(t, "clients/typescript/test"))))
 	files, _ := filepath.Glob(w.Path("test/*.test.js"))
-	run(w, "node", append([]string{"--test"}, files...)...).Shows("the server's death fails every call", "fail 0")
+	run(w, "node", append([]string{"--test", "--test-concurrency=1"}, files...)...).Shows("the server's death fails every call", "fail 0")
 }
 
 func TestDevDependenciesAreWhatMakeUses(t *testing.T) {

@@ -141,6 +141,9 @@ func TestAnAgentGetsTheDefaultsThatHold(t *testing.T) {
 	if chosen >= agent || agent >= plain {
 		t.Errorf("/tmp has %d blocks, %d for an agent, and %d with --tmp-size", plain, agent, chosen)
 	}
+	if lifted := blocks(w.Run("agent", "shell", "--tmp-size", "0", "--", script)); lifted != plain {
+		t.Errorf("/tmp has %d blocks with --tmp-size 0, and %d with no limit", lifted, plain)
+	}
 	w.Run("agent", "shell", "--bwrap", rig.LegacyBwrap(), "--", "echo ran").OK().Quiet().Prints("ran\n")
 	w.Run("agent", "shell", "--memory", "1G", "--", "true").Refused("--memory 1G cannot be enforced")
 	w.Run("agent", "shell", "--dry-run").OK().Shows("limit: --pids 8192, if this host can enforce it")

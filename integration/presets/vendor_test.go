@@ -92,7 +92,6 @@ type object = map[string]any
 func (v *vendor) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	raw, _ := io.ReadAll(r.Body)
 	body, path := string(raw), r.URL.Path
-	v.T.Logf("%s %s%s, %d bytes", r.Method, r.Host, path, len(raw))
 	w.Header().Set("Content-Type", "application/json")
 	var answer func(w io.Writer, body string)
 	switch {

@@ -165,7 +165,7 @@ func TestClientsWaitForASlowApproval(t *testing.T) {
 	p, roots := h.Policy(), h.Write("roots.pem", h.Read(h.Outside+"/roots.pem"))
 	p.Env = []string{"SSL_CERT_FILE=" + roots, "CURL_CA_BUNDLE=" + roots, "NODE_EXTRA_CA_CERTS=" + roots}
 	startAsking(t, p, func(context.Context, string) bool {
-		time.Sleep(10 * time.Second) // as long as Node and Go give a TLS handshake
+		time.Sleep(4 * time.Second) // longer than a connect waits for a server
 		return true
 	}).expect(script, strings.Repeat("hello\n", len(questions)), slices.Sorted(slices.Values(questions))...)
 }

@@ -387,7 +387,8 @@ func TestAGrantLiftsNoGuardThatACommandHasLedAway(t *testing.T) {
 	b.start()
 	swapper := b.background(`echo ready; until [ -e /tmp/granted ]; do ln -sf file .mcp.json; ln -sf real.json .mcp.json; done`)
 	for _, name := range []string{"~/notes", "~/other", ".", "..", "deep"} {
-		b.allow("--write", name).OK()
+		// A link that keeps changing may use up a grant's attempts.
+		rig.Eventually(t, name+" is granted", func() bool { return b.allow("--write", name).Code == 0 })
 	}
 	b.exec(`touch /tmp/granted ../beside && ! touch real.json`).OK()
 	swapper.Wait().OK()

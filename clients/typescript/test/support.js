@@ -46,6 +46,12 @@ export async function webServer(t) {
 }
 
 export function children(parent = "self") {
-  const lists = readdirSync(`/proc/${parent}/task`).map((id) => readFileSync(`/proc/${parent}/task/${id}/children`));
+  const lists = readdirSync(`/proc/${parent}/task`).map((id) => {
+    try {
+      return readFileSync(`/proc/${parent}/task/${id}/children`);
+    } catch {
+      return ""; // The thread has ended.
+    }
+  });
   return lists.join("").split(" ").filter(Boolean).map(Number);
 }

@@ -4,6 +4,7 @@ package confine
 
 import (
 	"os"
+	"path"
 	"slices"
 	"strings"
 
@@ -80,17 +81,26 @@ func isMountPoint(dir string) bool {
 		return true
 	case unix.EACCES, unix.EPERM: // The kernel checks the parent's mode first.
 		table, err := mountinfo.Read()
-		return err == nil && slices.ContainsFunc(table, func(m mountinfo.Mount) bool { return m.Point == dir || isInView(m.Point, dir) })
+		return err == nil && slices.ContainsFunc(table, func(m mountinfo.Mount) bool { return m.Point == dir || isInView(table, m.Point, dir) })
 	default:
 		return false
 	}
 }
 
-// isInView reports whether a mount point is dir in one of the mounter's views, each of which shows a folder above it.
-func isInView(point, dir string) bool {
-	numbered, found := strings.CutPrefix(point, control.MounterFolder+"/view/")
-	_, below, _ := strings.Cut(numbered, "/")
-	return found && below != "" && strings.HasSuffix(dir, "/"+below)
+// isInView reports whether a mount point in one of the mounter's views is the same folder as dir.
+func isInView(table []mountinfo.Mount, point, dir string) bool {
+	return strings.HasPrefix(point, control.MounterFolder+"/view/") && locate(table, point) == locate(table, dir)
+}
+
+// locate names the folder beneath a path's own mounts, by its filesystem and its place in that.
+func locate(table []mountinfo.Mount, name string) (place string) {
+	longest := 0
+	for _, m := range table { // Of two on one point, the later covers the other.
+		if below, found := strings.CutPrefix(name, strings.TrimSuffix(m.Point, "/")+"/"); found && len(m.Point) >= longest {
+			longest, place = len(m.Point), m.Device+" "+path.Join(m.Root, below)
+		}
+	}
+	return place
 }
 
 const notReadOnly = "it is not read-only"

@@ -4,7 +4,6 @@ package gate
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/survey"
@@ -12,12 +11,13 @@ import (
 
 var errBeingCovered = errors.New("it cannot be guarded while a path is being granted; try again")
 
-// ExpectMounts keeps the gate from guarding a submodule until done is called, if one of the host paths is in a share.
+// ExpectMounts keeps the gate from guarding a submodule until done is called.
 //
 // To mount on a folder takes the kernel's lock on it, which a command holds while its change in there is
 // judged. So that change must not wait for the guards or for the mounter, both of which the grant holds.
-func (g *Gate) ExpectMounts(points []string) (done func()) {
-	if g == nil || !slices.ContainsFunc(points, func(point string) bool { return g.shareOf(point) != nil }) {
+// And a share that was mounted meanwhile would be missing from a tree that the grant has already cloned.
+func (g *Gate) ExpectMounts() (done func()) {
+	if g == nil {
 		return func() {}
 	}
 	set := func(covered bool) {

@@ -47,6 +47,11 @@ func (e Entry) IsLink() bool { return e.Mode&unix.S_IFMT == unix.S_IFLNK }
 // IsSocket reports whether the entry is an existing socket.
 func (e Entry) IsSocket() bool { return e.Mode&unix.S_IFMT == unix.S_IFSOCK }
 
+// IsDevice reports whether the entry is an existing device node.
+func (e Entry) IsDevice() bool {
+	return e.Mode&unix.S_IFMT == unix.S_IFCHR || e.Mode&unix.S_IFMT == unix.S_IFBLK
+}
+
 // IsRegular reports whether the entry is an existing ordinary file.
 func (e Entry) IsRegular() bool { return e.Mode&unix.S_IFMT == unix.S_IFREG }
 

@@ -30,11 +30,14 @@ func LimitsOf(p Policy) Limits {
 	return Limits{Memory: p.Memory, TmpSize: p.TmpSize, CPUs: p.CPUs, Pids: p.Pids}
 }
 
-// Over returns l, with the defaults in place of its zeros.
+// Unlimited is what the flags give for 0. Unlike zero, it also lifts a default.
+const Unlimited = -1
+
+// Over returns l, with the defaults in place of its zeros, and zero in place of Unlimited.
 func (l Limits) Over(defaults Limits) Limits {
 	return Limits{
-		Memory: cmp.Or(l.Memory, defaults.Memory), TmpSize: cmp.Or(l.TmpSize, defaults.TmpSize),
-		CPUs: cmp.Or(l.CPUs, defaults.CPUs), Pids: cmp.Or(l.Pids, defaults.Pids),
+		Memory: max(0, cmp.Or(l.Memory, defaults.Memory)), TmpSize: max(0, cmp.Or(l.TmpSize, defaults.TmpSize)),
+		CPUs: cmp.Or(l.CPUs, defaults.CPUs), Pids: max(0, cmp.Or(l.Pids, defaults.Pids)),
 	}
 }
 
@@ -67,10 +70,13 @@ func parseSize(text string) (int64, error) {
 	} else if err != nil {
 		return 0, errors.New("must be a whole number of bytes, or one that ends in K, M or G, such as 512M")
 	}
-	return int64(n) << shift, nil
+	return cmp.Or(int64(n)<<shift, Unlimited), nil
 }
 
 func formatSize(bytes int64) string {
+	if bytes == Unlimited {
+		return "0"
+	}
 	unit := ""
 	for i := 0; i < len(sizeUnits) && bytes%1024 == 0; i++ {
 		bytes, unit = bytes/1024, sizeUnits[i:i+1]
@@ -80,7 +86,7 @@ func formatSize(bytes int64) string {
 
 var pidsValue = codec[int]{
 	Syntax{Placeholder: "N", Pattern: `0*([0-3]?[0-9]{1,6}|4000000)`, Number: `"type": "integer", "minimum": 0, "maximum": 4000000`},
-	parsePids, strconv.Itoa,
+	parsePids, formatPids,
 }
 
 func parsePids(text string) (int, error) {
@@ -88,7 +94,14 @@ func parsePids(text string) (int, error) {
 	if err != nil || n > 4_000_000 { // The kernel has few more ids than that.
 		return 0, errors.New("must be a whole number up to 4000000")
 	}
-	return int(n), nil
+	return cmp.Or(int(n), Unlimited), nil
+}
+
+func formatPids(n int) string {
+	if n == Unlimited {
+		return "0"
+	}
+	return strconv.Itoa(n)
 }
 
 var cpusValue = codec[float64]{

@@ -51,7 +51,8 @@ type Policy struct {
 	Devices []string // device nodes, or folders of them, that commands may open
 	GPU     bool     // this host's GPUs too
 
-	Memory  int64   // bytes, for all commands together; zero means no limit, as for the next three
+	// For an agent, -1 in Memory, Pids or TmpSize also lifts the default.
+	Memory  int64   // bytes, for all commands together. Zero sets no limit, here and in the next three
 	CPUs    float64 // how many processors' time they get
 	Pids    int     // how many processes and threads they may have
 	TmpSize int64   // bytes in each of /tmp, /dev and the other folders in memory

@@ -38,7 +38,7 @@ func TestSet(t *testing.T) {
 		"explain=true explain=false":             {},
 		"timeout=90 idle-timeout=0.25":           {Timeout: 90 * time.Second, IdleTimeout: 250 * time.Millisecond},
 		"memory=2G tmp-size=1000 cpus=.5 pids=7": {Memory: 2 << 30, TmpSize: 1000, CPUs: 0.5, Pids: 7},
-		"memory=64m memory=0 tmp-size=3K":        {TmpSize: 3 << 10},
+		"memory=64m memory=0 tmp-size=3K":        {Memory: Unlimited, TmpSize: 3 << 10},
 		"timeout=1h timeout=0":                   {},
 		"env=A=1 env=A=2 env=A=1 env=B-C=":       {Env: []string{"A=1", "A=2", "A=1", "B-C="}},
 		"mount=a:/b:/c:rw mount=rw:/rw:ro":       {Mounts: []Mount{{"a:/b", "/c", true}, {"rw", "/rw", false}}},

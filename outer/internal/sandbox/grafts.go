@@ -39,16 +39,6 @@ func (s *Sandbox) describeGrant(g *grant) error {
 	return g.Survey.CheckPins(g.pins)
 }
 
-// mountPointsOf returns the host paths on which a change mounts something new.
-func mountPointsOf(change *plan.Change) (points []string) {
-	for _, m := range slices.Concat(change.Trees...) {
-		if point, onHost := m.HostMountPoint(); onHost && !change.CarriesOver(m) {
-			points = append(points, point)
-		}
-	}
-	return points
-}
-
 // anchorsOf returns those of its parent's anchors that lead to m.
 func anchorsOf(m *plan.Mount) []string {
 	return slices.DeleteFunc(slices.Clone(m.Parent.Anchors), func(dir string) bool { return !plan.Within(m.Dest, dir) })

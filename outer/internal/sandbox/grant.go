@@ -97,7 +97,7 @@ func (s *Sandbox) applyGrant(g *grant, scope *survey.Scope) (err error) {
 	if g.placeholders, err = placeholder.Hold(s.spec.state.Placeholders(), g.Placeholders); err != nil {
 		return err
 	}
-	defer s.gate.Load().ExpectMounts(mountPointsOf(g.Change))()
+	defer s.gate.Load().ExpectMounts()()
 	// The gate judges git's pointers by what commands can write, so it must learn of that first.
 	if err = s.widenGate(g.Survey, g.pins); err == nil {
 		err = s.describeGrant(g)

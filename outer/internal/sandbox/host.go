@@ -30,6 +30,7 @@ func (s *Sandbox) prepareHost(ctx context.Context) error {
 		s.makeMasks,
 		s.makePlaceholders,
 		s.prepareGate,
+		s.pinDevices,
 		s.fitDescriptorLimit,
 		s.recordGuards,
 	)
@@ -52,6 +53,22 @@ func (s *Sandbox) prepareLayers(ctx context.Context) (err error) {
 func (s *Sandbox) makePlaceholders(context.Context) (err error) {
 	s.placeholders, err = placeholder.Hold(s.spec.state.Placeholders(), s.survey.Placeholders)
 	return err
+}
+
+// pinDevices refuses what has taken a node's place since the survey: it would be mounted writable.
+func (s *Sandbox) pinDevices(context.Context) error {
+	for _, m := range s.survey.Plan.Mounts {
+		if m.Kind != plan.Device {
+			continue
+		}
+		fd, err := s.pin(m.Source)
+		if err != nil {
+			return err
+		} else if node, err := hostfs.Fstat(fd); err != nil || !node.IsDevice() {
+			return hostfs.Replaced(m.Source)
+		}
+	}
+	return nil
 }
 
 func (s *Sandbox) recordGuards(context.Context) (err error) {

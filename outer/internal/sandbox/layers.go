@@ -232,11 +232,11 @@ func (l *layers) update(forNewCommand bool) {
 	if l.mounter == nil {
 		return
 	}
-	// Most often the masks stay as they are, so the mounter need not wait to hear of that.
-	var changed bool
-	err := l.mounter.RefreshDuring(func() { changed = l.surveyed.HostHasChanged() })
-	if !changed && len(l.outdated) == 0 && err == nil {
-		return
+	if forNewCommand && len(l.outdated) == 0 { // It is waiting, and most often the masks stay as they are.
+		var changed bool
+		if err := l.mounter.RefreshDuring(func() { changed = l.surveyed.HostHasChanged() }); err == nil && !changed {
+			return
+		}
 	}
 	trees, uncovered, failure := l.surveyed.NewMasks()
 	for _, top := range l.tops {

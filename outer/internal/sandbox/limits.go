@@ -34,7 +34,7 @@ func newLimits(required, defaults policy.Limits) limits {
 	if required.Memory > 0 { // Files outlast the process that is killed for them, and must leave room for the next.
 		defaults.TmpSize = required.Memory / 2
 	}
-	return limits{Limits: required.Over(defaults), required: required}
+	return limits{Limits: required.Over(defaults), required: required.Over(policy.Limits{})}
 }
 
 // cannot takes note that the named limits cannot be enforced, and refuses if one is required.
@@ -98,7 +98,7 @@ func (s *Sandbox) limitProcesses() error {
 	if err != nil {
 		return err
 	}
-	order, fds, err := l.enforce(cgroup.Host{Trust: s.survey.Trust, Inner: s.spec.Inner}, pid)
+	order, fds, err := l.enforce(cgroup.Host{Trust: s.survey.Trust, Inner: s.spec.Inner}, pid, s.options.TriesLimits)
 	defer control.CloseFDs(fds...)
 	if err != nil || !order.Cgroup && order.Tasks == 0 {
 		return err
@@ -114,7 +114,7 @@ func (s *Sandbox) limitProcesses() error {
 }
 
 // enforce makes the cgroup, and returns the order for PID 1 with its descriptors.
-func (l *limits) enforce(host cgroup.Host, pid int) (order control.Limit, fds []int, err error) {
+func (l *limits) enforce(host cgroup.Host, pid int, isTrial bool) (order control.Limit, fds []int, err error) {
 	var controllers []string
 	for name, wanted := range map[string]bool{cgroup.Memory: l.Memory > 0, cgroup.CPU: l.CPUs > 0, cgroup.Pids: l.Pids > 0} {
 		if wanted {
@@ -122,7 +122,13 @@ func (l *limits) enforce(host cgroup.Host, pid int) (order control.Limit, fds []
 		}
 	}
 	var noGroup error
-	if l.group, noGroup = cgroup.New(host, pid, controllers); noGroup == nil {
+	if !l.required.BindProcesses() && !isTrial { // A default must not take the place of the caller's own limits.
+		noGroup = cgroup.CheckUnlimited()
+	}
+	if noGroup == nil {
+		l.group, noGroup = cgroup.New(host, pid, controllers)
+	}
+	if noGroup == nil {
 		if fds, noGroup = l.group.Open(&order); noGroup != nil {
 			control.CloseFDs(fds...)
 			order, fds = control.Limit{}, nil

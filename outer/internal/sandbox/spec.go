@@ -35,6 +35,8 @@ type Options struct {
 	StandInSeed string
 	// Defaults are limits that hold where the policy has none, and the host can enforce them.
 	Defaults policy.Limits
+	// TriesLimits says that they only stand for flags, to find out what those could enforce.
+	TriesLimits bool
 	// Quiet are the targets whose denials are only in the report.
 	Quiet []string
 	// NoMounter asks for a plan that does without the mounter, where there is a choice.

@@ -25,9 +25,11 @@ func (s *surveyor) guardCgroups() error {
 		given := slices.IndexFunc(s.scope.grants, func(g grant) bool { return g.writable && plan.Within(g.Path, m.Point) })
 		if given < 0 {
 			s.guard(m.Point, plan.Rule{Access: plan.Read, Rank: plan.Essential, Origin: plan.Origin{Name: "the limits"}})
-		} else if policy.LimitsOf(*s.policy).BindProcesses() { // A default gives way.
+		} else if policy.LimitsOf(*s.policy).BindProcesses() {
 			return fault.New(fault.PolicyInvalid, "%s would let a command change its own limits", s.scope.grants[given].flag).
 				WithHint("drop it, or drop --memory, --cpus and --pids")
+		} else {
+			s.warn("%s lets a command change the default limits", s.scope.grants[given].flag)
 		}
 	}
 	return nil

@@ -26,18 +26,13 @@ var (
 	gpuDevices = []string{"/dev/nvidia*", "/dev/dri", "/dev/kfd", "/dev/dxg"}
 )
 
-func isDevice(entry hostfs.Entry) bool {
-	kind := entry.Mode & unix.S_IFMT
-	return kind == unix.S_IFCHR || kind == unix.S_IFBLK
-}
-
 func inDevices(name string) bool {
 	return plan.Within(name, "/dev") && !slices.ContainsFunc(fileFolders, func(dir string) bool { return plan.Within(name, dir) })
 }
 
 // refuseDevice refuses a grant that could not work: no device can be opened through an ordinary bind.
 func refuseDevice(flag string, entry hostfs.Entry) error {
-	if !isDevice(entry) && (!inDevices(entry.Path) || entry.Exists && !entry.IsDir()) {
+	if !entry.IsDevice() && (!inDevices(entry.Path) || entry.Exists && !entry.IsDir()) {
 		return nil
 	}
 	return fault.New(fault.PolicyInvalid, "%s %s: this flag passes no devices", flag, entry.Path).

@@ -22,7 +22,7 @@ type listedFolder struct {
 	links           []string // on the way from the one to the other
 	entries         []os.DirEntry
 	lowerNames      map[string]bool // since the filesystem may ignore case
-	changed         int64           // its stableCtime from before the listing
+	version         version         // from before the listing
 	err             error           // why it could not be listed; that it is absent is no error
 
 	later atomic.Pointer[listedFolder] // the last listing, if it has changed since this one
@@ -30,7 +30,7 @@ type listedFolder struct {
 
 func listFolder(dir string) *listedFolder {
 	entry, err := hostfs.Lookup(dir)
-	f := &listedFolder{path: dir, canonical: entry.Path, links: entry.Links, changed: stableCtime(entry), err: err}
+	f := &listedFolder{path: dir, canonical: entry.Path, links: entry.Links, version: versionOf(entry), err: err}
 	if err == nil && entry.IsDir() {
 		f.entries, f.err = hostfs.ReadDir(entry.Path, -1)
 	}
@@ -49,6 +49,17 @@ func stableCtime(entry hostfs.Entry) int64 {
 	}
 	return entry.Changed
 }
+
+// version identifies a folder with its entries.
+type version struct {
+	id      hostfs.ID
+	changed int64
+}
+
+func versionOf(folder hostfs.Entry) version { return version{folder.ID, stableCtime(folder)} }
+
+// same is false for a folder that is absent, or has changed too recently to tell.
+func (v version) same(other version) bool { return v.changed != 0 && v == other }
 
 // lacks reports whether the relative name is surely absent.
 func (f *listedFolder) lacks(name string) bool {
@@ -72,7 +83,7 @@ func (f *listedFolder) matches(pattern credentials.Store) (stores []credentials.
 // current returns a listing that has every entry which the folder has now.
 func (f *listedFolder) current() *listedFolder {
 	last := cmp.Or(f.later.Load(), f)
-	if now, err := hostfs.Lookup(f.path); last.err != nil || err != nil || !now.Exists || now.Changed != last.changed {
+	if now, err := hostfs.Lookup(f.path); last.err != nil || err != nil || !versionOf(now).same(last.version) {
 		last = listFolder(f.path)
 		f.later.Store(last)
 	}

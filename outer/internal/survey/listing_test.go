@@ -6,6 +6,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/survey/credentials"
@@ -27,13 +28,10 @@ func TestAbsenceFollowsTheFolder(t *testing.T) {
 	}
 }
 
-func TestAnUnchangedFolderIsNotListedAgain(t *testing.T) {
-	folder := listFolder(t.TempDir())
-	entry, err := hostfs.Lookup(folder.path)
-	if folder.changed = entry.Changed; err != nil || folder.current() != folder {
-		t.Errorf("it was listed again: %v", err)
-	}
-	if folder.changed--; folder.current() == folder {
-		t.Error("its change was missed")
+func TestOnlyAnOldFolderKeepsItsVersion(t *testing.T) {
+	old, recent := hostfs.Entry{Changed: 1}, hostfs.Entry{Changed: time.Now().Add(time.Hour).UnixNano()}
+	twin := hostfs.Entry{Changed: 1, ID: hostfs.ID{Inode: 2}}
+	if !versionOf(old).same(versionOf(old)) || versionOf(old).same(versionOf(twin)) || versionOf(recent).same(versionOf(recent)) {
+		t.Error("a version must hold for an old folder, and for no other")
 	}
 }

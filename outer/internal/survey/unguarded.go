@@ -32,7 +32,7 @@ type Unguarded struct {
 type unguardedName struct {
 	name, why string
 	was       hostfs.Entry
-	absentAt  int64 // the stableCtime of its folder, when it was last found absent
+	absentAt  version // of its folder, when it was last found absent
 }
 
 func (w *Unguarded) addName(name string, was hostfs.Entry, why string) {
@@ -65,7 +65,7 @@ func (w *Unguarded) Changes(guarded func(hostPath string) bool) (lines []string)
 	if w.earlier != nil {
 		lines = w.earlier.Changes(guarded)
 	}
-	folders, kept := map[string]int64{}, w.names[:0]
+	folders, kept := map[string]version{}, w.names[:0]
 	for _, n := range w.names {
 		if n.hasChanged(folders) {
 			lines = append(lines, fmt.Sprintf("%s, %s, appeared or changed during the run; check it", n.name, n.why))
@@ -99,17 +99,17 @@ func (w *Unguarded) Changes(guarded func(hostPath string) bool) (lines []string)
 	return lines
 }
 
-// hasChanged looks at an absent name only if its folder has changed. folders holds this round's times.
-func (n *unguardedName) hasChanged(folders map[string]int64) bool {
+// hasChanged looks at an absent name only if its folder has changed. folders holds this round's versions.
+func (n *unguardedName) hasChanged(folders map[string]version) bool {
 	dir := path.Dir(n.name)
 	changed, known := folders[dir]
 	if !known {
 		if folder, err := hostfs.Lookup(dir); err == nil && len(folder.Links) == 0 {
-			changed = stableCtime(folder)
+			changed = versionOf(folder)
 		}
 		folders[dir] = changed
 	}
-	if changed != 0 && changed == n.absentAt {
+	if changed.same(n.absentAt) {
 		return false
 	}
 	now, err := hostfs.Lookup(n.name)

@@ -29,6 +29,11 @@ const (
 
 // Run starts the command that PID 1 sends, and reports each stop and the exit.
 func Run(args []string) error {
+	if len(args) > 0 { // Its own limits are looser than the command's.
+		if err := process.Undumpable(); err != nil {
+			return err
+		}
+	}
 	signals := process.CatchSignals() // To outlive the command, even through a timeout's TERM.
 	unix.CloseOnExec(toPID1)
 	pid1, err := control.New(toPID1)

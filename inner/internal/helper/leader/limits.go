@@ -23,6 +23,7 @@ func start(args []string, cmd *control.Spawn, fds []int, sys *syscall.SysProcAtt
 		if arg == handoff.LeaderCgroup {
 			limits.Cgroup = handoff.LeaderCgroupFD
 			unix.CloseOnExec(limits.Cgroup)
+			defer control.CloseFDs(limits.Cgroup)
 		} else if limits.Tasks, err = strconv.Atoi(strings.TrimPrefix(arg, handoff.LeaderTasks)); err != nil {
 			return 0, fmt.Errorf("a session leader takes no argument %q", arg)
 		}
@@ -31,9 +32,6 @@ func start(args []string, cmd *control.Spawn, fds []int, sys *syscall.SysProcAtt
 		process.MakeSpareThreads()
 	}
 	if len(args) > 0 {
-		if err := process.Undumpable(); err != nil { // Its own limits are looser than the command's.
-			return 0, err
-		}
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
 	}

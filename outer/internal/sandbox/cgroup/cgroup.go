@@ -67,7 +67,9 @@ func New(host Host, pid int, controllers []string) (*Group, error) {
 	}
 	name := "airlock-" + strings.ToLower(rand.Text()[:12])
 	g, noScope := newScope(host, name, pid)
-	if noScope != nil {
+	if errors.Is(noScope, errNoAnswer) { // It may yet move the process, out of any other cgroup.
+		return nil, unavailable("systemd gives no scope: %v", noScope).WithHint("check it with `systemctl --user status`")
+	} else if noScope != nil {
 		var notDelegated error
 		if g, notDelegated = newDelegated(host, name); notDelegated != nil {
 			return nil, unavailable("systemd gives no scope (%v), and no cgroup is delegated (%v)", noScope, notDelegated).
@@ -78,6 +80,19 @@ func New(host Host, pid int, controllers []string) (*Group, error) {
 		return g, unavailable("%v", err).WithHint("check the owner and the limits of the cgroups above it")
 	}
 	return g, nil
+}
+
+// CheckUnlimited names a limit of the caller's cgroup, or of one above it, that a new Group might escape.
+func CheckUnlimited() error {
+	dir, err := cgroupOf("self")
+	for ; err == nil && dir != root; dir = path.Dir(dir) {
+		for _, file := range []string{"memory.max", "memory.high", "cpu.max"} {
+			if value, err := os.ReadFile(path.Join(dir, file)); err == nil && !strings.HasPrefix(string(value), "max") {
+				return unavailable("%s has a %s of its own, which only a flag takes the sandbox out of", dir, file)
+			}
+		}
+	}
+	return nil
 }
 
 func unavailable(format string, args ...any) *fault.Error {

@@ -24,6 +24,8 @@ import (
 // scopeLimit is for a service manager that hangs.
 const scopeLimit = 10 * time.Second
 
+var errNoAnswer = errors.New("it has not answered in time")
+
 // newScope has systemd move the process into a new scope. It removes that once it is empty.
 // Delegate also makes OOMPolicy=continue the default, a property that older versions refuse for a scope.
 func newScope(host Host, name string, pid int) (*Group, error) {
@@ -49,7 +51,9 @@ func newScope(host Host, name string, pid int) (*Group, error) {
 		"CollectMode", "s", "inactive-or-failed",
 		"0")
 	call.Dir, call.Env = "/", []string{"XDG_RUNTIME_DIR=" + cmp.Or(host.Trust.Caller.Path("XDG_RUNTIME_DIR"), "/run/user/"+strconv.Itoa(os.Geteuid()))}
-	if output, err := call.CombinedOutput(); err != nil {
+	if output, err := call.CombinedOutput(); ctx.Err() != nil {
+		return nil, errNoAnswer
+	} else if err != nil {
 		return nil, fmt.Errorf("busctl %s: %s", manager, cmp.Or(strings.Join(strings.Fields(string(output)), " "), err.Error()))
 	}
 	// The call only queues the work. What counts is what the kernel says.
@@ -60,7 +64,7 @@ func newScope(host Host, name string, pid int) (*Group, error) {
 			return &Group{dir: dir}, nil
 		}
 	}
-	return nil, fmt.Errorf("it did not move the sandbox into %s", unit)
+	return nil, errNoAnswer
 }
 
 // findBusctl looks only in the system's folders.
