@@ -89,7 +89,12 @@ func isMountPoint(dir string) bool {
 
 // isInView reports whether a mount point in one of the mounter's views is the same folder as dir.
 func isInView(table []mountinfo.Mount, point, dir string) bool {
-	return strings.HasPrefix(point, control.MounterFolder+"/view/") && locate(table, point) == locate(table, dir)
+	const views = control.MounterFolder + "/view/"
+	numbered, found := strings.CutPrefix(point, views)
+	number, below, _ := strings.Cut(numbered, "/")
+	return found && slices.ContainsFunc(table, func(view mountinfo.Mount) bool {
+		return view.Point == views+number && view.Device+" "+path.Join(view.Root, below) == locate(table, dir)
+	})
 }
 
 // locate names the folder beneath a path's own mounts, by its filesystem and its place in that.
