@@ -84,6 +84,7 @@ func TestBadPresetsAndArgumentsAreRefused(t *testing.T) {
 	s := newShell(t)
 	s.Run("agent", "claud").Refused("no preset", "airlock agent claude")
 	s.Run("agent", "../x").Refused("no preset")
+	s.Run("agent", "shell", "--json").Refused("only for the list", "after --")
 	s.Run("agent", "shell", "--resume").Refused("resume", "after --")
 	for text, cause := range map[string]string{
 		`{}`:                              `"agent" is missing`,

@@ -28,6 +28,9 @@ func agentCommand(in *invocation) (int, error) {
 		return 0, in.listAgents(folder)
 	}
 	p, policyErr := in.policy()
+	if err == nil && in.enabled("json") {
+		err = in.usage("--json is only for the list of agents")
+	}
 	if err != nil {
 		return 0, in.reportRefusal(p, fault.From(err).WithHint("%s; the agent's own flags go after --", fault.From(err).Hint))
 	}
