@@ -134,9 +134,7 @@ func TestACommandThatStopsItselfDoesNotStopTheScript(t *testing.T) {
 		c.shell(`sh -c '$A -c "kill -TSTP 0; exit 5"; echo "status $?"'`)
 		script, airlock := c.process("sh"), c.process("airlock")
 		c.until("airlock stops", func() bool { return rig.ProcessState(airlock) == "T" })
-		if state := rig.ProcessState(script); state != "S" {
-			t.Errorf("the script's state is %s", state)
-		}
+		c.until("the script waits, unstopped", func() bool { return rig.ProcessState(script) == "S" }) // Its child's stop wakes it.
 		rig.Must(t, unix.Kill(airlock, unix.SIGCONT))
 		c.expect("status 5")
 	})
