@@ -83,7 +83,11 @@ func (m *meter) reached(exited control.Exited) (names []string) {
 			names = append(names, name)
 		}
 	}
-	if m.maxTasks > 0 && (m.wasFull.Load() || process.CountTasks(m.leader)+1 >= m.maxTasks) { // The command itself is gone.
+	gone := 1 // the command itself
+	if m.leader != 0 && exited.Status() != 0 {
+		gone += min(4, m.limits.commands.Tasks/7) // Threads that its leader made late came out of its share.
+	}
+	if m.maxTasks > 0 && (m.wasFull.Load() || process.CountTasks(m.leader)+gone >= m.maxTasks) {
 		names = append(names, control.LimitPids)
 	}
 	return names
