@@ -106,3 +106,14 @@ func TestAGitFolderThatTheHostReplacesIsReadOnly(t *testing.T) {
 	w.Host("git init -q new; mv .git old; mv new/.git .; touch go")
 	run.Wait().OK().Prints("EROFS\n").Says("/.git was")
 }
+
+func TestAFileThatTheHostWritesOverIsReadAnew(t *testing.T) {
+	w := newWorld(t, plain)
+	w.Run("start", "box", "--git", "commit").OK()
+	defer w.Run("stop", "box")
+	for i := range 10 {
+		text := fmt.Sprintln(i)
+		w.Write(".git/description", text) // The inode and the size stay the same.
+		w.Run("exec", "box", "--", "cat", ".git/description", ".git/description").OK().Prints(text + text)
+	}
+}

@@ -21,6 +21,11 @@ import (
 type filesystem struct {
 	fuse.RawFileSystem
 	*Gate
+	owner fuse.Owner // The sandbox knows no other.
+}
+
+func newFilesystem(g *Gate) *filesystem {
+	return &filesystem{fuse.NewDefaultRawFileSystem(), g, fuse.Owner{Uid: uint32(os.Geteuid()), Gid: uint32(os.Getegid())}}
 }
 
 type cancel = <-chan struct{}
@@ -38,13 +43,13 @@ func status(err error) fuse.Status {
 	return fuse.EIO
 }
 
-func setAttributes(out *fuse.Attr, o *object) {
+func (fs *filesystem) setAttributes(out *fuse.Attr, o *object) {
 	*out = fuse.Attr{
 		Ino: o.Ino, Size: uint64(o.Size), Blocks: uint64(o.Blocks), Blksize: 64 << 10, Mode: o.Mode, Nlink: 1,
 		Atime: uint64(o.Atim.Sec), Atimensec: uint32(o.Atim.Nsec),
 		Mtime: uint64(o.Mtim.Sec), Mtimensec: uint32(o.Mtim.Nsec),
 		Ctime: uint64(o.Ctim.Sec), Ctimensec: uint32(o.Ctim.Nsec),
-		Owner: fuse.Owner{Uid: uint32(os.Geteuid()), Gid: uint32(os.Getegid())}, // The sandbox knows no other.
+		Owner: fs.owner,
 	}
 }
 
@@ -56,7 +61,7 @@ func (fs *filesystem) child(folder uint64, name string) nodeKey {
 
 // enter answers with the node for o, whose descriptor it takes over.
 func (fs *filesystem) enter(key nodeKey, o *object, out *fuse.EntryOut) *node {
-	if setAttributes(&out.Attr, o); o.kind() == unix.S_IFDIR {
+	if fs.setAttributes(&out.Attr, o); o.kind() == unix.S_IFDIR {
 		out.SetEntryTimeout(trusted)
 	} else {
 		out.SetAttrTimeout(trusted)
@@ -107,13 +112,13 @@ func (fs *filesystem) Forget(id, lookups uint64) {
 func (fs *filesystem) GetAttr(_ cancel, in *fuse.GetAttrIn, out *fuse.AttrOut) fuse.Status {
 	n, key := fs.node(in.NodeId)
 	if key.share == nil {
-		setAttributes(&out.Attr, &object{Stat_t: unix.Stat_t{Ino: n.id, Mode: unix.S_IFDIR}})
+		fs.setAttributes(&out.Attr, &object{Stat_t: unix.Stat_t{Ino: n.id, Mode: unix.S_IFDIR}})
 		return fuse.OK
 	}
 	o, err := fs.reach(n, key)
 	if err == nil {
 		defer o.close()
-		if setAttributes(&out.Attr, &o); n.kind != unix.S_IFDIR {
+		if fs.setAttributes(&out.Attr, &o); n.kind != unix.S_IFDIR {
 			out.SetTimeout(trusted)
 		}
 	}
@@ -130,7 +135,7 @@ func (fs *filesystem) changeAt(key nodeKey, act func() error) fuse.Status {
 
 func (fs *filesystem) SetAttr(c cancel, in *fuse.SetAttrIn, out *fuse.AttrOut) fuse.Status {
 	n, key := fs.node(in.NodeId)
-	if in.Valid&fuse.FATTR_UID != 0 && int(in.Uid) != os.Geteuid() || in.Valid&fuse.FATTR_GID != 0 && int(in.Gid) != os.Getegid() {
+	if in.Valid&fuse.FATTR_UID != 0 && in.Uid != fs.owner.Uid || in.Valid&fuse.FATTR_GID != 0 && in.Gid != fs.owner.Gid {
 		return fuse.EPERM
 	}
 	result := fuse.OK

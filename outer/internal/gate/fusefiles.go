@@ -35,15 +35,22 @@ func (fs *filesystem) Open(_ cancel, in *fuse.OpenIn, out *fuse.OpenOut) fuse.St
 		return status(err)
 	}
 	defer o.close()
-	fd, err := key.share.openForReading(n, key.name, &o)
+	fd, isCopy, err := key.share.openForReading(key.name, &o)
 	if err != nil {
 		return status(err)
+	} else if isCopy || o.version() != n.first {
+		n.changed.Store(true)
 	}
 	out.Fh, out.OpenFlags = fs.addFile(n, &file{share: key.share, name: key.name, fd: fd}), fuse.FOPEN_NOFLUSH
-	if name := path.Base(key.name); !key.share.IsWorktree && name[0] != '.' && slices.Contains([]string{".pack", ".idx"}, path.Ext(name)) {
-		out.OpenFlags |= fuse.FOPEN_KEEP_CACHE // They never change.
+	if !key.share.IsWorktree && (!n.changed.Load() || isPack(key.name)) {
+		out.OpenFlags |= fuse.FOPEN_KEEP_CACHE
 	}
 	return fuse.OK
+}
+
+// isPack reports whether a file is a pack or its index, whose times change but never their content.
+func isPack(name string) bool {
+	return path.Base(name)[0] != '.' && slices.Contains([]string{".pack", ".idx"}, path.Ext(name))
 }
 
 func writingFlags(f *file, flags int) (answer uint32) {

@@ -13,13 +13,10 @@ package gate
 import (
 	"context"
 	"errors"
-	"io"
-	"log"
 	"strconv"
 	"sync"
 	"sync/atomic"
 
-	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
 
 	"github.com/airlock/airlock/outer/internal/hostfs"
@@ -55,7 +52,7 @@ type Gate struct {
 	// changing is held while a change is judged and made. Reading never waits for it.
 	changing sync.Mutex
 	worktrees
-	// beingCovered says that a grant is mounting on a share. It is protected by changing.
+	// beingCovered says that a grant is being mounted. It is protected by changing.
 	beingCovered bool
 
 	// mu protects the tables, for moments only.
@@ -72,19 +69,9 @@ func New(surveyed *survey.Survey, pins hostfs.Pins, hooks Hooks) (*Gate, error) 
 	g := &Gate{hooks: hooks, nodes: newNodeTable(), files: map[uint64]*file{}, worktrees: newWorktrees(surveyed.Git)}
 	g.survey.Store(surveyed)
 	g.ctx, g.cancel = context.WithCancel(context.Background())
-	tried := map[uint64]bool{}
-	for _, folder := range surveyed.Git.Gated {
-		pin, err := pins.Open(folder.Path, true)
-		if err == nil {
-			_, err = g.addShare(folder, pin)
-		}
-		if err == nil {
-			err = checkFilesystem(pin, folder.Path, tried)
-		}
-		if err != nil {
-			g.Close()
-			return nil, err
-		}
+	if err := g.AddShares(surveyed.Git.Gated, pins); err != nil {
+		g.Close()
+		return nil, err
 	}
 	return g, nil
 }
@@ -114,16 +101,14 @@ func (g *Gate) Share(hostPath string) string {
 
 // Serve takes over the descriptor of a FUSE connection, and answers on it until the last mount is gone.
 func (g *Gate) Serve(connection int) error {
-	server, err := fuse.NewServer(&filesystem{fuse.NewDefaultRawFileSystem(), g}, "/dev/fd/"+strconv.Itoa(connection), &fuse.MountOptions{
-		MaxWrite: 256 << 10, MaxBackground: 16, ExtraCapabilities: fuse.CAP_ATOMIC_O_TRUNC, DisabledCapabilities: fuse.CAP_AUTO_INVAL_DATA | fuse.CAP_PASSTHROUGH,
-		DisableXAttrs: true, DisableReadDirPlus: true, DisableSplice: true, Logger: log.New(io.Discard, "", 0),
-	})
+	server, err := newConnection(connection, newFilesystem(g))
 	if err != nil {
+		hostfs.Close(connection)
 		return fault.New(fault.FeatureUnavailable, "FUSE did not start: %v", err)
 	}
 	g.served = true
 	go func() {
-		server.Serve()
+		server.serve()
 		g.closeDescriptors()
 	}()
 	return nil

@@ -60,9 +60,14 @@ func (g *Gate) Follow(surveyed *survey.Survey) {
 
 // AddShares serves those of the folders that it does not yet.
 func (g *Gate) AddShares(folders []survey.Gated, pins hostfs.Pins) error {
-	tried := map[uint64]bool{}
+	tried, served := map[uint64]bool{}, map[string]*share{}
+	g.mu.Lock()
+	for _, s := range g.shares {
+		served[s.Path] = s
+	}
+	g.mu.Unlock()
 	for _, folder := range folders {
-		if s := g.shareOf(folder.Path); s != nil && s.Path == folder.Path {
+		if s := served[folder.Path]; s != nil {
 			if !hostfs.StillNames(s.Path, s.root) {
 				return hostfs.Replaced(s.Path)
 			}

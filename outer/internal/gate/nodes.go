@@ -18,14 +18,15 @@ type node struct {
 	id, lookups uint64
 	key         nodeKey
 	kind        uint32
-	object      fileID
 
 	// pinned is open on the object for a while after its lookup, or is -1. The open
 	// that follows then succeeds even if the host has replaced the file in between.
 	pinned int
 	open   []*file
-	// plain is the ctime at which an index was found to need no disguise.
-	plain atomic.Int64
+
+	// The kernel may keep the pages of a file for as long as it has not changed from its first version.
+	first   version
+	changed atomic.Bool
 }
 
 type nodeKey struct {
@@ -48,7 +49,7 @@ func newNodeTable() nodeTable {
 }
 
 func (n *node) is(o *object) bool {
-	return n.kind == o.kind() && (n.kind == unix.S_IFDIR || n.object == o.id())
+	return n.kind == o.kind() && (n.kind == unix.S_IFDIR || n.first.fileID == o.id())
 }
 
 // lookedUp counts a lookup that has found o, whose descriptor it takes over.
@@ -56,7 +57,8 @@ func (t *nodeTable) lookedUp(key nodeKey, o *object) *node {
 	n := t.byKey[key]
 	if n == nil || !n.is(o) {
 		t.lastID++
-		n = &node{id: t.lastID, key: key, kind: o.kind(), object: o.id(), pinned: -1}
+		n = &node{id: t.lastID, key: key, kind: o.kind(), pinned: -1, first: o.version()}
+		n.changed.Store(o.mayChangeUnnoticed())
 		t.byID[n.id], t.byKey[key] = n, n
 	}
 	if n.lookups++; n.kind != unix.S_IFREG {

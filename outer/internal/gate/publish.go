@@ -35,13 +35,16 @@ func (s *share) publishFile(name string, kind rules.Kind, p *pending) error {
 	if err != nil {
 		return err
 	}
-	amended, err := s.judge(v, name, content)
+	verdict, err := s.judge(v, name, content)
 	if mode := safeMode(kind, o.Mode); err != nil {
 		return err
-	} else if amended != nil {
-		return s.replace(name, amended, mode)
+	} else if verdict.Content != nil {
+		return s.replace(name, verdict.Content, mode)
 	} else if err := unix.Fchmod(fd, mode); err != nil {
 		return err
+	}
+	if verdict.AllSeen {
+		s.freshIndexes.Store(name, o.version())
 	}
 	if kind != rules.Immutable {
 		return s.link(fd, name)
@@ -71,30 +74,31 @@ func (s *share) publishInPlace(name string) error {
 func (s *share) publishBytes(name string, content []byte, mode uint32) error {
 	v, done := s.view()
 	defer done()
-	amended, err := s.judge(v, name, content)
+	verdict, err := s.judge(v, name, content)
 	if err != nil {
 		return err
-	} else if amended != nil {
-		content = amended
+	} else if verdict.Content != nil {
+		content = verdict.Content
 	}
 	return s.replace(name, content, safeMode(rules.Checked, mode))
 }
 
-// judge asks the rules, and does what they ask for. It returns another content to write, or nil.
-func (s *share) judge(v rules.View, name string, content []byte) (amended []byte, _ error) {
-	if amended = s.withoutDisguise(v, name, content); amended != nil {
+// judge asks the rules, and does what they ask for. The verdict has Content only if that differs from what was given.
+func (s *share) judge(v rules.View, name string, content []byte) (rules.Verdict, error) {
+	amended := s.withoutDisguise(v, name, content)
+	if amended != nil {
 		content = amended
 	}
 	verdict, err := v.Write(name, content)
-	if verdict.Content != nil && !bytes.Equal(verdict.Content, content) {
-		amended = verdict.Content
+	if verdict.Content == nil || bytes.Equal(verdict.Content, content) {
+		verdict.Content = amended
 	}
 	if err != nil {
-		return nil, err
+		return verdict, err
 	} else if path.Base(name) == "gitdir" && !s.IsWorktree { // A worktree that has guards has none in its new place.
 		s.gate.made[path.Join(s.Path, path.Dir(name))] = true
 	}
-	return amended, s.prepare(verdict)
+	return verdict, s.prepare(verdict)
 }
 
 // safeMode keeps a file usable by the host's git, and closed to other users' writes.

@@ -8,6 +8,7 @@ import (
 	"io"
 	"path"
 	"strings"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -26,6 +27,8 @@ type share struct {
 	super  string // for a submodule's folder, the common folder of its repository
 	// pending is written under both of the gate's locks, and so may be read under either.
 	pending map[string]*pending
+	// freshIndexes has, by name, the version of each index that is known to have no stale entry.
+	freshIndexes sync.Map
 }
 
 func (g *Gate) addShare(folder survey.Gated, dir int) (*share, error) {
@@ -128,6 +131,21 @@ func (o *object) kind() uint32 { return o.Mode & unix.S_IFMT }
 func (o *object) id() fileID   { return fileID{o.Dev, o.Ino} }
 
 type fileID struct{ device, inode uint64 }
+
+// version is what git goes by to tell that a file has changed. It has no ctime, which taking a lock changes.
+type version struct {
+	fileID
+	size, modified int64
+}
+
+func (o *object) version() version { return version{o.id(), o.Size, o.Mtim.Nano()} }
+
+// mayChangeUnnoticed reports whether a write that came now could leave the file's time as it is.
+func (o *object) mayChangeUnnoticed() bool {
+	var now unix.Timespec
+	wholeSeconds := o.Mtim.Nsec == 0 // As on some filesystems.
+	return wholeSeconds || unix.ClockGettime(unix.CLOCK_REALTIME_COARSE, &now) != nil || o.Mtim.Nano() >= now.Nano()
+}
 
 // onHost opens the host's object of that name, without reading it.
 func (s *share) onHost(name string) (object, error) { return describe(s.open(name, unix.O_PATH, 0)) }

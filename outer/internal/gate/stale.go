@@ -26,7 +26,7 @@ const assumeUnchanged = 0x80
 func (s *share) staleEntries(hash gitfile.Hash, tops []string, index []byte) map[string]gitfile.Entry {
 	stale := map[string]gitfile.Entry{}
 	_, err := gitfile.ParseIndex(index, hash, func(entry gitfile.Entry) {
-		if name := entry.Name; entry.Modified == 0 && entry.Size == 0 && entry.Mode&unix.S_IFMT == unix.S_IFREG && name != "" {
+		if name := entry.Name; entry.Unseen() && entry.Mode&unix.S_IFMT == unix.S_IFREG && name != "" {
 			if entry.Name = path.Join(tops[0], name); s.gate.isReadOnlyIn(tops[0], entry.Name) {
 				stale[name] = entry
 			}
@@ -43,23 +43,32 @@ func resum(hash gitfile.Hash, index []byte) []byte {
 	return append(index[:end], hash.Sum(index[:end])...)
 }
 
+// mayBeStale reports whether a file is an index that is not known to be free of stale entries.
+func (s *share) mayBeStale(name string, o *object) bool {
+	if path.Base(name) != "index" || !s.gate.survey.Load().Git.HasReadOnlyFiles {
+		return false
+	}
+	fresh, _ := s.freshIndexes.Load(name)
+	return fresh != o.version()
+}
+
 // openForReading opens a file, or a copy of an index with its stale entries disguised.
-func (s *share) openForReading(n *node, name string, o *object) (int, error) {
-	fd, err := o.reopen(unix.O_RDONLY)
-	if err != nil || path.Base(name) != "index" || !s.gate.survey.Load().Git.HasReadOnlyFiles || n.plain.Load() == o.Ctim.Nano() {
-		return fd, err
+func (s *share) openForReading(name string, o *object) (fd int, isCopy bool, err error) {
+	fd, err = o.reopen(unix.O_RDONLY)
+	if err != nil || !s.mayBeStale(name, o) {
+		return fd, false, err
 	}
 	v, done := s.view()
 	defer done()
 	hash, tops := v.Index(name)
 	index, err := readAll(fd, o.Size)
 	if err != nil || len(tops) == 0 {
-		return fd, nil
+		return fd, false, nil
 	}
 	stale := s.staleEntries(hash, tops, index)
 	if len(stale) == 0 {
-		n.plain.Store(o.Ctim.Nano())
-		return fd, nil
+		s.freshIndexes.Store(name, o.version())
+		return fd, false, nil
 	}
 	for _, entry := range stale {
 		disguise(index[entry.Offset:], hash, entry.Name, o.Mtim.Sec)
@@ -70,7 +79,7 @@ func (s *share) openForReading(n *node, name string, o *object) (int, error) {
 			hostfs.Close(fd)
 		}
 	}
-	return fd, err
+	return fd, true, err
 }
 
 func disguise(entry []byte, hash gitfile.Hash, file string, indexTime int64) {
@@ -87,7 +96,10 @@ func disguise(entry []byte, hash gitfile.Hash, file string, indexTime int64) {
 
 // withoutDisguise returns a new index with the entries that are still stale as the host has them, or nil.
 func (s *share) withoutDisguise(v rules.View, name string, index []byte) (plain []byte) {
-	if path.Base(name) != "index" || !s.gate.survey.Load().Git.HasReadOnlyFiles {
+	current, err := s.onHost(name)
+	if err != nil {
+		return nil
+	} else if current.close(); !s.mayBeStale(name, &current) {
 		return nil
 	}
 	hash, tops := v.Index(name)

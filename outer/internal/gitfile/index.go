@@ -1,8 +1,10 @@
 package gitfile
 
 import (
+	"encoding/binary"
 	"errors"
 	"strings"
+	"unsafe"
 )
 
 // The modes of entries that are no files.
@@ -36,6 +38,9 @@ type Entry struct {
 	Offset         int // in its file
 }
 
+// Unseen reports whether git has staged the entry without a look at its file.
+func (e *Entry) Unseen() bool { return e.Modified == 0 && e.Size == 0 }
+
 // Index is what an index holds besides its entries.
 type Index struct {
 	Extensions []string
@@ -46,20 +51,24 @@ type Index struct {
 
 // ParseIndex calls visit for each entry of an index of version 2, 3 or 4.
 // Git has more than one way to find an entry's bounds, so they must all agree.
+//
+// A copy of data would cost more than the parse, so the entries' strings share its memory.
 func ParseIndex(data []byte, hash Hash, visit func(Entry)) (Index, error) {
 	if len(data) > MaxIndex {
 		return Index{}, ErrLargeIndex
 	}
-	p := indexParser{cursor: cursor{data: string(data)}, hash: hash, room: MaxIndex}
+	p := indexParser{cursor: cursor{data: unsafe.String(unsafe.SliceData(data), len(data))}, hash: hash, room: MaxIndex}
 	if p.take(4) != "DIRC" {
 		return Index{}, ErrNoIndex
 	}
 	if p.version = p.uint(4); p.version < 2 || p.version > 4 {
 		return Index{}, ErrIndex
 	}
-	for range p.uint(4) {
-		entry := p.entry()
-		if p.bad {
+	count := p.uint(4)
+	p.starts = make([]int32, 0, min(count, p.left()/StatSize))
+	var entry Entry // In version 4 each name builds on the last.
+	for range count {
+		if p.entry(&entry); p.bad {
 			return Index{}, ErrIndex
 		} else if p.room -= len(entry.Name); p.room < 0 {
 			return Index{}, ErrLargeIndex
@@ -73,39 +82,39 @@ type indexParser struct {
 	cursor
 	hash    Hash
 	version int
-	name    string
 	room    int   // what is left of MaxIndex
-	starts  []int // of each entry; negative if its name depends on the one before
+	starts  []int32 // of each entry; negative if its name depends on the one before
 }
 
-func (p *indexParser) entry() Entry {
+func (p *indexParser) entry(e *Entry) {
 	const extended, lengthBits = 0x4000, 0xfff
-	start := p.at
-	stat, object, flags := p.take(StatSize), p.take(p.hash.size()), p.uint(2)
+	start, flagsAt := p.at, StatSize+p.hash.size()
+	fixed := p.take(flagsAt + 2)
+	if p.bad {
+		return
+	}
+	flags := int(fixed[flagsAt])<<8 | int(fixed[flagsAt+1])
 	if flags&extended != 0 {
 		p.take(2)
 	}
 	p.room -= p.at - start
-	kept := ""
-	if p.version == 4 {
-		strip := p.varint()
-		if p.bad = p.bad || strip > len(p.name); !p.bad {
-			kept = p.name[:len(p.name)-strip]
-		}
-	}
-	p.name = kept + p.untilNUL()
 	if p.version < 4 {
+		e.Name = p.untilNUL()
 		p.take(-(p.at - start) & 7)
+		p.starts = append(p.starts, int32(start))
+	} else if kept := len(e.Name) - p.varint(); kept < 0 {
+		p.bad = true
+	} else if e.Name = e.Name[:kept] + p.untilNUL(); kept == 0 {
+		p.starts = append(p.starts, int32(start))
+	} else {
+		p.starts = append(p.starts, -int32(start))
 	}
-	if p.bad = p.bad || len(p.name) > maxName || min(len(p.name), lengthBits) != flags&lengthBits; p.bad {
-		return Entry{}
-	}
-	if p.starts = append(p.starts, start); kept != "" {
-		p.starts[len(p.starts)-1] = -start
-	}
-	word := func(n int) uint32 { return uint32(number(stat[4*n : 4*n+4])) }
-	return Entry{Name: p.name, Mode: word(6), Object: ID(object), Modified: word(2), Size: word(9), Offset: start}
+	p.bad = p.bad || len(e.Name) > maxName || min(len(e.Name), lengthBits) != flags&lengthBits
+	e.Modified, e.Mode, e.Size = word(fixed[8:]), word(fixed[24:]), word(fixed[36:])
+	e.Object, e.Offset = ID(fixed[StatSize:flagsAt]), start
 }
+
+func word(bigEndian string) uint32 { return binary.BigEndian.Uint32([]byte(bigEndian[:4])) }
 
 func (p *indexParser) extensions() (index Index, _ error) {
 	const header, endSize = 8, 4 + 20 // Git gives the last extension that size under any hash.
@@ -113,7 +122,7 @@ func (p *indexParser) extensions() (index Index, _ error) {
 	for p.left() > p.hash.size() && !p.bad {
 		name := p.take(4)
 		body := cursor{data: p.take(p.uint(4))}
-		switch index.Extensions = append(index.Extensions, name); name {
+		switch index.Extensions = append(index.Extensions, strings.Clone(name)); name {
 		case "link":
 			p.bad = p.bad || index.Shared != "" || !index.readSplit(body, p.hash)
 		case "IEOT":
@@ -137,7 +146,7 @@ func (p *indexParser) offsetsAgree(table cursor) bool {
 	table.take(4) // Its version.
 	next := 0
 	for table.left() > 0 && !table.bad {
-		if offset := table.uint(4); next >= len(p.starts) || p.starts[next] != offset {
+		if offset := table.uint(4); next >= len(p.starts) || int(p.starts[next]) != offset {
 			return false
 		}
 		next += table.uint(4)

@@ -26,9 +26,9 @@ func (d *decision) readIndex(content []byte, visit func(gitfile.Entry)) (gitlink
 	found := gitlinks{}
 	index, err := gitfile.WalkIndex(content, d.hash(), func(name string) ([]byte, error) { return d.Files.Read(d.dir + name) }, func(entry gitfile.Entry) {
 		if visit(entry); entry.Mode == gitfile.ModeGitlink {
-			found[entry.Name] = ""
+			found[strings.Clone(entry.Name)] = ""
 		} else if entry.Mode == gitfile.ModeTree {
-			found[entry.Name+"\x00"+entry.Object.String()] = entry.Object
+			found[entry.Name+"\x00"+entry.Object.String()] = gitfile.ID(strings.Clone(string(entry.Object)))
 		}
 	})
 	for _, name := range index.Extensions {
@@ -42,15 +42,24 @@ func (d *decision) readIndex(content []byte, visit func(gitfile.Entry)) (gitlink
 // checkEntry refuses what git never stages, and would write out all the same.
 func checkEntry(entry gitfile.Entry) error {
 	name, isFolder := strings.CutSuffix(entry.Name, "/")
-	if isFolder != (entry.Mode == gitfile.ModeTree) || !slices.Contains([]uint32{0o100644, 0o100755, 0o120000, gitfile.ModeGitlink, gitfile.ModeTree}, entry.Mode) {
-		return refuse("%q has the mode %o", entry.Name, entry.Mode)
+	if mode := entry.Mode; isFolder != (mode == gitfile.ModeTree) || !isFolder && mode != 0o100644 && mode != 0o100755 && mode != 0o120000 && mode != gitfile.ModeGitlink {
+		return refuse("%q has the mode %o", entry.Name, mode)
 	}
-	for part := range strings.SplitSeq(name, "/") {
-		if part == "" || part == "." || part == ".." || strings.IndexByte(".gG\xe2\xef", part[0]) >= 0 && IsDotGit(part) {
+	for end := 0; end >= 0; name = name[end+1:] {
+		part := name
+		if end = strings.IndexByte(name, '/'); end >= 0 {
+			part = name[:end]
+		}
+		if part == "" || mayBeSpecial(part[0]) && (part == "." || part == ".." || IsDotGit(part)) {
 			return refuse("git on the host would write %q, which is outside the working tree", entry.Name)
 		}
 	}
 	return nil
+}
+
+// mayBeSpecial goes by a name's first byte. The last two begin the characters that HFS+ ignores.
+func mayBeSpecial(first byte) bool {
+	return first == '.' || first == 'g' || first == 'G' || first == 0xe2 || first == 0xef
 }
 
 const plainExtensions = "TREE REUC UNTR FSMN EOIE IEOT"
@@ -66,8 +75,9 @@ func IsPlainIndex(content []byte, hash gitfile.Hash) bool {
 
 func checkIndex(d *decision, content []byte) error {
 	var refusal error
+	d.verdict.AllSeen = true
 	links, err := d.readIndex(content, func(entry gitfile.Entry) {
-		if refusal == nil {
+		if d.verdict.AllSeen = d.verdict.AllSeen && !entry.Unseen(); refusal == nil {
 			refusal = checkEntry(entry)
 		}
 	})

@@ -107,6 +107,8 @@ type Verdict struct {
 	Submodules []Submodule
 	// Removals, unless it is nil, is what to remove in place of the one name, in this order.
 	Removals []string
+	// AllSeen says of an index that git has seen the file of every entry.
+	AllSeen bool
 }
 
 // OwnWrite is a file to be replaced or appended to, with the folders above it.
