@@ -73,8 +73,7 @@ var attacks = map[string]attack{
 		`pack() { git rev-parse $1 | git pack-objects -q --stdout >$1.pack; git index-pack $1.pack; }; a=$(pack main); b=$(pack topic)
 		cp main.pack .git/objects/pack/pack-$a.pack; cp topic.idx .git/objects/pack/pack-$a.idx`, "another pack",
 	},
-	"a step that runs":        {"git rebase -q --force-rebase --exec true main topic", `"exec"`},
-	"a step that is added":    {"GIT_SEQUENCE_EDITOR='echo break >' git rebase -qi main topic; echo 'x true' >>.git/rebase-merge/git-rebase-todo", "git-rebase-todo"},
+	"a step that runs":        {"mkdir -p .git/sequencer; echo 'exec true' >.git/sequencer/todo", `"exec"`},
 	"a strategy":              {"mkdir .git/rebase-merge; echo mine >.git/rebase-merge/strategy", "strategy"},
 	"an option for patches":   {"mkdir .git/rebase-apply; echo --unsafe-paths >.git/rebase-apply/apply-opt", "unsafe-paths"},
 	"a staged repository":     {"plant x/y; git add x/y", "x/y"},
@@ -274,4 +273,13 @@ func TestAWorktreeOfTheUsersKeepsItsGuard(t *testing.T) {
 	w.Host("mkdir .claude; git worktree add -q .claude/worktrees/x")
 	w.inside("probe write .claude/settings.json; cd .claude/worktrees/x; probe write .git; git commit -q --allow-empty -m x").OK().Quiet().Prints("EROFS\nEROFS\n")
 	w.inside("probe write .git/worktrees/x/made-in-airlock; probe write .git/worktrees/x/gitdir").OK().Prints("EROFS\nEROFS\n")
+}
+
+func TestAStepThatACommandAddsRunsOnlyInside(t *testing.T) {
+	w := newWorld(t, plain)
+	w.Host(`for i in 1 2; do git commit -q --allow-empty -m $i; done; ! git rebase -q --exec 'echo user >>ran; test -e go' HEAD~2`)
+	w.inside(`printf 'exec echo one >>ran\n\tx\techo two >>ran\nexec false\n' | cat - .git/rebase-merge/git-rebase-todo >steps
+		GIT_SEQUENCE_EDITOR='sed -i -n -e "1r steps" -e d' git rebase --edit-todo; ! git rebase --continue
+		echo 'x echo three >>ran' >>.git/rebase-merge/git-rebase-todo`).OK()
+	w.same(w.Host("touch go; git rebase --continue >/dev/null; cat ran"), "user\none\ntwo\nuser\n")
 }

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -56,9 +57,9 @@ func (g *Gate) Audit() (warnings []string) {
 	_ = g.change(func() error { // After Close, all has been said.
 		g.checkLate()
 		finder := g.survey.Load().Git.NewFinder()
-		for _, data := range slices.Sorted(maps.Keys(g.made)) {
-			g.auditWorktree(finder, data)
-			g.markAudited(finder, data)
+		for _, w := range hostfs.LookAtEach(slices.Sorted(maps.Keys(g.made)), g.readMade) {
+			g.auditWorktree(finder, w)
+			g.markAudited(finder, w.data)
 		}
 		g.auditNewSubmodules(finder)
 		if err := finder.Look.Err(); err != nil {
@@ -70,16 +71,39 @@ func (g *Gate) Audit() (warnings []string) {
 	return warnings
 }
 
-func (g *Gate) auditWorktree(finder *git.Finder, data string) {
-	s := g.shareOf(data)
-	top, submodules := g.madeWorktree(data)
+// madeWorktree is one that a command has made.
+type madeWorktree struct {
+	data, top  string // top is empty if there is nothing to audit
+	submodules []string
+	// What its .git is.
+	intact, absent bool
+}
+
+func (g *Gate) readMade(data string) madeWorktree {
+	w := madeWorktree{data: data}
+	back, err := hostfs.ReadSmall(data + "/gitdir")
+	mark, markErr := hostfs.ReadSmall(data + "/" + rules.MadeMark)
+	top := path.Dir(strings.TrimSpace(string(back)))
+	if !path.IsAbs(top) {
+		top = path.Join(data, top)
+	}
+	if err != nil || markErr != nil || g.survey.Load().Git.Guarded[top] { // Then it is a workspace of this run's.
+		return w
+	}
+	for name := range strings.FieldsFuncSeq(string(mark), func(r rune) bool { return r == 0 }) {
+		w.submodules = append(w.submodules, path.Join(top, name))
+	}
+	pointer, err := hostfs.ReadSmall(top + "/.git")
+	w.top, w.intact, w.absent = top, err == nil && rules.PointerTarget(top, pointer) == data, errors.Is(err, unix.ENOENT)
+	return w
+}
+
+func (g *Gate) auditWorktree(finder *git.Finder, w madeWorktree) {
+	s, top, common := g.shareOf(w.data), w.top, path.Dir(path.Dir(w.data))
 	if top == "" || s == nil {
 		return
 	}
-	common := path.Dir(path.Dir(data))
-	pointer, err := hostfs.ReadSmall(top + "/.git")
-	intact := err == nil && rules.PointerTarget(top, pointer) == data
-	if intact && len(submodules) == 0 && len(finder.Relative(common)) == 0 || !g.canWrite(top+"/.git") {
+	if w.intact && len(w.submodules) == 0 && len(finder.Relative(common)) == 0 || !g.canWrite(top+"/.git") {
 		return
 	}
 	if entry, err := hostfs.Lookup(top); err != nil || len(entry.Links) > 0 {
@@ -87,11 +111,11 @@ func (g *Gate) auditWorktree(finder *git.Finder, data string) {
 		return
 	}
 	// With no .git at all, git would take the layout of a bare repository.
-	if !intact && (!errors.Is(err, unix.ENOENT) || s.Host.Exists(top+"/HEAD")) {
-		g.warnings = append(g.warnings, setAside(top, "gitdir: "+data+"\n"))
+	if !w.intact && (!w.absent || s.Host.Exists(top+"/HEAD")) {
+		g.warnings = append(g.warnings, setAside(top, "gitdir: "+w.data+"\n"))
 	}
 	g.auditInputs(finder, common, top)
-	for _, dir := range submodules {
+	for _, dir := range w.submodules {
 		// Git enters none through a symlink.
 		if entry, err := hostfs.Lookup(dir); err != nil || entry.IsDir() && len(entry.Links) == 0 {
 			if target, err := s.pointerIn(dir); err != nil && g.canWrite(dir+"/.git") {

@@ -37,6 +37,20 @@ func (f *file) close() {
 	}
 }
 
+// openForReading opens a file, or a copy if commands are to see another content than the host.
+func (s *share) openForReading(name string, o *object) (fd int, isCopy bool, err error) {
+	content, isCopy := s.disguisedIndex(name, o)
+	if !isCopy {
+		content, isCopy = s.shownSteps(name, o)
+	}
+	if isCopy {
+		fd, err = hostfs.InMemory(content)
+	} else {
+		fd, err = o.reopen(unix.O_RDONLY)
+	}
+	return fd, isCopy, err
+}
+
 // openForWriting takes open(2)'s flags. The caller holds the gate's lock on changes.
 func (s *share) openForWriting(name string, flags int, mode uint32) (*file, error) {
 	f := &file{share: s, name: name, pending: s.pending[name], kind: rules.Private}
@@ -134,6 +148,8 @@ func (f *file) openCopy(flags int, mode uint32) (err error) {
 		} else if flags&unix.O_TRUNC == 0 {
 			if content, err = (&reader{share: f.share}).Read(f.name); err != nil {
 				return err
+			} else if f.share.isStepList(f.name) {
+				content = stepsForSandbox(content)
 			}
 		}
 	} else if err != unix.ENOENT {

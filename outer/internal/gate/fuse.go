@@ -43,13 +43,18 @@ func status(err error) fuse.Status {
 	return fuse.EIO
 }
 
-func (fs *filesystem) setAttributes(out *fuse.Attr, o *object) {
+func (fs *filesystem) setAttributes(out *fuse.Attr, key nodeKey, o *object) {
 	*out = fuse.Attr{
 		Ino: o.Ino, Size: uint64(o.Size), Blocks: uint64(o.Blocks), Blksize: 64 << 10, Mode: o.Mode, Nlink: 1,
 		Atime: uint64(o.Atim.Sec), Atimensec: uint32(o.Atim.Nsec),
 		Mtime: uint64(o.Mtim.Sec), Mtimensec: uint32(o.Mtim.Nsec),
 		Ctime: uint64(o.Ctim.Sec), Ctimensec: uint32(o.Ctim.Nsec),
 		Owner: fs.owner,
+	}
+	if key.share == nil {
+		return
+	} else if steps, isList := key.share.shownSteps(key.name, o); isList {
+		out.Size = uint64(len(steps))
 	}
 }
 
@@ -61,7 +66,7 @@ func (fs *filesystem) child(folder uint64, name string) nodeKey {
 
 // enter answers with the node for o, whose descriptor it takes over.
 func (fs *filesystem) enter(key nodeKey, o *object, out *fuse.EntryOut) *node {
-	if fs.setAttributes(&out.Attr, o); o.kind() == unix.S_IFDIR {
+	if fs.setAttributes(&out.Attr, key, o); o.kind() == unix.S_IFDIR {
 		out.SetEntryTimeout(trusted)
 	} else {
 		out.SetAttrTimeout(trusted)
@@ -112,13 +117,13 @@ func (fs *filesystem) Forget(id, lookups uint64) {
 func (fs *filesystem) GetAttr(_ cancel, in *fuse.GetAttrIn, out *fuse.AttrOut) fuse.Status {
 	n, key := fs.node(in.NodeId)
 	if key.share == nil {
-		fs.setAttributes(&out.Attr, &object{Stat_t: unix.Stat_t{Ino: n.id, Mode: unix.S_IFDIR}})
+		fs.setAttributes(&out.Attr, key, &object{Stat_t: unix.Stat_t{Ino: n.id, Mode: unix.S_IFDIR}})
 		return fuse.OK
 	}
 	o, err := fs.reach(n, key)
 	if err == nil {
 		defer o.close()
-		if fs.setAttributes(&out.Attr, &o); n.kind != unix.S_IFDIR {
+		if fs.setAttributes(&out.Attr, key, &o); n.kind != unix.S_IFDIR {
 			out.SetTimeout(trusted)
 		}
 	}

@@ -86,6 +86,9 @@ func (s *share) publishBytes(name string, content []byte, mode uint32) error {
 // judge asks the rules, and does what they ask for. The verdict has Content only if that differs from what was given.
 func (s *share) judge(v rules.View, name string, content []byte) (rules.Verdict, error) {
 	amended := s.withoutDisguise(v, name, content)
+	if amended == nil {
+		amended = s.stepsForHost(v, name, content)
+	}
 	if amended != nil {
 		content = amended
 	}

@@ -166,6 +166,15 @@ func (o *object) reopen(flags int) (int, error) {
 	return unix.Open(hostfs.OfFD(o.fd), flags|unix.O_CLOEXEC|unix.O_NONBLOCK, 0)
 }
 
+func (o *object) read() ([]byte, error) {
+	fd, err := o.reopen(unix.O_RDONLY)
+	if err != nil {
+		return nil, err
+	}
+	defer hostfs.Close(fd)
+	return readAll(fd, o.Size)
+}
+
 func writeAll(fd int, data []byte, offset int64) error {
 	for len(data) > 0 {
 		n, err := unix.Pwrite(fd, data, offset)

@@ -11,7 +11,6 @@ import (
 
 	"github.com/airlock/airlock/outer/internal/gate/rules"
 	"github.com/airlock/airlock/outer/internal/gitfile"
-	"github.com/airlock/airlock/outer/internal/hostfs"
 )
 
 // A checkout inside cannot write a tracked file that is read-only, such as an editor's
@@ -52,34 +51,27 @@ func (s *share) mayBeStale(name string, o *object) bool {
 	return fresh != o.version()
 }
 
-// openForReading opens a file, or a copy of an index with its stale entries disguised.
-func (s *share) openForReading(name string, o *object) (fd int, isCopy bool, err error) {
-	fd, err = o.reopen(unix.O_RDONLY)
-	if err != nil || !s.mayBeStale(name, o) {
-		return fd, false, err
+// disguisedIndex returns an index with its stale entries disguised, if it is one that has some.
+func (s *share) disguisedIndex(name string, o *object) (index []byte, hasStale bool) {
+	if !s.mayBeStale(name, o) {
+		return nil, false
 	}
 	v, done := s.view()
 	defer done()
 	hash, tops := v.Index(name)
-	index, err := readAll(fd, o.Size)
+	index, err := o.read()
 	if err != nil || len(tops) == 0 {
-		return fd, false, nil
+		return nil, false
 	}
 	stale := s.staleEntries(hash, tops, index)
 	if len(stale) == 0 {
 		s.freshIndexes.Store(name, o.version())
-		return fd, false, nil
+		return nil, false
 	}
 	for _, entry := range stale {
 		disguise(index[entry.Offset:], hash, entry.Name, o.Mtim.Sec)
 	}
-	hostfs.Close(fd)
-	if fd, err = unix.MemfdCreate("index", unix.MFD_CLOEXEC); err == nil {
-		if err = writeAll(fd, resum(hash, index), 0); err != nil {
-			hostfs.Close(fd)
-		}
-	}
-	return fd, true, err
+	return resum(hash, index), true
 }
 
 func disguise(entry []byte, hash gitfile.Hash, file string, indexTime int64) {

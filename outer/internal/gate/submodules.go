@@ -9,7 +9,6 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -155,22 +154,4 @@ func (s *share) gateFolder(dir string) error {
 		return errPlanted
 	}
 	return g.hooks.Mount(dir, g.Share(dir))
-}
-
-// madeWorktree returns the folder of a worktree that a command has made, and its submodules.
-func (g *Gate) madeWorktree(data string) (top string, submodules []string) {
-	pointer, err := hostfs.ReadSmall(data + "/gitdir")
-	mark, markErr := hostfs.ReadSmall(data + "/" + rules.MadeMark)
-	if top = path.Dir(strings.TrimSpace(string(pointer))); err != nil || markErr != nil {
-		return "", nil
-	} else if !path.IsAbs(top) {
-		top = path.Join(data, top)
-	}
-	if g.survey.Load().Git.Guarded[top] { // It is a workspace of this run's.
-		return "", nil
-	}
-	for name := range strings.FieldsFuncSeq(string(mark), func(r rune) bool { return r == 0 }) {
-		submodules = append(submodules, path.Join(top, name))
-	}
-	return top, submodules
 }

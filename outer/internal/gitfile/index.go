@@ -82,7 +82,7 @@ type indexParser struct {
 	cursor
 	hash    Hash
 	version int
-	room    int   // what is left of MaxIndex
+	room    int     // what is left of MaxIndex
 	starts  []int32 // of each entry; negative if its name depends on the one before
 }
 

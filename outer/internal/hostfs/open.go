@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"io"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -68,30 +69,45 @@ func openChild(dir int, name string, flags int) (int, error) {
 
 // OpenRegular opens an ordinary file for reading. A FIFO in its place cannot block it.
 func OpenRegular(canonical string) (*os.File, error) {
-	fd, err := Open(canonical, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY)
+	fd, _, err := openRegular(canonical)
 	if err != nil {
 		return nil, err
-	}
-	if entry, err := Fstat(fd); err != nil || !entry.IsRegular() || unix.SetNonblock(fd, false) != nil {
+	} else if err := unix.SetNonblock(fd, false); err != nil {
 		Close(fd)
-		return nil, unix.EINVAL
+		return nil, err
 	}
 	return os.NewFile(uintptr(fd), canonical), nil
 }
 
-// ReadSmall returns an ordinary file of at most 1 MiB.
+func openRegular(canonical string) (fd int, size int64, err error) {
+	if fd, err = Open(canonical, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY); err != nil {
+		return -1, 0, err
+	}
+	entry, err := Fstat(fd)
+	if err != nil || !entry.IsRegular() {
+		Close(fd)
+		return -1, 0, unix.EINVAL
+	}
+	return fd, entry.Size, nil
+}
+
+// ReadSmall returns an ordinary file of at most 1 MiB. A start may read thousands, so it takes four system calls.
 func ReadSmall(canonical string) ([]byte, error) {
 	const limit = 1 << 20
-	file, err := OpenRegular(canonical)
+	fd, size, err := openRegular(canonical)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = file.Close() }()
-	data, err := io.ReadAll(io.LimitReader(file, limit+1))
-	if len(data) > limit {
-		return nil, unix.EFBIG
+	defer Close(fd)
+	for data := make([]byte, 0, min(size, limit)+1); len(data) <= limit; data = slices.Grow(data, 512) {
+		n, err := unix.Read(fd, data[len(data):cap(data)])
+		if err != nil && err != unix.EINTR {
+			return nil, err
+		} else if data = data[:len(data)+max(n, 0)]; len(data) <= limit && (n == 0 || n > 0 && int64(len(data)) == size) {
+			return data, nil
+		}
 	}
-	return data, err
+	return nil, unix.EFBIG
 }
 
 // ReadDir lists up to n entries of a folder, or all for -1, in no order.

@@ -72,6 +72,7 @@ type Finder struct {
 
 	sources  []hostfs.Entry // the files that all this was derived from
 	entered  map[string]Repo
+	listed   map[string]bool
 	nested   map[string]*Nested
 	configs  map[string]gitfile.Config
 	user     *gitfile.Config
@@ -90,7 +91,7 @@ func (f *Finder) Enter(top string) Repo {
 	}
 	if f.entered == nil {
 		f.entered, f.nested, f.Left = map[string]Repo{}, map[string]*Nested{}, map[string]string{}
-		f.Supers = map[string]string{}
+		f.Supers, f.listed = map[string]string{}, map[string]bool{}
 	}
 	if len(f.entered) == maxRepos {
 		f.Look.Fail(top, fault.New(fault.LimitExceeded, "there are more than %d repositories to protect, %s among them", maxRepos, top).
@@ -164,6 +165,10 @@ func (f *Finder) follow(repo Repo) {
 
 // addLinked adds what symlinks keep outside a git folder.
 func (f *Finder) addLinked(dir string) {
+	if f.listed[dir] { // Worktrees share one.
+		return
+	}
+	f.listed[dir] = true
 	for _, entry := range f.Look.ReadDir(dir, MaxEntries) {
 		switch name, isLink := entry.Name(), entry.Type() == fs.ModeSymlink; {
 		case name == "hooks" && isLink:
@@ -247,7 +252,7 @@ func (f *Finder) followNested(common string) {
 		_, entered := f.entered[w.top]
 		switch {
 		case w.top == "" || !f.Writable(w.top):
-		case w.made && !entered && f.MayLeave != nil && w.pointsBack() && f.MayLeave(w.top, f.namesCodeIn(w, common)):
+		case w.made && !entered && f.MayLeave != nil && w.pointsBack && f.MayLeave(w.top, f.namesCodeIn(w, common)):
 			f.Left[w.top] = w.dir
 		default:
 			f.Enter(w.top)

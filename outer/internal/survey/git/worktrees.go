@@ -18,57 +18,62 @@ type worktree struct {
 	dir                                   string
 	top                                   string // canonical; empty if it names none
 	hasLinks, hasModules, hasConfig, made bool
+	// pointsBack tells one that a command has made from any other folder that its git folder may name.
+	pointsBack bool
 }
 
-// pointsBack tells a worktree from any other folder that its git folder may name.
-func (w worktree) pointsBack() bool {
-	pointer, err := hostfs.ReadSmall(w.top + "/.git")
-	return err == nil && rules.PointerTarget(w.top, pointer) == w.dir
-}
-
-// readWorktrees takes few system calls for each, since there may be thousands.
+// readWorktrees looks at many at once, since there may be thousands.
+// Whatever fails is tried again alone, by the Reader that knows what a failure means.
 func (n *Nested) readWorktrees() []worktree {
-	parents := map[string]string{}
-	for _, dir := range n.Worktrees {
-		w, pointer := n.readWorktree(dir)
-		if path.Base(pointer) == ".git" {
-			w.top = n.canonical(strings.TrimSuffix(pointer, "/.git"), parents)
+	n.worktrees = hostfs.LookAtEach(n.Worktrees, func(dir string) worktree {
+		var look hostfs.Reader
+		if w, closed := readWorktree(&look, dir); !closed && look.Err() == nil {
+			return w
 		}
-		n.worktrees = append(n.worktrees, w)
+		return worktree{}
+	})
+	for i, dir := range n.Worktrees {
+		closed := false
+		if n.worktrees[i].dir == "" {
+			n.worktrees[i], closed = readWorktree(n.look, dir)
+		}
+		if closed {
+			n.Closed = append(n.Closed, dir)
+		}
 	}
 	return n.worktrees
 }
 
-func (n *Nested) readWorktree(dir string) (w worktree, pointer string) {
-	w.dir = dir
+func readWorktree(look *hostfs.Reader, dir string) (w worktree, closed bool) {
 	entries, err := hostfs.ReadDir(dir+"/.", MaxEntries) // The dot needs the right to enter, too.
-	if err == unix.EACCES {
-		n.Closed = append(n.Closed, dir)
-	} else {
-		n.look.Fail(dir, err)
+	if closed = err == unix.EACCES; !closed {
+		look.Fail(dir, err)
 	}
+	var pointer string
 	for _, entry := range entries {
 		w.hasLinks = w.hasLinks || entry.Type() == fs.ModeSymlink
 		w.hasModules = w.hasModules || entry.Name() == "modules"
 		w.hasConfig = w.hasConfig || entry.Name() == "config.worktree"
 		w.made = w.made || entry.Name() == rules.MadeMark
 		if entry.Name() == "gitdir" && entry.Type().IsRegular() {
-			pointer = readPointer(n.look, dir+"/gitdir", dir, "")
+			pointer = readPointer(look, dir+"/gitdir", dir, "")
 		} else if entry.Name() == "gitdir" {
-			pointer = pointerIn(n.look, dir, "gitdir")
+			pointer = pointerIn(look, dir, "gitdir")
 		}
 	}
-	return w, pointer
+	top, namesTop := strings.CutSuffix(pointer, "/.git")
+	if w.dir = dir; !namesTop {
+		return w, closed
+	}
+	// A name that ReadSmall can open has no symlink in it.
+	if w.top, w.pointsBack = top, w.made && top == path.Clean(top) && leadsTo(top, dir); !w.pointsBack {
+		w.top = look.Lookup(top).Path
+		w.pointsBack = w.made && leadsTo(w.top, dir)
+	}
+	return w, closed
 }
 
-// canonical is Lookup for one of many names in the same few folders.
-func (n *Nested) canonical(name string, parents map[string]string) string {
-	parent, base := path.Split(name)
-	if parents[parent] == "" {
-		parents[parent] = n.look.Lookup(parent + ".").Path
-	}
-	if name = path.Join(parents[parent], base); parents[parent] != "" && n.look.Lstat(name).IsLink() {
-		return n.look.Lookup(name).Path
-	}
-	return name
+func leadsTo(top, dir string) bool {
+	pointer, err := hostfs.ReadSmall(top + "/.git")
+	return err == nil && rules.PointerTarget(top, pointer) == dir
 }
