@@ -1,6 +1,7 @@
 package secret
 
 import (
+	"bufio"
 	"bytes"
 	"compress/gzip"
 	"errors"
@@ -27,16 +28,22 @@ type responseWriter struct {
 	forms   forms
 	holdAll *atomic.Bool
 
-	mu       sync.Mutex // the timer writes too
-	body     redactor
+	mu   sync.Mutex // the timer writes too
+	body redactor
+	// redacted gathers the redactor's pieces, each of which would else be a TLS record or a frame.
+	redacted *bufio.Writer
 	timer    *time.Timer
 	ended    bool
 	messages *grpcMessages // nil for any other body
 }
 
 func newResponseWriter(client http.ResponseWriter, all forms, holdAll *atomic.Bool) *responseWriter {
-	return &responseWriter{client: client, forms: all, holdAll: holdAll, body: redactor{forms: all, out: client}}
+	redacted := writers.Get().(*bufio.Writer)
+	redacted.Reset(client)
+	return &responseWriter{client: client, forms: all, holdAll: holdAll, body: redactor{forms: all, out: redacted}, redacted: redacted}
 }
+
+var writers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, batchSize/2) }}
 
 // prepare brings a response into a shape that can be redacted, or refuses it.
 func (w *responseWriter) prepare(resp *http.Response, hasSecret bool) (err error) {
@@ -128,7 +135,13 @@ func (w *responseWriter) Write(data []byte) (int, error) {
 func (w *responseWriter) Flush() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	_ = http.NewResponseController(w.client).Flush() // The next write fails too.
+	w.flush()
+}
+
+func (w *responseWriter) flush() {
+	if w.redacted.Flush() == nil {
+		_ = http.NewResponseController(w.client).Flush() // The next write fails too.
+	}
 }
 
 // release keeps a client from waiting for the last bytes of a message that it must answer.
@@ -136,7 +149,7 @@ func (w *responseWriter) release() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if !w.ended && w.body.release(w.holdAll) == nil {
-		_ = http.NewResponseController(w.client).Flush()
+		w.flush()
 	}
 }
 
@@ -149,11 +162,14 @@ func (w *responseWriter) finish() {
 	_ = w.body.finish() // The client has gone.
 }
 
-// abandon drops what is held back. It must be called before the handler returns.
+// abandon sends what has been redacted, and drops what is held back. It must be called before the handler returns.
 func (w *responseWriter) abandon() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.ended = true; w.timer != nil {
 		w.timer.Stop()
 	}
+	_ = w.redacted.Flush() // The client has gone.
+	w.redacted.Reset(nil)
+	writers.Put(w.redacted)
 }

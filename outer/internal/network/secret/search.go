@@ -66,7 +66,7 @@ func (all forms) openings(list []opening) (_ []opening, notText uint64) {
 // nextOpenings finds the first word of data in which a form may begin, and sets a bit in each byte
 // of places where one may. If there is none, at is the start of the last bytes, which it cannot test.
 func nextOpenings(data []byte, openings []opening, notText uint64) (at int, places uint64) {
-	for ; at+2*wordSize <= len(data); at += wordSize {
+	for at = skipBlocks(data, openings); at+2*wordSize <= len(data); at += wordSize {
 		two := data[at : at+2*wordSize : at+2*wordSize]
 		if word(two[wordSize:])&notText != 0 { // A form that began in the first word would fill the second.
 			continue

@@ -16,7 +16,7 @@ func TestSearchFindsWhatAPlainOneDoes(t *testing.T) {
 		anyByte := rapid.SampledFrom([]byte("\x00\x01ab\x7f\x80\xff"))
 		letter := rapid.SampledFrom([]*rapid.Generator[byte]{anyByte, rapid.ByteRange('a', 'b')}).Draw(t, "letters")
 		shortest := rapid.SampledFrom([]int{1, 2, 15, 16}).Draw(t, "shortest")
-		pieces := []*rapid.Generator[[]byte]{rapid.SliceOfN(anyByte, 0, 40)}
+		pieces := []*rapid.Generator[[]byte]{rapid.SliceOfN(anyByte, 0, 40), rapid.SliceOfN(rapid.Just(byte('z')), 60, 140)}
 		var all forms
 		for _, real := range rapid.SliceOfN(rapid.SliceOfN(letter, shortest, 24), 0, 10).Draw(t, "forms") {
 			all, pieces = append(all, form{real: real}), append(pieces, pieces[0], rapid.Just(real), rapid.Just(real[:len(real)-1]))
