@@ -82,7 +82,7 @@ type madeWorktree struct {
 func (g *Gate) readMade(data string) madeWorktree {
 	w := madeWorktree{data: data}
 	back, err := hostfs.ReadSmall(data + "/gitdir")
-	mark, markErr := hostfs.ReadSmall(data + "/" + rules.MadeMark)
+	mark, markErr := readMark(data)
 	top := path.Dir(strings.TrimSpace(string(back)))
 	if !path.IsAbs(top) {
 		top = path.Join(data, top)
@@ -96,6 +96,15 @@ func (g *Gate) readMade(data string) madeWorktree {
 	pointer, err := hostfs.ReadSmall(top + "/.git")
 	w.top, w.intact, w.absent = top, err == nil && rules.PointerTarget(top, pointer) == data, errors.Is(err, unix.ENOENT)
 	return w
+}
+
+// readMark does not open one that is empty, as most are.
+func readMark(data string) ([]byte, error) {
+	name := data + "/" + rules.MadeMark
+	if mark, err := hostfs.Lstat(name); err == nil && mark.IsRegular() && mark.Size == 0 {
+		return nil, nil
+	}
+	return hostfs.ReadSmall(name)
 }
 
 func (g *Gate) auditWorktree(finder *git.Finder, w madeWorktree) {

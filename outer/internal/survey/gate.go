@@ -153,7 +153,7 @@ func (s *surveyor) guardLeftWorktrees() error {
 	known := len(s.rules)
 	for _, top := range slices.Sorted(maps.Keys(s.git.Left)) {
 		data := s.git.Left[top]
-		if slices.ContainsFunc(s.out.Plan.ReadableAt(data), func(dest string) bool { return s.out.Plan.At(dest).Gate != plan.NoGate }) {
+		if s.isGated(data) {
 			s.out.Git.Made = append(s.out.Git.Made, data)
 		} else {
 			s.guardTarget(top, gitControl)
@@ -163,4 +163,12 @@ func (s *surveyor) guardLeftWorktrees() error {
 		return s.buildPlan()
 	}
 	return nil
+}
+
+func (s *surveyor) isGated(hostPath string) bool {
+	p := s.out.Plan
+	if rule := p.At(hostPath); rule.Shows(hostPath) && rule.Access <= plan.Read && rule.Gate != plan.NoGate {
+		return true // The usual case, without a search.
+	}
+	return slices.ContainsFunc(p.ReadableAt(hostPath), func(dest string) bool { return p.At(dest).Gate != plan.NoGate })
 }
