@@ -33,8 +33,12 @@ func BenchmarkGit(b *testing.B) {
 			return took
 		}}
 	}
+	w.Run("start", "bench", "--git", "commit").OK()
+	defer w.Run("stop", "bench")
 	for _, script := range []string{"git status >/dev/null", "git commit -qam x"} {
-		compare(script+", among 10,000 files", 41, selfTimed("host", script), selfTimed("behind the gate", script, "airlock", "--git", "commit", "--"))
+		compare(script+", among 10,000 files", 41, selfTimed("host", script),
+			selfTimed("in a sandbox that stays up", script, "airlock", "exec", "bench", "--"),
+			selfTimed("in a new sandbox", script, "airlock", "--git", "commit", "--"))
 	}
 }
 

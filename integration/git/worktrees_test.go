@@ -80,3 +80,11 @@ func TestABranchMayBeCalledShallow(t *testing.T) {
 	w := newWorld(t, plain)
 	w.inside("mkdir .git/refs/heads/shallow; git branch shallow").OK().Quiet()
 }
+
+func TestASubmoduleInAWorktreeOfAnEarlierRunIsAudited(t *testing.T) {
+	w := newWorld(t, plain)
+	w.inside("git worktree add -q --detach tree; git -C tree rm -q --cached $(git ls-files -s | grep ^160000 | cut -f2)").OK()
+	w.inside(tools + "cd tree; gitlink new; plant new").OK().Says("tree/new/.git was not the pointer")
+	w.inside(tools + "cd tree; plant new").OK().Says("tree/new/.git was not the pointer")
+	w.Host("git -C tree status; test ! -e $OUTSIDE/canary")
+}

@@ -60,6 +60,7 @@ func (g *Gate) Audit() (warnings []string) {
 		for _, w := range hostfs.LookAtEach(slices.Sorted(maps.Keys(g.made)), g.readMade) {
 			g.auditWorktree(finder, w)
 			g.markAudited(finder, w.data)
+			g.made[w.data] = ""
 		}
 		g.auditNewSubmodules(finder)
 		if err := finder.Look.Err(); err != nil {
@@ -80,31 +81,42 @@ type madeWorktree struct {
 }
 
 func (g *Gate) readMade(data string) madeWorktree {
-	w := madeWorktree{data: data}
-	back, err := hostfs.ReadSmall(data + "/gitdir")
-	mark, markErr := readMark(data)
-	top := path.Dir(strings.TrimSpace(string(back)))
-	if !path.IsAbs(top) {
-		top = path.Join(data, top)
+	w, mark := madeAt(data, g.made[data]), []byte(nil)
+	if !w.intact { // The host may have moved it.
+		var err error
+		if mark, err = hostfs.ReadSmall(data + "/" + rules.MadeMark); err != nil {
+			return madeWorktree{data: data}
+		}
+		w = madeAt(data, topOf(data))
 	}
-	if err != nil || markErr != nil || g.survey.Load().Git.Guarded[top] { // Then it is a workspace of this run's.
-		return w
+	if g.survey.Load().Git.Guarded[w.top] { // It is a workspace of this run's.
+		w.top = ""
 	}
 	for name := range strings.FieldsFuncSeq(string(mark), func(r rune) bool { return r == 0 }) {
-		w.submodules = append(w.submodules, path.Join(top, name))
+		w.submodules = append(w.submodules, path.Join(w.top, name))
 	}
-	pointer, err := hostfs.ReadSmall(top + "/.git")
-	w.top, w.intact, w.absent = top, err == nil && rules.PointerTarget(top, pointer) == data, errors.Is(err, unix.ENOENT)
 	return w
 }
 
-// readMark does not open one that is empty, as most are.
-func readMark(data string) ([]byte, error) {
-	name := data + "/" + rules.MadeMark
-	if mark, err := hostfs.Lstat(name); err == nil && mark.IsRegular() && mark.Size == 0 {
-		return nil, nil
+func madeAt(data, top string) madeWorktree {
+	if top == "" {
+		return madeWorktree{data: data}
 	}
-	return hostfs.ReadSmall(name)
+	pointer, err := hostfs.ReadSmall(top + "/.git")
+	return madeWorktree{data: data, top: top, intact: err == nil && rules.PointerTarget(top, pointer) == data, absent: errors.Is(err, unix.ENOENT)}
+}
+
+// topOf returns the folder that a worktree's data names, or "".
+func topOf(data string) string {
+	pointer, err := hostfs.ReadSmall(data + "/gitdir")
+	if err != nil {
+		return ""
+	}
+	top := path.Dir(strings.TrimSpace(string(pointer)))
+	if !path.IsAbs(top) {
+		top = path.Join(data, top)
+	}
+	return top
 }
 
 func (g *Gate) auditWorktree(finder *git.Finder, w madeWorktree) {

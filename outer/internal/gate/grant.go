@@ -46,8 +46,8 @@ func (g *Gate) Follow(surveyed *survey.Survey) {
 	defer g.changing.Unlock()
 	g.survey.Store(surveyed)
 	next := surveyed.Git
-	for _, data := range next.Made {
-		g.made[data] = true
+	for data := range next.Made {
+		g.made[data] = ""
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()

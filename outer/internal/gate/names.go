@@ -29,9 +29,6 @@ func (s *share) mkdir(name string, mode uint32) error {
 	if err := s.inParent(name, func(dir int, base string) error { return unix.Mkdirat(dir, base, mode&0o777) }); err != nil {
 		return err
 	}
-	if len(verdict.Writes) > 0 {
-		s.gate.made[path.Join(s.Path, name)] = true
-	}
 	return s.prepare(verdict)
 }
 

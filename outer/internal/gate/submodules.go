@@ -26,8 +26,8 @@ const maxNesting = 8
 // will work. It is protected by the lock on changes, and tops by mu.
 type worktrees struct {
 	tops map[string][]string // by git folder
-	// made are the data of the worktrees that commands have made.
-	made map[string]bool
+	// made is as in survey.Git. A top is forgotten at the first audit, or once the data has a new gitdir or mark.
+	made map[string]string
 	// late are the submodules' folders that were gated during the run.
 	late []string
 	// warnings are for the next Audit to return.
@@ -35,11 +35,9 @@ type worktrees struct {
 }
 
 func newWorktrees(surveyed *survey.Git) worktrees {
-	w := worktrees{tops: map[string][]string{}, made: map[string]bool{}}
+	w := worktrees{tops: map[string][]string{}, made: map[string]string{}}
 	maps.Copy(w.tops, surveyed.Tops)
-	for _, dir := range surveyed.Made {
-		w.made[dir] = true
-	}
+	maps.Copy(w.made, surveyed.Made)
 	return w
 }
 

@@ -134,7 +134,8 @@ func (g *Git) merge(before, after *Git, replaced func(string) bool) *Git {
 	out.Submodules, out.Guarded, out.Tops = maps.Clone(g.Submodules), maps.Clone(g.Guarded), maps.Clone(g.Tops)
 	out.NewFinder, out.HasReadOnlyFiles = after.NewFinder, g.HasReadOnlyFiles || after.HasReadOnlyFiles
 	out.Gated = slices.DeleteFunc(slices.Clone(after.Gated), func(folder Gated) bool { return !replaced(folder.Path) })
-	out.Made = without(after.Made, before.Made)
+	out.Made = maps.Clone(after.Made)
+	maps.DeleteFunc(out.Made, func(data, _ string) bool { _, known := before.Made[data]; return known })
 	maps.Copy(out.Submodules, after.Submodules)
 	for name := range after.Guarded {
 		out.Guarded[name] = out.Guarded[name] || !before.Guarded[name] || replaced(name)

@@ -48,7 +48,7 @@ func NewAudit(repo Repo, gated bool) *Audit {
 }
 
 func (a *Audit) noteAbsent() {
-	nested := NestedIn(&a.look, a.repo.Common)
+	nested := NestedIn(&a.look, Memo{}, a.repo.Common)
 	for _, dir := range slices.Concat([]string{a.repo.Common}, nested.Worktrees, nested.Modules) {
 		for _, name := range []string{dir + "/commondir", dir + "/config.worktree"} {
 			if !a.look.Lstat(name).Exists {

@@ -67,8 +67,8 @@ type Finder struct {
 	CheckedOut []string
 	// Supers has, for each submodule that is not, the common folder of its repository, or "" if two name it.
 	Supers map[string]string
-	// Left has the git folder of each worktree that MayLeave has kept out, by its top.
-	Left map[string]string
+	// Left has each worktree that MayLeave has kept out, by its top.
+	Left map[string]Left
 
 	sources  []hostfs.Entry // the files that all this was derived from
 	entered  map[string]Repo
@@ -79,6 +79,12 @@ type Finder struct {
 	relative map[string][]Input // by common folder
 }
 
+// Left is a worktree that a command has made.
+type Left struct {
+	Dir           string // its git folder
+	HasSubmodules bool
+}
+
 // maxRepos bounds the search, which a sandbox's own repositories can prolong.
 const maxRepos = 20_000
 
@@ -86,11 +92,11 @@ const maxRepos = 20_000
 // from there. Dir is empty in the result if there is none.
 func (f *Finder) Enter(top string) Repo {
 	repo, seen := f.entered[top]
-	if seen || f.Look.Err() != nil || f.Left[top] != "" {
+	if seen || f.Look.Err() != nil || f.Left[top].Dir != "" {
 		return repo
 	}
 	if f.entered == nil {
-		f.entered, f.nested, f.Left = map[string]Repo{}, map[string]*Nested{}, map[string]string{}
+		f.entered, f.nested, f.Left = map[string]Repo{}, map[string]*Nested{}, map[string]Left{}
 		f.Supers, f.listed = map[string]string{}, map[string]bool{}
 	}
 	if len(f.entered) == maxRepos {
@@ -246,14 +252,14 @@ func (f *Finder) followNested(common string) {
 		}
 	}
 	for _, w := range nested.worktrees {
-		if w.hasLinks {
+		if w.holds(aLink) {
 			f.addLinked(w.dir)
 		}
 		_, entered := f.entered[w.top]
 		switch {
 		case w.top == "" || !f.Writable(w.top):
-		case w.made && !entered && f.MayLeave != nil && w.pointsBack && f.MayLeave(w.top, f.namesCodeIn(w, common)):
-			f.Left[w.top] = w.dir
+		case w.pointsBack && !entered && f.MayLeave != nil && f.MayLeave(w.top, f.namesCodeIn(w, common)):
+			f.Left[w.top] = Left{w.dir, w.holds(submodules)}
 		default:
 			f.Enter(w.top)
 		}
@@ -263,7 +269,7 @@ func (f *Finder) followNested(common string) {
 // Nested returns the git folders inside the common folder of an entered repository.
 func (f *Finder) Nested(common string) *Nested {
 	if f.nested[common] == nil {
-		f.nested[common] = NestedIn(f.Look, common)
+		f.nested[common] = NestedIn(f.Look, f.Memo, common)
 	}
 	return f.nested[common]
 }

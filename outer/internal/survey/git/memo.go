@@ -37,7 +37,7 @@ func (m Memo) derive(look *hostfs.Reader, file hostfs.Entry, kind string, parse 
 		return words
 	}
 
-	name := fmt.Sprintf("%s/%x", m.Dir, sha256.Sum256([]byte(kind+file.Path)))
+	name := m.file(kind, file.Path)
 	if words, ok := recall(name, stamp(file)); ok {
 		return words
 	}
@@ -46,6 +46,10 @@ func (m Memo) derive(look *hostfs.Reader, file hostfs.Entry, kind string, parse 
 		_ = m.remember(name, stamp(file), words) // Without it, the next run parses again.
 	}
 	return words
+}
+
+func (m Memo) file(kind, source string) string {
+	return fmt.Sprintf("%s/%x", m.Dir, sha256.Sum256([]byte(kind+source)))
 }
 
 // stamp changes with the file's content. Its first word changes with what is derived.

@@ -73,7 +73,7 @@ func (f *Finder) Relative(common string) []Input {
 // namesCodeIn reports whether a worktree would get a guard on more than its .git and its submodules.
 // One whose run was killed before its audit gets none yet: that would pass a command's hooks off as the user's.
 func (f *Finder) namesCodeIn(w worktree, common string) bool {
-	return w.hasConfig && len(f.settingsIn(w.dir+"/config.worktree")) > 0 || slices.ContainsFunc(f.Relative(common), func(input Input) bool {
+	return w.holds(aConfig) && len(f.settingsIn(w.dir+"/config.worktree")) > 0 || slices.ContainsFunc(f.Relative(common), func(input Input) bool {
 		return input.Kind != PossibleProgram || f.Look.Lookup(w.top+"/"+input.Path).IsRegular()
 	}) && f.Look.Lstat(w.dir+"/"+rules.MadeMark).Mode&0o200 == 0
 }

@@ -39,12 +39,12 @@ type Nested struct {
 }
 
 // NestedIn searches a common folder.
-func NestedIn(look *hostfs.Reader, common string) *Nested {
+func NestedIn(look *hostfs.Reader, memo Memo, common string) *Nested {
 	n := &Nested{look: look, named: map[string]bool{}}
 	n.Worktrees = n.subfolders(common + "/worktrees")
 	n.findModules(common+"/modules", common, maxModuleDepth)
-	for _, w := range n.readWorktrees() {
-		if w.hasModules {
+	for _, w := range n.readWorktrees(memo, common) {
+		if w.holds(aModulesFolder) {
 			n.findModules(w.dir+"/modules", common, maxModuleDepth)
 		}
 	}

@@ -21,7 +21,7 @@ func TestSearchSkipsOnlyWhatTheSuperprojectVouchesFor(t *testing.T) {
 	if err = errors.Join(err, os.WriteFile(common+"/config", []byte("[submodule \"named\"]\nurl = x\n"), 0o600)); err != nil {
 		t.Fatal(err)
 	}
-	n := NestedIn(new(hostfs.Reader), common)
+	n := NestedIn(new(hostfs.Reader), Memo{}, common)
 	slices.Sort(n.Modules)
 	want := []string{common + "/modules/named", common + "/modules/planted", common + "/modules/planted/objects/found"}
 	if !slices.Equal(n.Modules, want) || n.Incomplete() {
