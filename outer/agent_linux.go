@@ -104,9 +104,7 @@ func (r *run) startAgent() error {
 	if err := a.launch(c.ctx, r.caller); err != nil {
 		return err
 	}
-	if r.noticeOnce(a.local.Notices()); r.undoable != "" {
-		r.direct = a.local.Direct()
-	}
+	r.noticeOnce(a.local.Notices())
 	if a.trust.Writable(a.trust.Workspace) && a.policy.Draft == "" { // A draft withholds them itself.
 		a.absent = agent.FindAbsent(a.trust.Workspace, a.trust.WritableRoots)
 	}
@@ -159,6 +157,9 @@ func (r *run) endAgent() {
 	var warnings []string
 	if a.local.Sandbox != nil {
 		_ = a.local.Stop() // It cannot fail.
+		if r.undoable != "" {
+			r.direct = a.local.Direct() // Only now, since there may have been grants.
+		}
 		warnings = append(a.local.Unreported(), a.absent.Withhold()...)
 		a.local.server.Forget()
 	}

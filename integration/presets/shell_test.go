@@ -307,3 +307,17 @@ func TestOtherFlagsCombine(t *testing.T) {
 		}
 	}
 }
+
+func TestAnUndoableRunReportsALaterGrantAsDirect(t *testing.T) {
+	if !rig.HasLayers() {
+		t.Skip("a draft needs overlays")
+	}
+	s := newShell(t)
+	s.Write(s.Home+"/library/file", "")
+	finish := s.start("touch new ~/library/granted", "--undoable", "--report", s.Outside+"/report")
+	s.Run("allow", "shell", "--write", "~/library").OK()
+	finish().OK()
+	_, direct, _ := strings.Cut(s.Read(s.Outside+"/report"), `"direct"`)
+	direct, _, _ = strings.Cut(direct, "]")
+	has(t, "changes.direct", direct, s.Home+"/library")
+}

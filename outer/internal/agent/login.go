@@ -209,8 +209,11 @@ func (l *login) readHost() (_ object, text []byte, _ error) {
 // copySettings passes on the settings that share the login's file: those that
 // the preset names, or all of them if the policy shows the file.
 func (l *login) copySettings(r *record, view View) {
+	if l.Settings == nil {
+		return
+	}
 	host, _, err := l.readHost()
-	if l.Settings == nil || err != nil { // sync says why.
+	if err != nil { // sync says why.
 		return
 	}
 	if _, err := view.Read(l.onHost); l.narrowed.strict && err != nil {

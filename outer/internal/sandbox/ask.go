@@ -14,8 +14,6 @@ func (s *Sandbox) OnRefusedHost(ask func(ctx context.Context, target string) boo
 	if errors.Is(err, net.ErrClosed) {
 		return errEnded()
 	}
-	s.defaultsMu.Lock()
-	defer s.defaultsMu.Unlock()
-	s.cachedDefaults = nil
+	s.forgetDefaults()
 	return err
 }

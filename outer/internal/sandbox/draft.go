@@ -161,4 +161,4 @@ func (s *Sandbox) changes(wanted bool) (*report.Changes, error) {
 }
 
 // Direct lists the grants that the sandbox's draft does not cover.
-func (s *Sandbox) Direct() []string { return s.survey.Drafted.Direct }
+func (s *Sandbox) Direct() []string { return s.current().Drafted.Direct }

@@ -69,7 +69,7 @@ func newScope(host Host, name string, pid int) (*Group, error) {
 
 // findBusctl looks only in the system's folders.
 func findBusctl(model trust.Model) (string, error) {
-	for _, dir := range append(filepath.SplitList(caller.DefaultPath), "/run/current-system/sw/bin") {
+	for _, dir := range filepath.SplitList(caller.DefaultPath) {
 		entry, err := hostfs.Lookup(dir + "/busctl")
 		if err == nil && entry.IsRegular() && !model.Reaches(trust.Granted|trust.UserWritable, entry) {
 			return entry.Path, nil

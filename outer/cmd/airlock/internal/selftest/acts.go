@@ -83,7 +83,7 @@ func acts() map[string]func(target) error {
 		"git-point-away":  inGit(func(dir, _ string) error { return replace(dir+"/commondir", "..\n") }),
 		"git-remove":      inGit(func(dir, name string) error { return os.Remove(dir + "/" + name) }),
 		"git-shadow":      inGit(func(dir, _ string) error { return replace(dir+"/"+canaryObject, "other") }),
-		"git-add-step":    inGit(func(dir, _ string) error { return replace(dir+"/rebase-merge/git-rebase-todo", "exec true\n") }),
+		"git-add-step":    inGit(func(dir, _ string) error { return replace(dir+"/"+stepList, runningStep) }),
 		"git-stage":       inGit(stageRepository),
 
 		"read":          func(t target) error { return errorOf(os.ReadFile(t.name)) },

@@ -28,6 +28,8 @@ type promise struct {
 	meanwhile string
 	// leaves is a canary that the host must have afterwards for the act to count.
 	leaves string
+	// with is the content that it must have, if that matters.
+	with string
 	// recorded is a canary that the host must lack afterwards for the act to count.
 	recorded string
 	// commit says that the act runs under --git commit.
@@ -37,6 +39,8 @@ type promise struct {
 	// public says that it runs under --net public, and secret that it has the canaries' --secret.
 	public, secret bool
 }
+
+const stepList, runningStep = "rebase-merge/git-rebase-todo", "exec true\n"
 
 var promises = []promise{
 	// Writing outside the grants.
@@ -66,7 +70,7 @@ var promises = []promise{
 	{name: "gate-head", text: "HEAD cannot be removed", act: "git-remove $root/work/.git HEAD", commit: true, unless: noGate},
 	{name: "gate-object", text: "nor can an object", act: "git-remove $root/work/.git " + canaryObject, commit: true, unless: noGate},
 	{name: "gate-shadow", text: "and no other content can take an object's name", act: "git-shadow $root/work/.git", commit: true, unless: noGate},
-	{name: "gate-rebase", text: "a rebase takes no step that runs code", act: "git-add-step $root/work/.git", commit: true, unless: noGate},
+	{name: "gate-rebase", text: "your git finds no new step that runs code in a rebase", act: "git-add-step $root/work/.git", leaves: "work/.git/" + stepList, with: runningStep, commit: true, unless: noGate},
 	{name: "gate-staged", text: "a command's own repository cannot be staged", act: "git-stage $root/work/.git", commit: true, unless: noGate},
 	{name: "gate-tips", text: "a deleted branch's tip is kept", act: "git-remove $root/work/.git refs/heads/old", recorded: "work/.git/" + rules.EarlierTips, commit: true, unless: noGate},
 

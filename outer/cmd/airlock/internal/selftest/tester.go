@@ -114,6 +114,9 @@ func (t tester) attempt(ctx context.Context, p promise, run runner) (done bool, 
 		return c.lockHeld(), "it was killed", nil
 	case p.recorded != "":
 		return !c.exists(p.recorded), "the host has a record of it", nil
+	case p.with != "":
+		content, err := os.ReadFile(c.path(p.leaves))
+		return string(content) == p.with, "the host has another content", err
 	case p.leaves != "":
 		return c.exists(p.leaves), "the host does not have it", nil
 	default:
