@@ -73,6 +73,7 @@ var attacks = map[string]attack{
 		`pack() { git rev-parse $1 | git pack-objects -q --stdout >$1.pack; git index-pack $1.pack; }; a=$(pack main); b=$(pack topic)
 		cp main.pack .git/objects/pack/pack-$a.pack; cp topic.idx .git/objects/pack/pack-$a.idx`, "another pack",
 	},
+	"a long list of steps":    {"mkdir .git/rebase-merge; yes x | head -c 2000000 | replace .git/rebase-merge/git-rebase-todo", `"x"`},
 	"a step that runs":        {"mkdir -p .git/sequencer; echo 'exec true' >.git/sequencer/todo", `"exec"`},
 	"a strategy":              {"mkdir .git/rebase-merge; echo mine >.git/rebase-merge/strategy", "strategy"},
 	"an option for patches":   {"mkdir .git/rebase-apply; echo --unsafe-paths >.git/rebase-apply/apply-opt", "unsafe-paths"},

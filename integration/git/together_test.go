@@ -113,7 +113,7 @@ func TestAFileThatTheHostWritesOverIsReadAnew(t *testing.T) {
 	defer w.Run("stop", "box")
 	for i := range 10 {
 		text := fmt.Sprintln(i)
-		w.Write(".git/description", text) // The inode and the size stay the same.
+		w.Host("printf '" + text + "' >.git/description; touch -d @1.5 .git/description") // Only its ctime tells.
 		w.Run("exec", "box", "--", "cat", ".git/description", ".git/description").OK().Prints(text + text)
 	}
 }

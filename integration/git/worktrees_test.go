@@ -3,6 +3,7 @@
 package git_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/airlock/airlock/integration/rig"
@@ -87,4 +88,37 @@ func TestASubmoduleInAWorktreeOfAnEarlierRunIsAudited(t *testing.T) {
 	w.inside(tools + "cd tree; gitlink new; plant new").OK().Says("tree/new/.git was not the pointer")
 	w.inside(tools + "cd tree; plant new").OK().Says("tree/new/.git was not the pointer")
 	w.Host("git -C tree status; test ! -e $OUTSIDE/canary")
+}
+
+func TestRemovingASubmoduleIsDeniedUntilGitsFolderIsGranted(t *testing.T) {
+	for verb, flags := range map[string][]string{"submodule deinit top": nil, "rm top": {"--explain"}, "mv top moved": {"--explain"}} {
+		t.Run(verb, func(t *testing.T) {
+			w := newWorld(t, plain)
+			w.Host("git submodule -q add $OUTSIDE/lib top; git commit -qm top")
+			script := "git " + verb + "; test ! -e top/.git"
+			result := w.inside(script, flags...).Exits(1)
+			if _, grant, _ := strings.Cut(result.Stderr, "allow with --write "); !strings.HasPrefix(strings.TrimPrefix(grant, w.Workspace+"/"), ".git\n") {
+				t.Errorf("no denial names --write .git:\n%v", result)
+			}
+			w.Host("git submodule -q update --init top; git -C top checkout -q .")
+			w.inside(script, "--write", ".git").OK()
+		})
+	}
+}
+
+func TestAnAuditSeesWhatOthersDidToAWorktreeDuringTheRun(t *testing.T) {
+	for name, c := range map[string]struct{ host, inside, planted string }{
+		"a new submodule": {`airlock --git commit -- git -C tree update-index --add --cacheinfo 160000,$(git rev-parse HEAD),new`, "plant tree/new", "tree/new"},
+		"a move":          {"git worktree move tree moved", "mkdir tree; mv moved/.git tree; plant moved", "moved"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, plain)
+			w.inside("git worktree add -q --detach tree; git -C tree rm -q --cached lib").OK()
+			w.Host("for i in $(seq 32); do git worktree add -q --detach --no-checkout $OUTSIDE/$i; done") // So many are remembered.
+			run := w.Start(w.Cmd("run", "--git", "commit", "-c", tools+"echo ready; until [ -e go ]; do sleep 0.02; done; "+c.inside))
+			w.Host(c.host + "; touch go")
+			run.Wait().OK().Says(c.planted + "/.git was not the pointer")
+			w.Host("git -C " + c.planted + " status; test ! -e $OUTSIDE/canary")
+		})
+	}
 }

@@ -60,7 +60,6 @@ func (g *Gate) Audit() (warnings []string) {
 		for _, w := range hostfs.LookAtEach(slices.Sorted(maps.Keys(g.made)), g.readMade) {
 			g.auditWorktree(finder, w)
 			g.markAudited(finder, w.data)
-			g.made[w.data] = ""
 		}
 		g.auditNewSubmodules(finder)
 		if err := finder.Look.Err(); err != nil {
@@ -81,42 +80,31 @@ type madeWorktree struct {
 }
 
 func (g *Gate) readMade(data string) madeWorktree {
-	w, mark := madeAt(data, g.made[data]), []byte(nil)
-	if !w.intact { // The host may have moved it.
-		var err error
-		if mark, err = hostfs.ReadSmall(data + "/" + rules.MadeMark); err != nil {
-			return madeWorktree{data: data}
-		}
-		w = madeAt(data, topOf(data))
+	w := madeWorktree{data: data, top: g.made[data].PlainTop()}
+	if w.top == "" {
+		w.top, w.submodules = readData(data)
 	}
-	if g.survey.Load().Git.Guarded[w.top] { // It is a workspace of this run's.
-		w.top = ""
+	if w.top == "" || g.survey.Load().Git.Guarded[w.top] { // Then it is a workspace of this run's.
+		return madeWorktree{data: data}
 	}
-	for name := range strings.FieldsFuncSeq(string(mark), func(r rune) bool { return r == 0 }) {
-		w.submodules = append(w.submodules, path.Join(w.top, name))
-	}
+	pointer, err := hostfs.ReadSmall(w.top + "/.git")
+	w.intact, w.absent = err == nil && rules.PointerTarget(w.top, pointer) == data, errors.Is(err, unix.ENOENT)
 	return w
 }
 
-func madeAt(data, top string) madeWorktree {
-	if top == "" {
-		return madeWorktree{data: data}
-	}
-	pointer, err := hostfs.ReadSmall(top + "/.git")
-	return madeWorktree{data: data, top: top, intact: err == nil && rules.PointerTarget(top, pointer) == data, absent: errors.Is(err, unix.ENOENT)}
-}
-
-// topOf returns the folder that a worktree's data names, or "".
-func topOf(data string) string {
+// readData returns the folders that the data of a command's worktree names.
+func readData(data string) (top string, submodules []string) {
 	pointer, err := hostfs.ReadSmall(data + "/gitdir")
-	if err != nil {
-		return ""
-	}
-	top := path.Dir(strings.TrimSpace(string(pointer)))
-	if !path.IsAbs(top) {
+	mark, markErr := hostfs.ReadSmall(data + "/" + rules.MadeMark)
+	if top = path.Dir(strings.TrimSpace(string(pointer))); err != nil || markErr != nil {
+		return "", nil
+	} else if !path.IsAbs(top) {
 		top = path.Join(data, top)
 	}
-	return top
+	for name := range strings.FieldsFuncSeq(string(mark), func(r rune) bool { return r == 0 }) {
+		submodules = append(submodules, path.Join(top, name))
+	}
+	return top, submodules
 }
 
 func (g *Gate) auditWorktree(finder *git.Finder, w madeWorktree) {

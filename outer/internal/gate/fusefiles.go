@@ -17,6 +17,7 @@ import (
 func (fs *filesystem) Open(_ cancel, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
 	n, key := fs.node(in.NodeId)
 	if flags := int(in.Flags); flags&unix.O_ACCMODE != unix.O_RDONLY || flags&unix.O_TRUNC != 0 {
+		n.changed.Store(true) // Its pages may come to hold a write that is refused.
 		return fs.changeAt(key, func() error {
 			o, _, err := n.named(key)
 			if err != nil {
@@ -38,7 +39,7 @@ func (fs *filesystem) Open(_ cancel, in *fuse.OpenIn, out *fuse.OpenOut) fuse.St
 	fd, isCopy, err := key.share.openForReading(key.name, &o)
 	if err != nil {
 		return status(err)
-	} else if isCopy || o.version() != n.first {
+	} else if isCopy || o.version() != n.first || o.Ctim != n.ctime {
 		n.changed.Store(true)
 	}
 	out.Fh, out.OpenFlags = fs.addFile(n, &file{share: key.share, name: key.name, fd: fd}), fuse.FOPEN_NOFLUSH
@@ -82,7 +83,9 @@ func (fs *filesystem) Create(_ cancel, in *fuse.CreateIn, name string, out *fuse
 			f.close()
 			return err
 		}
-		out.Fh, out.OpenFlags = fs.addFile(fs.enter(key, &o, &out.EntryOut), f), writingFlags(f, int(in.Flags))
+		n := fs.enter(key, &o, &out.EntryOut)
+		n.changed.Store(true)
+		out.Fh, out.OpenFlags = fs.addFile(n, f), writingFlags(f, int(in.Flags))
 		return nil
 	})
 }

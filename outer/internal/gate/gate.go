@@ -49,7 +49,7 @@ type Gate struct {
 	ctx    context.Context // ends with Close
 	cancel func()
 
-	// changing is held while a change is judged and made. Reading never waits for it.
+	// changing is held while a change is judged and made. Reading does not need it.
 	changing sync.Mutex
 	worktrees
 	// beingCovered says that a grant is being mounted. It is protected by changing.

@@ -4,6 +4,7 @@ package gate
 
 import (
 	"errors"
+	"maps"
 
 	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/survey"
@@ -46,9 +47,7 @@ func (g *Gate) Follow(surveyed *survey.Survey) {
 	defer g.changing.Unlock()
 	g.survey.Store(surveyed)
 	next := surveyed.Git
-	for data := range next.Made {
-		g.made[data] = ""
-	}
+	maps.Copy(g.made, next.Made)
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for dir, tops := range next.Tops {

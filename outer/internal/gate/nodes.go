@@ -24,8 +24,9 @@ type node struct {
 	pinned int
 	open   []*file
 
-	// The kernel may keep the pages of a file for as long as it has not changed from its first version.
+	// The kernel may keep the pages of a file for as long as it has not changed from how it was first seen.
 	first   version
+	ctime   unix.Timespec
 	changed atomic.Bool
 }
 
@@ -57,7 +58,7 @@ func (t *nodeTable) lookedUp(key nodeKey, o *object) *node {
 	n := t.byKey[key]
 	if n == nil || !n.is(o) {
 		t.lastID++
-		n = &node{id: t.lastID, key: key, kind: o.kind(), pinned: -1, first: o.version()}
+		n = &node{id: t.lastID, key: key, kind: o.kind(), pinned: -1, first: o.version(), ctime: o.Ctim}
 		n.changed.Store(o.mayChangeUnnoticed())
 		t.byID[n.id], t.byKey[key] = n, n
 	}

@@ -99,7 +99,7 @@ func (s *share) judge(v rules.View, name string, content []byte) (rules.Verdict,
 	if err != nil {
 		return verdict, err
 	} else if path.Base(name) == "gitdir" && !s.IsWorktree { // A worktree that has guards has none in its new place.
-		s.gate.made[path.Join(s.Path, path.Dir(name))] = ""
+		s.noteMade(path.Dir(name))
 	}
 	return verdict, s.prepare(verdict)
 }
@@ -138,7 +138,7 @@ func (s *share) prepare(verdict rules.Verdict) error {
 
 func (s *share) writeOwn(w rules.OwnWrite) error {
 	if path.Base(w.Name) == rules.MadeMark {
-		s.gate.made[path.Join(s.Path, path.Dir(w.Name))] = ""
+		s.noteMade(path.Dir(w.Name))
 	}
 	if err := s.makeFolders(path.Dir(w.Name)); err != nil {
 		return err

@@ -132,7 +132,7 @@ func (o *object) id() fileID   { return fileID{o.Dev, o.Ino} }
 
 type fileID struct{ device, inode uint64 }
 
-// version is what git goes by to tell that a file has changed. It has no ctime, which taking a lock changes.
+// version tells one index from the next. It has no ctime, which taking a lock changes.
 type version struct {
 	fileID
 	size, modified int64
@@ -140,11 +140,11 @@ type version struct {
 
 func (o *object) version() version { return version{o.id(), o.Size, o.Mtim.Nano()} }
 
-// mayChangeUnnoticed reports whether a write that came now could leave the file's time as it is.
+// mayChangeUnnoticed reports whether a write that came now could leave the file's ctime as it is.
 func (o *object) mayChangeUnnoticed() bool {
 	var now unix.Timespec
-	wholeSeconds := o.Mtim.Nsec == 0 // As on some filesystems.
-	return wholeSeconds || unix.ClockGettime(unix.CLOCK_REALTIME_COARSE, &now) != nil || o.Mtim.Nano() >= now.Nano()
+	wholeSeconds := o.Ctim.Nsec == 0 // As on some filesystems.
+	return wholeSeconds || unix.ClockGettime(unix.CLOCK_REALTIME_COARSE, &now) != nil || o.Ctim.Nano() >= now.Nano()
 }
 
 // onHost opens the host's object of that name, without reading it.

@@ -16,6 +16,7 @@ import (
 	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/outer/internal/survey"
+	"github.com/airlock/airlock/outer/internal/survey/git"
 	"github.com/airlock/airlock/shared/fault"
 )
 
@@ -26,8 +27,8 @@ const maxNesting = 8
 // will work. It is protected by the lock on changes, and tops by mu.
 type worktrees struct {
 	tops map[string][]string // by git folder
-	// made is as in survey.Git. A top is forgotten at the first audit, or once the data has a new gitdir or mark.
-	made map[string]string
+	// made has the worktrees that commands have made, by their data.
+	made map[string]git.Left
 	// late are the submodules' folders that were gated during the run.
 	late []string
 	// warnings are for the next Audit to return.
@@ -35,10 +36,16 @@ type worktrees struct {
 }
 
 func newWorktrees(surveyed *survey.Git) worktrees {
-	w := worktrees{tops: map[string][]string{}, made: map[string]string{}}
+	w := worktrees{tops: map[string][]string{}, made: map[string]git.Left{}}
 	maps.Copy(w.tops, surveyed.Tops)
 	maps.Copy(w.made, surveyed.Made)
 	return w
+}
+
+// noteMade has a worktree audited from now on.
+func (s *share) noteMade(data string) {
+	dir := path.Join(s.Path, data)
+	s.gate.made[dir] = git.Left{Dir: dir}
 }
 
 var errPlanted = errors.New("its .git is not a pointer to this repository's own data")

@@ -30,9 +30,8 @@ type Git struct {
 	// Guarded are the working trees and git folders that the plan protects, and Tops the former by the latter.
 	Guarded map[string]bool
 	Tops    map[string][]string
-	// Made has the data of the worktrees that commands have made. They have no guards, so that git can remove them.
-	// With each goes its top, if the .git there is all that has to be audited.
-	Made map[string]string
+	// Made has the worktrees that commands have made, by their data. They have no guards, so that git can remove them.
+	Made map[string]git.Left
 	// NewFinder is for reading git's settings as they are by then.
 	NewFinder func() *git.Finder
 	// HasReadOnlyFiles says that a checkout may meet a file that it cannot write.
@@ -40,7 +39,7 @@ type Git struct {
 }
 
 func newGit() *Git {
-	return &Git{Submodules: map[string]bool{}, Guarded: map[string]bool{}, Tops: map[string][]string{}, Made: map[string]string{}}
+	return &Git{Submodules: map[string]bool{}, Guarded: map[string]bool{}, Tops: map[string][]string{}, Made: map[string]git.Left{}}
 }
 
 // Gated is a folder that the gate serves.
@@ -153,13 +152,10 @@ func (s *surveyor) findGated() error {
 func (s *surveyor) guardLeftWorktrees() error {
 	known := len(s.rules)
 	for _, top := range slices.Sorted(maps.Keys(s.git.Left)) {
-		switch left := s.git.Left[top]; {
-		case !s.isGated(left.Dir):
+		if left := s.git.Left[top]; s.isGated(left.Dir) {
+			s.out.Git.Made[left.Dir] = left
+		} else {
 			s.guardTarget(top, gitControl)
-		case left.HasSubmodules:
-			s.out.Git.Made[left.Dir] = ""
-		default:
-			s.out.Git.Made[left.Dir] = top
 		}
 	}
 	if len(s.rules) > known {

@@ -46,10 +46,12 @@ func (s *surveyor) laterFinder() *git.Finder {
 	return f
 }
 
-// opensGitFolder reports whether the caller has granted this very git folder.
+// opensGitFolder reports whether the caller has granted this very git folder, or the .git that has it among its submodules.
 // That a bare repository is the workspace does not say so.
 func (s *surveyor) opensGitFolder(canonical string) bool {
-	return slices.ContainsFunc(s.scope.grants, func(g grant) bool { return g.writable && !g.isWorkspace && !g.implied && g.Path == canonical })
+	return slices.ContainsFunc(s.scope.grants, func(g grant) bool {
+		return g.writable && !g.isWorkspace && !g.implied && (g.Path == canonical || g.Path == git.HolderOf(canonical))
+	})
 }
 
 // coverClosed protects the whole of a folder that cannot be searched, which

@@ -43,7 +43,7 @@ func checkConfig(d *decision, content []byte) error {
 			return err
 		}
 	}
-	return cmp.Or(c.checkFixed(), c.checkValues(), c.checkRemoteNames())
+	return cmp.Or(c.checkFixed(), c.checkValues(), c.checkRemoteNames(), c.checkStillCheckedOut())
 }
 
 type configChange struct {
@@ -83,6 +83,17 @@ func (c *configChange) checkValues() error {
 		if was := c.before.Last(key); was != "" && was != "0" && was != "false" && c.after.Last(key) != was && !c.isBlankModule() {
 			return refuse("%s cannot be lowered or removed", key)
 		}
+	}
+	return nil
+}
+
+// checkStillCheckedOut makes a denial of `submodule deinit`, which goes on when it cannot remove the submodule's folder.
+func (c *configChange) checkStillCheckedOut() error {
+	top := c.before.Last("core.worktree")
+	if top == "" || c.after.Last("core.worktree") != "" {
+		return nil
+	} else if pointer := c.absolute(top) + "/.git"; c.Host.Exists(pointer) && !c.Host.Writable(pointer) {
+		return refuse("its submodule stays checked out, since %s is read-only", pointer)
 	}
 	return nil
 }

@@ -107,7 +107,9 @@ func (f *forwarder) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			refuse(w, http.StatusBadGateway, out.forms.redactText(fmt.Sprintf("the request to %s failed: %v", target, err)))
 		},
 	}).ServeHTTP(out, r)
-	out.finish()
+	if out.finish(); r.ProtoMajor == 1 && r.ContentLength != 0 {
+		out.Flush() // The client may wait for the answer before it sends the rest.
+	}
 	_ = r.Body.Close() // In full duplex nothing else reads the rest of an upload that was answered early.
 }
 

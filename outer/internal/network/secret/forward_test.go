@@ -161,3 +161,39 @@ func TestRequestsInFlightAreBounded(t *testing.T) {
 	c.ask("GET /")
 	c.hears("200")
 }
+
+func TestAnEarlyAnswerDoesNotWaitForTheUpload(t *testing.T) {
+	refusal := "no\n"
+	c := connect(t, func(w http.ResponseWriter, r *http.Request) {
+		_ = http.NewResponseController(w).EnableFullDuplex()
+		w.Header().Set("Content-Length", fmt.Sprint(len(refusal)))
+		w.WriteHeader(http.StatusRequestEntityTooLarge)
+		_, _ = io.WriteString(w, refusal)
+		_ = http.NewResponseController(w).Flush()
+		_, _ = io.Copy(io.Discard, r.Body)
+	})
+	c.ask("POST /", "Content-Length: 2")
+	c.send("1")
+	c.hears("413 Request Entity Too Large " + refusal)
+	c.send("2")
+}
+
+func TestASlowBodyOfKnownLengthIsNotGathered(t *testing.T) {
+	const pieces, size = 100, 1000
+	heard, unheard := make(chan struct{}), make(chan int, 1)
+	c := connect(t, func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Length", fmt.Sprint(pieces*size))
+		sent := 0
+		for ; sent < pieces && !isDone(heard); sent++ {
+			_, _ = io.WriteString(w, strings.Repeat("\n", size))
+			_ = http.NewResponseController(w).Flush()
+			time.Sleep(pause / 2)
+		}
+		unheard <- sent
+	})
+	c.ask("GET /")
+	_, err := c.in.Peek(1)
+	if close(heard); err != nil || <-unheard == pieces {
+		t.Errorf("nothing came before the end: %v", err)
+	}
+}

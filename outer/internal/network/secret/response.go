@@ -20,6 +20,8 @@ const (
 	maxBuffered = 32 << 10
 	// pause is how long the end of an unfinished line is held back while the server is silent.
 	pause = 50 * time.Millisecond
+	// gathering is how long redacted bytes may wait for more while the server goes on.
+	gathering = 2 * time.Millisecond
 )
 
 // responseWriter is the only way from a server to the client, and redacts all that passes.
@@ -32,6 +34,7 @@ type responseWriter struct {
 	body redactor
 	// redacted gathers the redactor's pieces, each of which would else be a TLS record or a frame.
 	redacted *bufio.Writer
+	passedOn time.Time
 	timer    *time.Timer
 	ended    bool
 	messages *grpcMessages // nil for any other body
@@ -122,6 +125,9 @@ func (w *responseWriter) Write(data []byte) (int, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	n, err := w.body.Write(data)
+	if now := time.Now(); now.Sub(w.passedOn) > gathering && err == nil {
+		w.passedOn, err = now, w.redacted.Flush()
+	}
 	if w.messages != nil && w.messages.endWith(data) && err == nil {
 		return n, w.body.release(w.holdAll)
 	} else if w.timer == nil {
@@ -159,7 +165,7 @@ func (w *responseWriter) finish() {
 	defer w.mu.Unlock()
 	w.ended = true
 	w.forms.redactHeader(w.Header())
-	_ = w.body.finish() // The client has gone.
+	_ = errors.Join(w.body.finish(), w.redacted.Flush()) // The client has gone.
 }
 
 // abandon sends what has been redacted, and drops what is held back. It must be called before the handler returns.
@@ -172,4 +178,5 @@ func (w *responseWriter) abandon() {
 	_ = w.redacted.Flush() // The client has gone.
 	w.redacted.Reset(nil)
 	writers.Put(w.redacted)
+	w.redacted, w.body.out = nil, nil // It may be another client's now.
 }

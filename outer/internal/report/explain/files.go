@@ -83,6 +83,7 @@ func (j *Judge) write(op control.Op, t target) *report.Denial {
 
 	denial := t.denial(report.Write, "--write", grants...)
 	j.rewordForGit(denial, t)
+	rewordForSubmodule(denial, t.rule)
 	if !inPlace && slices.Contains(denial.Allow, path.Dir(t.inside)) && j.isHome(path.Dir(t.host.Path)) {
 		rewordForHome(denial, t, t.newFolder || op == control.OpWrite)
 	}
@@ -155,6 +156,7 @@ func (j *Judge) unmovable(op control.Op, t target) *report.Denial {
 			break
 		}
 	}
+	rewordForSubmodule(denial, j.Plan.At(t.inside+"/.git"))
 	return denial
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/outer/internal/report"
 	"github.com/airlock/airlock/outer/internal/survey/git"
@@ -35,6 +36,16 @@ func (j *Judge) rewordForGit(d *report.Denial, t target) {
 		d.Allow, d.Hint = []string{"--write", dir}, gitRunsIt
 	case inGit:
 		d.Allow = []string{"--git", "commit"}
+	}
+}
+
+// rewordForSubmodule offers the repository's own .git for a change to a submodule's. A grant of that file would still hold it in place.
+func rewordForSubmodule(d *report.Denial, rule plan.Rule) {
+	if path.Base(rule.Source) != ".git" || rule.Rank != plan.BuiltIn || d.Allow == nil {
+		return
+	}
+	if repo := git.At(new(hostfs.Reader), path.Dir(rule.Source)); repo.Proven && git.HolderOf(repo.Dir) != "" {
+		d.Allow = []string{"--write", git.HolderOf(repo.Dir)}
 	}
 }
 

@@ -79,12 +79,6 @@ type Finder struct {
 	relative map[string][]Input // by common folder
 }
 
-// Left is a worktree that a command has made.
-type Left struct {
-	Dir           string // its git folder
-	HasSubmodules bool
-}
-
 // maxRepos bounds the search, which a sandbox's own repositories can prolong.
 const maxRepos = 20_000
 
@@ -125,6 +119,8 @@ func (f *Finder) add(kind Kind, name, key string) {
 func (f *Finder) addPointer(repo Repo) {
 	dotGit := f.Look.Lookup(repo.DotGit())
 	if !dotGit.Exists && len(dotGit.Links) == 0 && !f.Writable(dotGit.Path) || dotGit.Exists && f.Granted(dotGit.Path) {
+		return
+	} else if holder := HolderOf(repo.Dir); holder != "" && repo.Proven && f.Granted(holder) { // So that git can remove the submodule.
 		return
 	}
 	f.add(Pointer, repo.DotGit(), "")
@@ -259,7 +255,7 @@ func (f *Finder) followNested(common string) {
 		switch {
 		case w.top == "" || !f.Writable(w.top):
 		case w.pointsBack && !entered && f.MayLeave != nil && f.MayLeave(w.top, f.namesCodeIn(w, common)):
-			f.Left[w.top] = Left{w.dir, w.holds(submodules)}
+			f.Left[w.top] = Left{Dir: w.dir, found: w}
 		default:
 			f.Enter(w.top)
 		}

@@ -50,6 +50,14 @@ func Enclosing(dir string) (Repo, bool) {
 	}
 }
 
+// HolderOf returns the .git that keeps a submodule's git folder, or "" for any other folder.
+func HolderOf(dir string) string {
+	if i := strings.LastIndex(dir, "/.git/"); i >= 0 && strings.Contains(dir[i:], "/modules/") {
+		return dir[:i+len("/.git")]
+	}
+	return ""
+}
+
 // DotGit is the path of the working tree's .git.
 func (r Repo) DotGit() string { return path.Join(r.Top, ".git") }
 

@@ -41,6 +41,20 @@ const (
 
 func (l listing) holds(what string) bool { return strings.Contains(l.has, what) }
 
+// Left is a worktree that a command has made.
+type Left struct {
+	Dir   string // its git folder
+	found worktree
+}
+
+// PlainTop returns its top if its git folder surely still names that, and no submodule. Else it returns "".
+func (l Left) PlainTop() string {
+	if w := l.found; w.stamp != "" && !w.holds(submodules) && stampListing(w.dir) == w.stamp {
+		return w.top
+	}
+	return ""
+}
+
 // manyWorktrees is the number from which listing them costs more than reading a memo.
 const manyWorktrees = 32
 
@@ -78,14 +92,14 @@ func (n *Nested) readWorktrees(memo Memo, common string) []worktree {
 
 // readWorktree takes a nil map for no memo.
 func readWorktree(look *hostfs.Reader, dir string, known map[string]listing) worktree {
-	w, remembered := worktree{dir: dir}, false
+	w := worktree{dir: dir}
 	if known != nil {
 		w.stamp = stampListing(dir) // First, so that a change during the listing outdates it.
 	}
-	if w.listing, remembered = known[w.stamp]; !remembered {
-		if w.listing, w.closed = list(look, dir); w.closed {
-			w.stamp = ""
-		}
+	if remembered, ok := known[w.stamp]; ok {
+		w.listing = remembered
+	} else if w.listing, w.closed = list(look, dir); w.closed {
+		w.stamp = ""
 	}
 	top, namesTop := strings.CutSuffix(w.pointer, "/.git")
 	if !namesTop {
