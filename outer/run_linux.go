@@ -120,7 +120,11 @@ func (r *run) startIn(b backend) error {
 	c, p := r.cmd, r.cmd.ownPolicy()
 	command := r.command(p.KeepFDs)
 	invalid := command.Check()
-	if err := cmp.Or(r.openReport(trust.Model{Caller: r.caller, WritableRoots: b.Roots()}), p.Validate(), invalid, c.ctx.Err()); err != nil {
+	model := trust.Model{Caller: r.caller}
+	if c.ReportFile != "" { // Asking takes a round trip.
+		model.WritableRoots = b.Roots()
+	}
+	if err := cmp.Or(r.openReport(model), p.Validate(), invalid, c.ctx.Err()); err != nil {
 		return err
 	}
 	slow := time.AfterFunc(time.Second, func() { r.progress("waiting for the sandbox to prepare the private caches") })

@@ -42,7 +42,7 @@ func runCommand(in *invocation) (int, error) {
 }
 
 func execCommand(in *invocation) (int, error) {
-	ctx, signals := forwardSignals()
+	ctx, signals := forwardSignalsSoon()
 	err := in.parse(1)
 	if errors.Is(err, pflag.ErrHelp) {
 		return 0, err

@@ -49,20 +49,34 @@ func catch(signals ...os.Signal) <-chan os.Signal {
 
 // forwarder passes this process's signals on to a command.
 type forwarder struct {
-	target  chan *outer.Cmd // gets the command once it has started
-	spawned atomic.Bool     // the command may have begun
-	fatal   atomic.Int32    // the signal that ended the start
+	target   chan *outer.Cmd // gets the command once it has started
+	catching chan struct{}   // is closed once it gets them
+	spawned  atomic.Bool     // the command may have begun
+	fatal    atomic.Int32    // the signal that ended the start
 }
 
 // forwardSignals starts catching signals. The context ends if one comes and no
 // command is there to take it.
 func forwardSignals() (context.Context, *forwarder) {
+	ctx, f := forwardSignalsSoon()
+	<-f.catching
+	return ctx, f
+}
+
+// forwardSignalsSoon is for a start that has nothing to clean up, and so need not wait: the runtime takes a while over each signal.
+func forwardSignalsSoon() (context.Context, *forwarder) {
 	ctx, cancel := context.WithCancel(context.Background())
-	f := &forwarder{target: make(chan *outer.Cmd, 1)}
-	// Catching them must come before the start: a caller may signal as soon as the command prints.
-	caught := catch(unix.SIGTERM, unix.SIGINT, unix.SIGHUP, unix.SIGQUIT, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM, unix.SIGTSTP)
-	go f.forward(caught, cancel)
-	return job.WithHooks(ctx, job.Hooks{BeforeSpawn: func() { f.spawned.Store(true) }, Signals: jobControl}), f
+	f := &forwarder{target: make(chan *outer.Cmd, 1), catching: make(chan struct{})}
+	go func() {
+		caught := catch(unix.SIGTERM, unix.SIGINT, unix.SIGHUP, unix.SIGQUIT, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM, unix.SIGTSTP)
+		close(f.catching)
+		f.forward(caught, cancel)
+	}()
+	beforeSpawn := func() {
+		<-f.catching // A caller may signal as soon as the command prints.
+		f.spawned.Store(true)
+	}
+	return job.WithHooks(ctx, job.Hooks{BeforeSpawn: beforeSpawn, Signals: jobControl}), f
 }
 
 func (f *forwarder) forward(caught <-chan os.Signal, cancel func()) {
