@@ -8,7 +8,7 @@ import (
 )
 
 // batchSize is several TLS records, for each of which crypto/tls would make a system call.
-const batchSize = 256 << 10
+const batchSize = 128 << 10
 
 func readAhead(conn net.Conn) net.Conn {
 	return replay{conn, bufio.NewReaderSize(conn, batchSize), conn}

@@ -18,6 +18,8 @@ import (
 const (
 	// maxBuffered is the longest body that is read whole, so that its length can be corrected.
 	maxBuffered = 32 << 10
+	// largeBody is the length from which a download is worth a large buffer.
+	largeBody = 8 << 20
 	// pause is how long the end of an unfinished line is held back while the server is silent.
 	pause = 50 * time.Millisecond
 	// gathering is how long redacted bytes may wait for more while the server goes on.
@@ -41,12 +43,15 @@ type responseWriter struct {
 }
 
 func newResponseWriter(client http.ResponseWriter, all forms, holdAll *atomic.Bool) *responseWriter {
-	redacted := writers.Get().(*bufio.Writer)
-	redacted.Reset(client)
-	return &responseWriter{client: client, forms: all, holdAll: holdAll, body: redactor{forms: all, out: redacted}, redacted: redacted}
+	w := &responseWriter{client: client, forms: all, holdAll: holdAll, body: redactor{forms: all}}
+	w.gatherUpTo(maxBuffered)
+	return w
 }
 
-var writers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, batchSize/2) }}
+func (w *responseWriter) gatherUpTo(size int) {
+	w.redacted = bufio.NewWriterSize(w.client, size)
+	w.body.out = w.redacted
+}
 
 // prepare brings a response into a shape that can be redacted, or refuses it.
 func (w *responseWriter) prepare(resp *http.Response, hasSecret bool) (err error) {
@@ -76,6 +81,8 @@ func (w *responseWriter) prepare(resp *http.Response, hasSecret bool) (err error
 		resp.Header.Set("Content-Length", strconv.Itoa(len(redacted)))
 		err, resp.Body = errors.Join(err, resp.Body.Close()), io.NopCloser(bytes.NewReader(redacted))
 		return err
+	case resp.ContentLength >= largeBody:
+		w.gatherUpTo(largeBody / 16)
 	}
 	return nil
 }
@@ -176,7 +183,4 @@ func (w *responseWriter) abandon() {
 		w.timer.Stop()
 	}
 	_ = w.redacted.Flush() // The client has gone.
-	w.redacted.Reset(nil)
-	writers.Put(w.redacted)
-	w.redacted, w.body.out = nil, nil // It may be another client's now.
 }
