@@ -97,7 +97,7 @@ func TestRemovingASubmoduleIsDeniedUntilGitsFolderIsGranted(t *testing.T) {
 			w.Host("git submodule -q add $OUTSIDE/lib top; git commit -qm top")
 			script := "git " + verb + "; test ! -e top/.git"
 			result := w.inside(script, flags...).Exits(1)
-			if _, grant, _ := strings.Cut(result.Stderr, "allow with --write "); !strings.HasPrefix(strings.TrimPrefix(grant, w.Workspace+"/"), ".git\n") {
+			if _, grant, _ := strings.Cut(result.Stderr, "allow with --write "); !strings.HasPrefix(strings.TrimPrefix(grant, w.Workspace+"/"), ".git") {
 				t.Errorf("no denial names --write .git:\n%v", result)
 			}
 			w.Host("git submodule -q update --init top; git -C top checkout -q .")
@@ -121,4 +121,22 @@ func TestAnAuditSeesWhatOthersDidToAWorktreeDuringTheRun(t *testing.T) {
 			w.Host("git -C " + c.planted + " status; test ! -e $OUTSIDE/canary")
 		})
 	}
+}
+
+func TestARepositoryThatAKilledRunPlantedInItsWorktreeIsTold(t *testing.T) {
+	w := newWorld(t, plain)
+	w.inside("git worktree add -q --detach tree").OK().Quiet()
+	w.Sh("true").OK().Quiet()
+	run := w.Start(w.Cmd("run", "--git", "commit", "-c", tools+"rm tree/.git; plant tree; echo ready; sleep 600"))
+	rig.Must(t, run.Process.Kill())
+	run.Wait()
+	w.Sh("true").OK().Says("tree is a worktree that a command has made")
+	w.inside("true").OK().Says("tree is a worktree that a command has made")
+}
+
+func TestAWorktreeBehindASymlinkIsGuarded(t *testing.T) {
+	w := newWorld(t, plain)
+	w.inside("git worktree add -q --detach $OUTSIDE/tree", "--write", w.Outside).OK()
+	w.Host("mv $OUTSIDE/tree tree; ln -s $PWD/tree $OUTSIDE/tree")
+	w.inside("probe write tree/.git").OK().Quiet().Prints("EROFS\n")
 }

@@ -29,6 +29,9 @@ func (s *surveyor) guardGitInputs() error {
 			return err
 		}
 	}
+	for _, w := range f.Doubtful {
+		s.scope.notify("%s is a worktree that a command has made, and its .git is no longer git's pointer; check it before you run git there, and if it is yours, remove %s", w.Top, w.Dir)
+	}
 	seen := map[git.Input]bool{}
 	for _, dir := range f.CheckedOut {
 		s.out.Git.Submodules[dir] = true

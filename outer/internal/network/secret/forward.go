@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/net/http/httpguts"
 
@@ -24,6 +25,8 @@ import (
 const (
 	maxInFlight  = 512
 	streamWindow = 1 << 20
+	// A large download gets a large buffer, while few requests are open.
+	largeBody, largeBuffer, maxLarge = 8 << 20, 512 << 10, 8
 )
 
 // forwarder passes the requests of one client connection to the real server.
@@ -99,7 +102,12 @@ func (f *forwarder) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			}
 		},
 		Transport: f.transport(r.ProtoMajor == 2), BufferPool: &buffers, ErrorLog: silentLog(),
-		ModifyResponse: func(resp *http.Response) error { return out.prepare(resp, swapped) },
+		ModifyResponse: func(resp *http.Response) error {
+			if resp.ContentLength >= largeBody && f.set.inFlight.Load() <= maxLarge {
+				out.gatherUpTo(largeBuffer)
+			}
+			return out.prepare(resp, swapped)
+		},
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
 			if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
 				f.set.Withheld(target, out.forms.redactText(err.Error()))
@@ -107,10 +115,25 @@ func (f *forwarder) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			refuse(w, http.StatusBadGateway, out.forms.redactText(fmt.Sprintf("the request to %s failed: %v", target, err)))
 		},
 	}).ServeHTTP(out, r)
-	if out.finish(); r.ProtoMajor == 1 && r.ContentLength != 0 {
-		out.Flush() // The client may wait for the answer before it sends the rest.
+	if out.finish(); r.ProtoMajor == 1 && r.ContentLength != 0 && r.Header["Upgrade"] == nil {
+		out.Flush()
+		endUpload(w, r)
 	}
-	_ = r.Body.Close() // In full duplex nothing else reads the rest of an upload that was answered early.
+}
+
+// uploadWait is how long the rest of an upload may take once it has been answered.
+const uploadWait = 500 * time.Millisecond
+
+// endUpload reads that rest, which in full duplex nothing else does. The client
+// may not send it before the answer has ended, and then the connection ends too.
+func endUpload(w http.ResponseWriter, r *http.Request) {
+	conn := http.NewResponseController(w)
+	_ = conn.SetReadDeadline(time.Now().Add(uploadWait)) // If that fails, so does the read.
+	if r.Body.Close() != nil {
+		r.Context().Value(http.ServerContextKey).(*http.Server).SetKeepAlivesEnabled(false)
+	} else {
+		_ = conn.SetReadDeadline(time.Time{})
+	}
 }
 
 func refuse(w http.ResponseWriter, status int, why string) {

@@ -163,19 +163,19 @@ func TestRequestsInFlightAreBounded(t *testing.T) {
 }
 
 func TestAnEarlyAnswerDoesNotWaitForTheUpload(t *testing.T) {
-	refusal := "no\n"
-	c := connect(t, func(w http.ResponseWriter, r *http.Request) {
-		_ = http.NewResponseController(w).EnableFullDuplex()
-		w.Header().Set("Content-Length", fmt.Sprint(len(refusal)))
-		w.WriteHeader(http.StatusRequestEntityTooLarge)
-		_, _ = io.WriteString(w, refusal)
-		_ = http.NewResponseController(w).Flush()
-		_, _ = io.Copy(io.Discard, r.Body)
-	})
-	c.ask("POST /", "Content-Length: 2")
-	c.send("1")
-	c.hears("413 Request Entity Too Large " + refusal)
-	c.send("2")
+	for _, rest := range []string{"Content-Length: 3\r\n\r\nno\n", "Transfer-Encoding: chunked\r\n\r\n3\r\nno\n\r\n0\r\n\r\n"} {
+		c := connect(t, func(w http.ResponseWriter, _ *http.Request) {
+			conn, _, _ := http.NewResponseController(w).Hijack()
+			t.Cleanup(func() { _ = conn.Close() })
+			_, _ = io.WriteString(conn, "HTTP/1.1 403 Forbidden\r\n"+rest)
+		})
+		c.ask("POST /", "Content-Length: 2")
+		c.send("1")
+		c.hears("403 Forbidden no\n")
+		if more, err := io.ReadAll(c.in); len(more) > 0 || err != nil {
+			t.Errorf("after the answer came %q, %v", more, err)
+		}
+	}
 }
 
 func TestASlowBodyOfKnownLengthIsNotGathered(t *testing.T) {

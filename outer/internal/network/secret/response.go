@@ -18,8 +18,6 @@ import (
 const (
 	// maxBuffered is the longest body that is read whole, so that its length can be corrected.
 	maxBuffered = 32 << 10
-	// largeBody is the length from which a download is worth a large buffer.
-	largeBody = 8 << 20
 	// pause is how long the end of an unfinished line is held back while the server is silent.
 	pause = 50 * time.Millisecond
 	// gathering is how long redacted bytes may wait for more while the server goes on.
@@ -81,8 +79,6 @@ func (w *responseWriter) prepare(resp *http.Response, hasSecret bool) (err error
 		resp.Header.Set("Content-Length", strconv.Itoa(len(redacted)))
 		err, resp.Body = errors.Join(err, resp.Body.Close()), io.NopCloser(bytes.NewReader(redacted))
 		return err
-	case resp.ContentLength >= largeBody:
-		w.gatherUpTo(largeBody / 16)
 	}
 	return nil
 }

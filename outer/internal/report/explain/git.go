@@ -45,7 +45,7 @@ func rewordForSubmodule(d *report.Denial, rule plan.Rule) {
 		return
 	}
 	if repo := git.At(new(hostfs.Reader), path.Dir(rule.Source)); repo.Proven && git.HolderOf(repo.Dir) != "" {
-		d.Allow = []string{"--write", git.HolderOf(repo.Dir)}
+		d.Allow, d.Hint = []string{"--write", git.HolderOf(repo.Dir)}, gitRunsIt
 	}
 }
 

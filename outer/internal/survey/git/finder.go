@@ -68,7 +68,8 @@ type Finder struct {
 	// Supers has, for each submodule that is not, the common folder of its repository, or "" if two name it.
 	Supers map[string]string
 	// Left has each worktree that MayLeave has kept out, by its top.
-	Left map[string]Left
+	Left     map[string]Left
+	Doubtful []Doubtful
 
 	sources  []hostfs.Entry // the files that all this was derived from
 	entered  map[string]Repo
@@ -257,7 +258,9 @@ func (f *Finder) followNested(common string) {
 		case w.pointsBack && !entered && f.MayLeave != nil && f.MayLeave(w.top, f.namesCodeIn(w, common)):
 			f.Left[w.top] = Left{Dir: w.dir, found: w}
 		default:
-			f.Enter(w.top)
+			if repo := f.Enter(w.top); w.pointsAway && repo.Dir != "" && repo.Dir != w.dir {
+				f.Doubtful = append(f.Doubtful, Doubtful{Top: w.top, Dir: w.dir})
+			}
 		}
 	}
 }

@@ -21,7 +21,8 @@ type worktree struct {
 	listing
 	top string // canonical; empty if it names none
 	// pointsBack tells one that a command has made from any other folder that its git folder may name.
-	pointsBack bool
+	// One behind a symlink has neither.
+	pointsBack, pointsAway bool
 
 	// stamp changes with the listing. It is empty if that is not to be remembered.
 	stamp  string
@@ -54,6 +55,10 @@ func (l Left) PlainTop() string {
 	}
 	return ""
 }
+
+// Doubtful is a worktree that a command has made, and in which git now finds another repository.
+// That is the user's, or was planted by a run that was killed before its audit.
+type Doubtful struct{ Top, Dir string }
 
 // manyWorktrees is the number from which listing them costs more than reading a memo.
 const manyWorktrees = 32
@@ -105,10 +110,15 @@ func readWorktree(look *hostfs.Reader, dir string, known map[string]listing) wor
 	if !namesTop {
 		return w
 	}
-	// A name that ReadSmall can open has no symlink in it.
-	if w.top, w.pointsBack = top, w.holds(aMadeMark) && top == path.Clean(top) && leadsTo(top, dir); !w.pointsBack {
-		w.top = look.Lookup(top).Path
-		w.pointsBack = w.holds(aMadeMark) && leadsTo(w.top, dir)
+	made := w.holds(aMadeMark)
+	if made && top == path.Clean(top) && leadsTo(top, dir) { // A name that can be read has no symlink in it.
+		w.top, w.pointsBack = top, true
+		return w
+	}
+	entry := look.Lookup(top)
+	if w.top = entry.Path; made {
+		back := leadsTo(w.top, dir)
+		w.pointsBack, w.pointsAway = back && len(entry.Links) == 0, !back
 	}
 	return w
 }
