@@ -18,7 +18,7 @@ func BenchmarkStart(b *testing.B) {
 	plain := airlock(w, "airlock run, in an empty home", "run", "--", "true")
 	lived := livedIn(w, w.Outside)
 	contenders := []contender{bare(w), airlock(lived, "airlock run, in a lived-in home", "run", "--", "true"), plain}
-	compare("Start-up", 300, contenders...)
+	compare("Start-up", 300, append(contenders, airlock(lived, "in a lived-in home, with mounts for layers", "run", "--unix-sockets", "any", "--", "true"))...)
 	compare("What the two programs cost when they do nothing", 300, bare(w), airlock(w, "airlock --version", "--version"),
 		program(w, "airlock-inner --succeed", rig.Bin("airlock-inner"), "--succeed"), program(w, "true", "true"))
 	if others := peers(w); len(others) > 0 {
