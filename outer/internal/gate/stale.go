@@ -42,18 +42,20 @@ func resum(hash gitfile.Hash, index []byte) []byte {
 	return append(index[:end], hash.Sum(index[:end])...)
 }
 
-// mayBeStale reports whether a file is an index that is not known to be free of stale entries.
-func (s *share) mayBeStale(name string, o *object) bool {
-	if path.Base(name) != "index" || !s.gate.survey.Load().Git.HasReadOnlyFiles {
-		return false
-	}
+// mayBeStale reports whether a file of that name could have stale entries.
+func (s *share) mayBeStale(name string) bool {
+	return path.Base(name) == "index" && s.gate.survey.Load().Git.HasReadOnlyFiles
+}
+
+// isFresh reports whether an index is known to have none.
+func (s *share) isFresh(name string, o *object) bool {
 	fresh, _ := s.freshIndexes.Load(name)
-	return fresh != o.version()
+	return fresh == o.version()
 }
 
 // disguisedIndex returns an index with its stale entries disguised, if it is one that has some.
 func (s *share) disguisedIndex(name string, o *object) (index []byte, hasStale bool) {
-	if !s.mayBeStale(name, o) {
+	if !s.mayBeStale(name) || s.isFresh(name, o) {
 		return nil, false
 	}
 	v, done := s.view()
@@ -88,10 +90,13 @@ func disguise(entry []byte, hash gitfile.Hash, file string, indexTime int64) {
 
 // withoutDisguise returns a new index with the entries that are still stale as the host has them, or nil.
 func (s *share) withoutDisguise(v rules.View, name string, index []byte) (plain []byte) {
+	if !s.mayBeStale(name) {
+		return nil
+	}
 	current, err := s.onHost(name)
 	if err != nil {
 		return nil
-	} else if current.close(); !s.mayBeStale(name, &current) {
+	} else if current.close(); s.isFresh(name, &current) {
 		return nil
 	}
 	hash, tops := v.Index(name)

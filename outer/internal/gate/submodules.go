@@ -43,10 +43,7 @@ func newWorktrees(surveyed *survey.Git) worktrees {
 }
 
 // noteMade has a worktree audited from now on.
-func (s *share) noteMade(data string) {
-	dir := path.Join(s.Path, data)
-	s.gate.made[dir] = git.Left{Dir: dir}
-}
+func (s *share) noteMade(data string) { s.gate.made[path.Join(s.Path, data)] = git.Left{} }
 
 var errPlanted = errors.New("its .git is not a pointer to this repository's own data")
 

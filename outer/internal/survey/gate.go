@@ -152,8 +152,8 @@ func (s *surveyor) findGated() error {
 func (s *surveyor) guardLeftWorktrees() error {
 	known := len(s.rules)
 	for _, top := range slices.Sorted(maps.Keys(s.git.Left)) {
-		if left := s.git.Left[top]; s.isGated(left.Dir) {
-			s.out.Git.Made[left.Dir] = left
+		if left := s.git.Left[top]; s.isGated(left.Dir()) {
+			s.out.Git.Made[left.Dir()] = left
 		} else {
 			s.guardTarget(top, gitControl)
 		}

@@ -135,7 +135,7 @@ func (g *Git) merge(before, after *Git, replaced func(string) bool) *Git {
 	out.NewFinder, out.HasReadOnlyFiles = after.NewFinder, g.HasReadOnlyFiles || after.HasReadOnlyFiles
 	out.Gated = slices.DeleteFunc(slices.Clone(after.Gated), func(folder Gated) bool { return !replaced(folder.Path) })
 	out.Made = maps.Clone(after.Made)
-	maps.DeleteFunc(out.Made, func(data string, _ git.Left) bool { return before.Made[data].Dir != "" })
+	maps.DeleteFunc(out.Made, func(data string, _ git.Left) bool { return before.Made[data].Dir() != "" })
 	maps.Copy(out.Submodules, after.Submodules)
 	for name := range after.Guarded {
 		out.Guarded[name] = out.Guarded[name] || !before.Guarded[name] || replaced(name)

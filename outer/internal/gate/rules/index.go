@@ -42,14 +42,10 @@ func (d *decision) readIndex(content []byte, visit func(gitfile.Entry)) (gitlink
 // checkEntry refuses what git never stages, and would write out all the same.
 func checkEntry(entry gitfile.Entry) error {
 	name, isFolder := strings.CutSuffix(entry.Name, "/")
-	if mode := entry.Mode; isFolder != (mode == gitfile.ModeTree) || !isFolder && mode != 0o100644 && mode != 0o100755 && mode != 0o120000 && mode != gitfile.ModeGitlink {
-		return refuse("%q has the mode %o", entry.Name, mode)
+	if isFolder != (entry.Mode == gitfile.ModeTree) || !slices.Contains([]uint32{0o100644, 0o100755, 0o120000, gitfile.ModeGitlink, gitfile.ModeTree}, entry.Mode) {
+		return refuse("%q has the mode %o", entry.Name, entry.Mode)
 	}
-	for end := 0; end >= 0; name = name[end+1:] {
-		part := name
-		if end = strings.IndexByte(name, '/'); end >= 0 {
-			part = name[:end]
-		}
+	for part := range strings.SplitSeq(name, "/") {
 		if part == "" || mayBeSpecial(part[0]) && (part == "." || part == ".." || IsDotGit(part)) {
 			return refuse("git on the host would write %q, which is outside the working tree", entry.Name)
 		}

@@ -87,7 +87,7 @@ const maxRepos = 20_000
 // from there. Dir is empty in the result if there is none.
 func (f *Finder) Enter(top string) Repo {
 	repo, seen := f.entered[top]
-	if seen || f.Look.Err() != nil || f.Left[top].Dir != "" {
+	if seen || f.Look.Err() != nil || f.Left[top].Dir() != "" {
 		return repo
 	}
 	if f.entered == nil {
@@ -256,7 +256,7 @@ func (f *Finder) followNested(common string) {
 		switch {
 		case w.top == "" || !f.Writable(w.top):
 		case w.pointsBack && !entered && f.MayLeave != nil && f.MayLeave(w.top, f.namesCodeIn(w, common)):
-			f.Left[w.top] = Left{Dir: w.dir, found: w}
+			f.Left[w.top] = Left{w}
 		default:
 			if repo := f.Enter(w.top); w.pointsAway && repo.Dir != "" && repo.Dir != w.dir {
 				f.Doubtful = append(f.Doubtful, Doubtful{Top: w.top, Dir: w.dir})

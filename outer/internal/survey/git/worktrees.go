@@ -43,10 +43,10 @@ const (
 func (l listing) holds(what string) bool { return strings.Contains(l.has, what) }
 
 // Left is a worktree that a command has made.
-type Left struct {
-	Dir   string // its git folder
-	found worktree
-}
+type Left struct{ found worktree }
+
+// Dir returns its git folder.
+func (l Left) Dir() string { return l.found.dir }
 
 // PlainTop returns its top if its git folder surely still names that, and no submodule. Else it returns "".
 func (l Left) PlainTop() string {
