@@ -91,12 +91,12 @@ func TestASubmoduleInAWorktreeOfAnEarlierRunIsAudited(t *testing.T) {
 }
 
 func TestRemovingASubmoduleIsDeniedUntilGitsFolderIsGranted(t *testing.T) {
-	for verb, flags := range map[string][]string{"submodule deinit top": nil, "rm top": {"--explain"}, "mv top moved": {"--explain"}} {
+	for _, verb := range []string{"submodule deinit top", "rm top", "-C d rm -rf ../top/", "mv top moved"} {
 		t.Run(verb, func(t *testing.T) {
 			w := newWorld(t, plain)
 			w.Host("git submodule -q add $OUTSIDE/lib top; git commit -qm top")
 			script := "git " + verb + "; test ! -e top/.git"
-			result := w.inside(script, flags...).Exits(1)
+			result := w.inside(script).Exits(1)
 			if _, grant, _ := strings.Cut(result.Stderr, "allow with --write "); !strings.HasPrefix(strings.TrimPrefix(grant, w.Workspace+"/"), ".git") {
 				t.Errorf("no denial names --write .git:\n%v", result)
 			}
@@ -104,6 +104,17 @@ func TestRemovingASubmoduleIsDeniedUntilGitsFolderIsGranted(t *testing.T) {
 			w.inside(script, "--write", ".git").OK()
 		})
 	}
+}
+
+func TestOtherFailuresOfRmAndMvAreNoDenial(t *testing.T) {
+	w := newWorld(t, plain)
+	for _, verb := range []string{"rm -qn lib", "rm --cached lib absent", "rm absent", "mv absent lib"} {
+		if result := w.inside("git " + verb); strings.Contains(result.Stderr, "airlock:") {
+			t.Errorf("git %s:\n%v", verb, result)
+		}
+	}
+	w.inside("git rm -q lib").Exits(128).Says("/lib", "--write .git")
+	w.inside("git rm -q --cached lib; git commit -qm gone").OK().Quiet()
 }
 
 func TestAnAuditSeesWhatOthersDidToAWorktreeDuringTheRun(t *testing.T) {

@@ -209,7 +209,11 @@ func (*filesystem) Mknod(cancel, *fuse.MknodIn, string, *fuse.EntryOut) fuse.Sta
 
 func (fs *filesystem) Unlink(_ cancel, in *fuse.InHeader, name string) fuse.Status {
 	key := fs.child(in.NodeId, name)
-	return fs.changeAt(key, func() error { return key.share.remove(key.name) })
+	result := fs.changeAt(key, func() error { return key.share.remove(key.name) })
+	if result == fuse.OK {
+		key.share.explainAbandoned(key.name, in.Pid)
+	}
+	return result
 }
 
 func (fs *filesystem) Rmdir(_ cancel, in *fuse.InHeader, name string) fuse.Status {

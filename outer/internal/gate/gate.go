@@ -52,7 +52,7 @@ type Gate struct {
 	// changing is held while a change is judged and made. Reading does not need it.
 	changing sync.Mutex
 	worktrees
-	// beingCovered says that a grant is being mounted. It is protected by changing.
+	// beingCovered is set by ExpectMounts, under changing.
 	beingCovered bool
 
 	// mu protects the tables, for moments only.
