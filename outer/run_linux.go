@@ -81,7 +81,7 @@ func (r *run) startAlone(options sandbox.Options) error {
 		scope.Pins.Close()
 		return err
 	}
-	// Survey the host, plan the mounts, and assemble bubblewrap's arguments.
+	// Survey the host, plan the mounts, and assemble bubblewrap's arguments. It is most often started meanwhile.
 	options.Report = r.file.Path()
 	spec, err := sandbox.Prepare(c.ctx, scope, options)
 	if err != nil {
@@ -90,7 +90,7 @@ func (r *run) startAlone(options sandbox.Options) error {
 	if r.noticeOnce(spec.Survey.Notices); r.undoable != "" {
 		r.workspace, r.direct = spec.Survey.Workspace, spec.Survey.Drafted.Direct
 	}
-	// Prepare the host, and start bubblewrap, which starts the inner stage.
+	// Prepare the host, and have bubblewrap and the mounter build the sandbox around the inner stage.
 	launched, err := sandbox.Launch(c.ctx, spec)
 	if err != nil {
 		return err

@@ -117,7 +117,8 @@ func TestGrantSwappedForALink(t *testing.T) {
 		bwrap = rig.LegacyBwrap()
 	}
 	swapping := w.Write(w.Root+"/swapping", "#!/bin/sh\ncase $1 in --help|--version) ;; *) (cd "+w.Workspace+"; mv granted moved; mv other granted); esac\nexec "+bwrap+` "$@"`)
-	w.Sh(marks, "--profile", "read-only", "--write", "granted", "--bwrap", swapping).Refused(w.Path("granted"))
+	const afterSurvey = "--unix-sockets=any" // Without layers, bubblewrap is not started early.
+	w.Sh(marks, afterSurvey, "--profile", "read-only", "--write", "granted", "--bwrap", swapping).Refused(w.Path("granted"))
 	w.Host("mv granted other; mv moved granted")
 
 	var stop atomic.Bool

@@ -31,10 +31,11 @@ func TestGlobHidesAFullFolderWhole(t *testing.T) {
 
 func TestMountLimit(t *testing.T) {
 	w := world(t, "mkdir keys; cd keys; touch free; seq -f %g.pem 2100 | xargs touch")
-	refusal(w, flags("--read **/*.pem"), "limit-exceeded", "2000", w.Path("keys"))
-	if rig.HasLayers() { // The mounter makes the masks, and can make many more.
+	if rig.HasLayers() { // The mounter makes them, and can make many more.
+		expect(w, "write keys/7.pem EROFS\nwrite keys/2100.pem EROFS\nwrite keys/free ok", "--read", "**/*.pem")
 		expect(w, "read keys/7.pem EACCES\nread keys/2100.pem EACCES\nread keys/free ok", "--hide", "**/*.pem")
 	} else {
+		refusal(w, flags("--read **/*.pem"), "limit-exceeded", "2000", w.Path("keys"))
 		refusal(w, flags("--hide **/*.pem"), "limit-exceeded", "2000", w.Path("keys"))
 	}
 	expect(w, "read keys/7.pem EACCES", "--hide", "keys")

@@ -21,7 +21,7 @@ func TestLowDescriptorLimit(t *testing.T) {
 		return w.Finish(w.Program("sh", append([]string{"-ec", script, "sh"}, rig.Args("-c", "probe write r299/.git/HEAD")...)...))
 	}
 	limited("1024").OK().Prints("EROFS\n")
-	for _, limit := range []string{"512", "128"} {
+	for _, limit := range []string{"256", "128"} {
 		if result := limited(limit).Refused("open files", "ulimit -n"); strings.Contains(result.Stderr, "bubblewrap") {
 			t.Error(result)
 		}

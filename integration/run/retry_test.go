@@ -20,6 +20,9 @@ func disturbing(t *testing.T, w *rig.World, times, change string) string {
 		echo >>`+log+`; [ $(wc -l <`+log+`) -gt `+times+` ] || (cd `+w.Workspace+`; `+change+`); esac`)
 }
 
+// afterSurvey keeps bubblewrap from being started early, when its change could come before anything is recorded.
+const afterSurvey = "--unix-sockets=any"
+
 func starts(w *rig.World) int { return strings.Count(w.Read(w.Outside+"/starts"), "\n") }
 
 func TestAStartThatTheHostDisturbsIsPlannedAgain(t *testing.T) {
@@ -33,7 +36,7 @@ func TestAStartThatTheHostDisturbsIsPlannedAgain(t *testing.T) {
 			t.Parallel()
 			w := rig.New(t)
 			w.Host("echo old >.env; echo old >.mcp.json; git init -q child")
-			cmd := w.Cmd("run", "--hide", ".env", "--bwrap", disturbing(t, w, "1", change), "-c", "cat >>ran; ! cat .env")
+			cmd := w.Cmd("run", afterSurvey, "--hide", ".env", "--bwrap", disturbing(t, w, "1", change), "-c", "cat >>ran; ! cat .env")
 			cmd.Stdin = strings.NewReader("once\n")
 			if w.Finish(cmd).OK().Prints(""); w.Read("ran") != "once\n" || starts(w) != 2 {
 				t.Errorf("after %d starts, the command wrote %q", starts(w), w.Read("ran"))
@@ -47,7 +50,7 @@ func TestANamedStartIsPlannedAgainToo(t *testing.T) {
 	w := rig.New(t)
 	w.Write(".env", "old")
 	t.Cleanup(func() { w.Run("stop", "box") })
-	w.Run("start", "--hide", ".env", "--bwrap", disturbing(t, w, "2", "echo new >new; mv new .env"), "box").OK()
+	w.Run("start", afterSurvey, "--hide", ".env", "--bwrap", disturbing(t, w, "2", "echo new >new; mv new .env"), "box").OK()
 	w.Run("exec", "box", "-c", "echo ran; ! cat .env").OK().Prints("ran\n")
 }
 
@@ -55,7 +58,7 @@ func TestStartsAreBounded(t *testing.T) {
 	t.Parallel()
 	w := rig.New(t)
 	w.Write(".env", "old")
-	result, report := w.Report("run", "--hide", ".env", "--bwrap", disturbing(t, w, "99", "echo new >new; mv new .env"), "--", "echo", "ran")
+	result, report := w.Report("run", afterSurvey, "--hide", ".env", "--bwrap", disturbing(t, w, "99", "echo new >new; mv new .env"), "--", "echo", "ran")
 	if result.Refused("the host kept changing", ".env"); report.Started || report.Error.Code != outer.ErrPathReplaced || starts(w) != 5 {
 		t.Errorf("after %d starts, the report is %+v", starts(w), report)
 	}
@@ -66,7 +69,7 @@ func TestAReplacedGrantIsNotLookedAtAgain(t *testing.T) {
 	w := rig.New(t)
 	granted := w.Outside + "/granted"
 	w.Host("mkdir " + granted)
-	w.Sh("echo ran", "--write", granted, "--bwrap", disturbing(t, w, "1", "rmdir "+granted+"; mkdir "+granted)).Refused(granted)
+	w.Sh("echo ran", afterSurvey, "--write", granted, "--bwrap", disturbing(t, w, "1", "rmdir "+granted+"; mkdir "+granted)).Refused(granted)
 	if starts(w) != 1 {
 		t.Errorf("bubblewrap was started %d times", starts(w))
 	}

@@ -56,11 +56,13 @@ type Anchors struct {
 	Folders []string
 }
 
-// Cover is a read-only mount on Dest.
+// Cover is a mount on Dest, and is read-only unless it says otherwise.
 type Cover struct {
 	Dest string
 	// Mask names an entry of the MaskFolder. If it is empty, Dest is mounted on itself.
 	Mask string
+	// Writable opens up a folder in an earlier Cover again.
+	Writable bool
 }
 
 // Refresh makes the layers forget what they have looked up on the host.

@@ -24,7 +24,7 @@ import (
 
 // Version changes whenever a message does, even in the order of its fields. The framing,
 // Hello and Failure never change, so that any two releases can report that they do not match.
-const Version = 6
+const Version = 7
 
 // Kind identifies a message on the wire.
 type Kind uint8
@@ -88,6 +88,7 @@ type Failure fault.Error
 // Setup describes the sandbox that bubblewrap was told to build.
 type Setup struct {
 	Binds        []Bind   // to be verified
+	Covers       []Object // likewise, by what the outer stage has pinned
 	Layers       []Layer  // likewise
 	ReadOnly     []string // other mounts that must be read-only
 	Anchors      []string // folders that must be impossible to rename

@@ -15,11 +15,12 @@ func TestWireFormat(t *testing.T) {
 		{&Failure{Code: "c", Message: "m", Hint: "h"}, "\x02c\x02m\x02h"},
 		{
 			&Setup{
-				Binds: []Bind{{FD: 4, Dest: "b", ReadOnly: true}}, Layers: []Layer{{Dest: "o", Device: 1}}, ReadOnly: []string{"r"}, Anchors: []string{"a"}, Links: []string{"l"},
+				Binds: []Bind{{FD: 4, Dest: "b", ReadOnly: true}}, Covers: []Object{{Dest: "c", Device: 1, Inode: 2}},
+				Layers: []Layer{{Dest: "o", Device: 1}}, ReadOnly: []string{"r"}, Anchors: []string{"a"}, Links: []string{"l"},
 				Guards: []Guard{{Dest: "g", Hidden: true}}, Writable: []string{"w"}, KnownSockets: []string{"k"}, AllowSockets: []string{"s"},
 				Drafts: []string{"d"}, UnixSockets: SocketsAny, NoProc: true, StayUp: true, MayRedirect: true,
 			},
-			"\x02\x08\x02b\x02" + "\x02\x02o\x02" + "\x02\x02r\x02\x02a\x02\x02l" + "\x02\x02g\x02\x00\x00\x00" + "\x02\x02w\x02\x02k\x02\x02s\x02\x02d" + "\x06any\x02\x00\x02\x02",
+			"\x02\x08\x02b\x02" + "\x02\x02c\x02\x04\x00" + "\x02\x02o\x02" + "\x02\x02r\x02\x02a\x02\x02l" + "\x02\x02g\x02\x00\x00\x00" + "\x02\x02w\x02\x02k\x02\x02s\x02\x02d" + "\x06any\x02\x00\x02\x02",
 		},
 		{&Ready{UnixSockets: SocketsAny, LandlockABI: 9, Watching: true, Warnings: []string{"w"}, NoRedirect: "n"}, "\x06any\x12\x02\x02\x02w\x02n"},
 		{&Socket{Family: 2, Type: 1}, "\x04\x02"},

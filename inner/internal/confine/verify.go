@@ -23,6 +23,11 @@ func verifyMounts(setup control.Setup) error {
 			return err
 		}
 	}
+	for _, cover := range setup.Covers {
+		if err := verifyObject(cover); err != nil {
+			return err
+		}
+	}
 	for _, layer := range setup.Layers {
 		var mounted unix.Stat_t
 		if err := unix.Lstat(layer.Dest, &mounted); err != nil || mounted.Dev != layer.Device {
@@ -52,20 +57,26 @@ func verifyMounts(setup control.Setup) error {
 // open on. Bubblewrap turns a descriptor back into a name before it mounts, and
 // never checks where the mount ended up.
 func verifyBind(bind control.Bind) error {
-	var pinned, mounted unix.Stat_t
+	var pinned unix.Stat_t
 	if err := unix.Fstat(bind.FD, &pinned); err != nil {
 		return mismatch(bind.Dest, "its descriptor is unusable: "+err.Error())
 	}
-	if err := unix.Lstat(bind.Dest, &mounted); err != nil {
-		return mismatch(bind.Dest, err.Error())
+	return verifyObject(control.Object{Dest: bind.Dest, Device: pinned.Dev, Inode: pinned.Ino, ReadOnly: bind.ReadOnly})
+}
+
+// verifyObject is for an object that someone holds open, so that no other can have its numbers.
+func verifyObject(object control.Object) error {
+	var mounted unix.Stat_t
+	switch err := unix.Lstat(object.Dest, &mounted); {
+	case err != nil:
+		return mismatch(object.Dest, err.Error())
+	case object.Device != 0 && (mounted.Dev != object.Device || mounted.Ino != object.Inode): // No filesystem has the number zero.
+		return mismatch(object.Dest, "it is not the pinned object")
+	case object.ReadOnly && !isReadOnly(object.Dest):
+		return mismatch(object.Dest, notReadOnly)
+	default:
+		return nil
 	}
-	if pinned.Dev != mounted.Dev || pinned.Ino != mounted.Ino {
-		return mismatch(bind.Dest, "it is not the pinned object")
-	}
-	if bind.ReadOnly && !isReadOnly(bind.Dest) {
-		return mismatch(bind.Dest, notReadOnly)
-	}
-	return nil
 }
 
 func isReadOnly(path string) bool {

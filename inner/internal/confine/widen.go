@@ -3,8 +3,6 @@
 package confine
 
 import (
-	"golang.org/x/sys/unix"
-
 	"github.com/airlock/airlock/inner/internal/confine/filter"
 	"github.com/airlock/airlock/inner/internal/confine/landlock"
 	"github.com/airlock/airlock/shared/control"
@@ -21,18 +19,7 @@ type Confinement struct {
 
 // VerifyGrant checks that the mounter built what it was told to.
 func (*Confinement) VerifyGrant(grant control.Widen) error {
-	for _, object := range grant.Mounts {
-		var mounted unix.Stat_t
-		switch err := unix.Lstat(object.Dest, &mounted); {
-		case err != nil:
-			return mismatch(object.Dest, err.Error())
-		case object.Inode != 0 && (mounted.Dev != object.Device || mounted.Ino != object.Inode):
-			return mismatch(object.Dest, "it is not the pinned object")
-		case object.ReadOnly && !isReadOnly(object.Dest):
-			return mismatch(object.Dest, notReadOnly)
-		}
-	}
-	return verifyMounts(control.Setup{Anchors: grant.Anchors})
+	return verifyMounts(control.Setup{Covers: grant.Mounts, Anchors: grant.Anchors})
 }
 
 // Widen confines the calling thread as Apply did its own, but lets it write to more. The thread must be

@@ -83,7 +83,7 @@ func (s *server) protect(order control.Protect) error {
 		}
 	}
 	for _, cover := range order.Covers {
-		if err := s.inEachView(cover.Dest, func(dir int, name string) error { return s.cover(cover.Mask, dir, name) }); err != nil {
+		if err := s.inEachView(cover.Dest, func(dir int, name string) error { return s.cover(cover, dir, name) }); err != nil {
 			return err
 		}
 	}
@@ -153,11 +153,15 @@ func dropView(number int) {
 	_ = unix.Unmount(control.MounterFolder+"/"+viewEntry+"/"+strconv.Itoa(number), unix.MNT_DETACH|unix.UMOUNT_NOFOLLOW)
 }
 
-func (s *server) cover(mask string, dir int, name string) error {
-	if mask == "" {
+func (s *server) cover(cover control.Cover, dir int, name string) error {
+	switch {
+	case cover.Mask != "":
+		return s.bindEntry(masksEntry+"/"+cover.Mask, dir, name)
+	case cover.Writable:
+		return bindOnItself(dir, name, permitWrites)
+	default:
 		return bindOnItself(dir, name, restrict)
 	}
-	return s.bindEntry(masksEntry+"/"+mask, dir, name)
 }
 
 // bindEntry mounts an entry of the private folder on a name.

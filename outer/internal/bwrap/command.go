@@ -33,15 +33,27 @@ type Command struct {
 	Links []string
 	// Protect is the mounter's share, to be made after bubblewrap's and the layers.
 	Protect control.Protect
-	// Setup tells the inner stage what to verify and where writes belong.
+	// Covered is what its covers must show. The line has no descriptors for them, and so does not depend on them.
+	Covered []Covered
+	// Setup tells the inner stage what else to verify, and where writes belong.
 	Setup control.Setup
 
 	binary *Binary
 	layout Layout
 	size   int               // of bubblewrap's share
-	masks  map[string]int    // the descriptor of each that the mounter binds
 	links  map[string]string // by the folder that each leads to
 	verify []string          // the inner stage's flags for binds that had to be by name
+}
+
+// Covered claims that Dest is the host's Source.
+type Covered struct {
+	Source, Dest string
+	ReadOnly     bool
+}
+
+// SameLine reports whether a bubblewrap that was started for c does for other as well.
+func (c *Command) SameLine(other *Command) bool {
+	return slices.Equal(c.Args, other.Args) && slices.Equal(c.Links, other.Links) && maps.Equal(c.Files, other.Files) && maps.EqualFunc(c.Data, other.Data, slices.Equal)
 }
 
 // Layout is what Assemble turns into a command line.
@@ -66,7 +78,7 @@ type Layout struct {
 
 // Assemble returns the command line that builds the layout with b.
 func (b *Binary) Assemble(layout Layout) (*Command, error) {
-	c := &Command{Files: map[int]string{}, Data: map[int][]byte{}, binary: b, layout: layout, size: layout.Plan.Size(plan.ByBubblewrap), masks: map[string]int{}, links: map[string]string{}}
+	c := &Command{Files: map[int]string{}, Data: map[int][]byte{}, binary: b, layout: layout, size: layout.Plan.Size(plan.ByBubblewrap), links: map[string]string{}}
 	c.add("--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try")
 	if !layout.HostNetwork {
 		c.add("--unshare-net")

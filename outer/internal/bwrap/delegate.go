@@ -16,16 +16,23 @@ func (c *Command) delegate(m *plan.Mount) {
 		c.delegateLayer(m)
 	case m.Maker == plan.ByMounter && m.Gate != plan.NoGate:
 		c.Setup.Writable = append(c.Setup.Writable, m.Dest)
-	case m.Maker == plan.ByMounter && m.Access == plan.Read:
-		c.Protect.Covers = append(c.Protect.Covers, control.Cover{Dest: m.Dest})
-		c.Setup.Binds = append(c.Setup.Binds, control.Bind{FD: c.pass(m.Source), Dest: m.Dest, ReadOnly: true})
 	case m.Maker == plan.ByMounter:
-		mask := c.layout.Source(m)
-		if c.masks[mask] == 0 {
-			c.masks[mask] = c.pass(mask)
-		}
-		c.Protect.Covers = append(c.Protect.Covers, control.Cover{Dest: m.Dest, Mask: path.Base(mask)})
-		c.Setup.Binds = append(c.Setup.Binds, control.Bind{FD: c.masks[mask], Dest: m.Dest, ReadOnly: true})
+		c.delegateCover(m)
+	}
+}
+
+func (c *Command) delegateCover(m *plan.Mount) {
+	source, cover := c.layout.Source(m), control.Cover{Dest: m.Dest, Writable: m.Access == plan.Write}
+	if m.IsMask() {
+		cover.Mask = path.Base(source)
+	} else if cover.Writable {
+		c.Setup.Writable = append(c.Setup.Writable, m.Dest)
+		c.anchor(m, m.Dest)
+	}
+	if c.Protect.Covers = append(c.Protect.Covers, cover); c.layout.Plan.InDraft(source) { // Only the mounter can open that.
+		c.Setup.Binds = append(c.Setup.Binds, control.Bind{FD: c.pass(source), Dest: m.Dest, ReadOnly: !cover.Writable})
+	} else {
+		c.Covered = append(c.Covered, Covered{Source: source, Dest: m.Dest, ReadOnly: !cover.Writable})
 	}
 }
 

@@ -3,6 +3,7 @@
 package hostfs
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"os/exec"
@@ -121,5 +122,22 @@ func TestVerifyTellsAnotherObject(t *testing.T) {
 			t.Errorf("after %s: got %v, want %v", change, err, want)
 		}
 		pins.Close()
+	}
+}
+
+func TestAdoptTellsAnotherObject(t *testing.T) {
+	for change, want := range map[string]error{"touch d/e/x": nil, "rmdir d/e; mkdir d/e": fault.PathReplaced} {
+		for _, pinnedToo := range []bool{false, true} {
+			root, early, pins := tree(t), Pins{}, Pins{}
+			_, err := early.Open(root+"d/e", false)
+			if sh(t, root, change); pinnedToo && err == nil {
+				_, err = pins.Open(root+"d/e", false)
+			}
+			if err = cmp.Or(err, pins.Adopt(early)); !errors.Is(err, want) || len(pins) != 1 {
+				t.Errorf("after %s: got %v, want %v", change, err, want)
+			}
+			early.Close()
+			pins.Close()
+		}
 	}
 }

@@ -146,3 +146,10 @@ func StillNames(name string, fd int) bool {
 	open, openErr := Fstat(fd)
 	return err == nil && openErr == nil && named.Exists && named.ID == open.ID
 }
+
+// SameFile reports whether two descriptors are open on one object.
+func SameFile(fd, other int) bool {
+	first, err := Fstat(fd)
+	second, otherErr := Fstat(other)
+	return err == nil && otherErr == nil && first.ID == second.ID
+}

@@ -3,6 +3,7 @@
 package hostfs
 
 import (
+	"cmp"
 	"encoding/hex"
 
 	"golang.org/x/sys/unix"
@@ -61,6 +62,20 @@ func (p Pins) Recheck(canonical string, writable bool) error {
 		return Vanished(canonical, writable)
 	}
 	return Replaced(canonical)
+}
+
+// Adopt takes over the descriptors of other that p lacks. It refuses a path that no longer leads to each of its own.
+func (p Pins) Adopt(other Pins) (err error) {
+	for name, fd := range other {
+		if own, pinned := p[name]; !pinned {
+			p[name] = fd
+			delete(other, name)
+		} else if !SameFile(own, fd) {
+			err = Replaced(name)
+		}
+		err = cmp.Or(err, p.Recheck(name, false))
+	}
+	return err
 }
 
 // Renumber gives every descriptor a number of at least lowest.

@@ -1,9 +1,6 @@
 package plan
 
-import (
-	"path"
-	"slices"
-)
+import "slices"
 
 // A layer is an overlay that shows a host folder under its own name. Nothing
 // written in it reaches the host, so its rules have Read access, and Private
@@ -28,7 +25,7 @@ func (r Rule) IsMask() bool { return r.Kind == Bind && r.Access >= Redact }
 
 // Delegate gives the mounter what it does better than bubblewrap, whose every
 // mount takes longer than the last: the anchors, the masks with nothing in them,
-// the gate, and each read-only .git, of which there may be thousands.
+// the gate, and the guards in writable folders, of which there may be thousands.
 func (p *Plan) Delegate() {
 	p.Delegated = true
 	for _, m := range p.Mounts {
@@ -36,7 +33,7 @@ func (p *Plan) Delegate() {
 		switch {
 		case m.BehindGate() && m.Shows(point):
 			m.Maker = ByName
-		case m.Shows(point) && m.Parent != nil && m.Parent.Access == Write && (m.Gate != NoGate || m.isPlainDotGit()):
+		case m.Shows(point) && m.Parent != nil && (m.Parent.Access == Write && m.isCover() || m.Parent.isMountersCover()):
 			m.Maker = ByMounter
 		case m.Layer() != nil && m.onlyMasks() && (m.Parent.IsLayer() || m.Parent.Maker == ByName):
 			m.Maker = ByName
@@ -46,8 +43,23 @@ func (p *Plan) Delegate() {
 	}
 }
 
-func (m *Mount) isPlainDotGit() bool {
-	return m.Kind == Bind && m.Access == Read && m.Effect == Guard && m.Rank == BuiltIn && !m.IsLink && len(m.Children) == 0 && path.Base(m.Dest) == ".git"
+// isCover reports whether m shows or masks just what it is mounted on, and so does all that is in it.
+// The mounter comes after bubblewrap, and would cover any other mount.
+func (m *Mount) isCover() bool {
+	switch point, _ := m.HostMountPoint(); {
+	case m.Kind != Bind, m.IsLink, !m.Shows(point):
+		return false
+	case m.Gate != NoGate:
+		return true
+	case m.IsMask():
+		return len(m.Children) == 0
+	default:
+		return (m.Access == Read || m.Effect == Imply) && !slices.ContainsFunc(m.Children, func(child *Mount) bool { return !child.isCover() })
+	}
+}
+
+func (m *Mount) isMountersCover() bool {
+	return m.Maker == ByMounter && m.Kind == Bind && m.Access <= Read
 }
 
 func (m *Mount) onlyMasks() bool {

@@ -80,6 +80,20 @@ func seed(t *testing.T) {
 	}
 }
 
+func TestTheMounterCoversNothingOfBubblewraps(t *testing.T) {
+	seed(t)
+	rapid.Check(t, func(t *rapid.T) {
+		implied := rapid.SampledFrom(hostPaths).Draw(t, "implied")
+		p := Build(append(rapid.SliceOfN(rapid.Custom(drawRule), 0, 10).Draw(t, "rules"), root, Rule{Source: implied, Dest: implied, Effect: Imply, Rank: Exception}))
+		p.Delegate()
+		for _, m := range p.Mounts[1:] {
+			if m.Maker == ByBubblewrap && m.Parent.Maker == ByMounter || m.Maker == ByMounter && m.Access == Write && m.Parent.Maker != ByMounter {
+				t.Fatalf("%s has the wrong maker:\n%s", m.Dest, describe(p))
+			}
+		}
+	})
+}
+
 func TestBuildFollowsTheModel(t *testing.T) {
 	seed(t)
 	rapid.Check(t, func(t *rapid.T) {

@@ -77,7 +77,7 @@ func (s *Spec) describe(now *survey.Survey, p policy.Policy, dir string, warning
 	line("descriptors:")
 	line("  %d  the control connection", handoff.ControlFD)
 	if s.Survey.Plan.Delegated {
-		line("  %d  the mounter's, which makes the layers, the masks and the anchors that the line below lacks", handoff.OrdersFD)
+		line("  %d  the mounter's, which makes the layers, the guards and the anchors that the line below lacks", handoff.OrdersFD)
 	}
 	for _, fd := range slices.Sorted(maps.Keys(s.command.Files)) {
 		line("  %d %s", fd, s.command.Files[fd])

@@ -32,6 +32,7 @@ func (s *Sandbox) prepareHost(ctx context.Context) error {
 		s.prepareGate,
 		s.pinDevices,
 		s.fitDescriptorLimit,
+		s.pinCovered,
 		s.recordGuards,
 	)
 }
@@ -67,6 +68,22 @@ func (s *Sandbox) pinDevices(context.Context) error {
 		} else if node, err := hostfs.Fstat(fd); err != nil || !node.IsDevice() {
 			return hostfs.Replaced(m.Source)
 		}
+	}
+	return nil
+}
+
+// pinCovered opens what the mounter's covers must show. The pins last until the inner stage has compared them.
+func (s *Sandbox) pinCovered(context.Context) error {
+	for _, covered := range s.spec.command.Covered {
+		fd, err := s.pin(covered.Source)
+		if err != nil {
+			return err
+		}
+		pinned, err := hostfs.Fstat(fd)
+		if err != nil {
+			return hostfs.Unreadable(covered.Source, err)
+		}
+		s.covers = append(s.covers, control.Object{Dest: covered.Dest, Device: pinned.ID.Device, Inode: pinned.ID.Inode, ReadOnly: covered.ReadOnly})
 	}
 	return nil
 }

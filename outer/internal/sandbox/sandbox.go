@@ -3,7 +3,7 @@
 // Package sandbox takes a sandbox from its plan to its end:
 //
 //	Prepare     find the programs, survey the host, assemble bubblewrap's arguments
-//	Launch      prepare the host, start bubblewrap
+//	Launch      prepare the host, start bubblewrap unless it was started early with those
 //	AwaitReady  wait for the inner stage, open the network, start to check the guards
 //	NewSession  connect one command to PID 1, and report on it afterwards
 //	Close       end every process, check the guards a last time, clean up the host
@@ -18,14 +18,12 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/airlock/airlock/outer/internal/bwrap"
 	"github.com/airlock/airlock/outer/internal/command/job"
 	"github.com/airlock/airlock/outer/internal/draft"
 	"github.com/airlock/airlock/outer/internal/gate"
 	"github.com/airlock/airlock/outer/internal/network"
 	"github.com/airlock/airlock/outer/internal/policy"
 	"github.com/airlock/airlock/outer/internal/sandbox/guard"
-	"github.com/airlock/airlock/outer/internal/sandbox/mounter"
 	"github.com/airlock/airlock/outer/internal/sandbox/placeholder"
 	"github.com/airlock/airlock/outer/internal/survey"
 	"github.com/airlock/airlock/shared/control"
@@ -44,14 +42,13 @@ type Sandbox struct {
 	layers            *layers
 	draft             *draft.Use                // nil unless the policy has one
 	gate              atomic.Pointer[gate.Gate] // nil while nothing is gated
-	mounter           *mounter.Client           // nil unless the plan delegates to it
 	network           *network.Network
 	guards            *guard.Set
 	monitor           guard.Monitor
-	process           *bwrap.Process
-	conn              *control.Conn
-	ready             *control.Ready
-	stopStartTimer    func() error // says if the start was cut short
+	covers            []control.Object // what the mounter's must show
+	started
+	ready          *control.Ready
+	stopStartTimer func() error // says if the start was cut short
 
 	asking   sync.Mutex // one request at a time on conn
 	stopping atomic.Bool
@@ -205,18 +202,6 @@ func (s *Sandbox) resetIdleTimer() {
 	}
 }
 
-// endProcess ends all that is inside. PID 1 exits when its connection closes,
-// and bubblewrap then reaps it, which a killed bubblewrap could not.
-func (s *Sandbox) endProcess() {
-	if s.conn != nil {
-		s.conn.Close()
-	}
-	if s.process != nil {
-		defer time.AfterFunc(control.Grace, s.process.Kill).Stop()
-		<-s.process.Done()
-	}
-}
-
 // Stop gives everything inside TERM and its grace, and then closes the sandbox.
 func (s *Sandbox) Stop() {
 	s.stopping.Store(true)
@@ -240,13 +225,10 @@ func (s *Sandbox) Close() {
 			s.gateWarnings = s.gate.Load().Audit()
 		}
 		s.gate.Load().Close()
-		s.mounter.Close()
 		if s.network != nil {
 			s.network.Close()
 		}
-		if s.process != nil {
-			s.process.Close()
-		}
+		s.closeProcess()
 		if s.stopStartTimer != nil {
 			_ = s.stopStartTimer()
 		}

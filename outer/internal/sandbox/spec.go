@@ -14,14 +14,11 @@ import (
 	"github.com/airlock/airlock/outer/internal/draft"
 	"github.com/airlock/airlock/outer/internal/network"
 	"github.com/airlock/airlock/outer/internal/network/secret"
-	"github.com/airlock/airlock/outer/internal/plan"
 	"github.com/airlock/airlock/outer/internal/policy"
 	"github.com/airlock/airlock/outer/internal/sandbox/mounter"
 	"github.com/airlock/airlock/outer/internal/state"
 	"github.com/airlock/airlock/outer/internal/survey"
-	"github.com/airlock/airlock/outer/internal/trust"
 	"github.com/airlock/airlock/shared/control"
-	"github.com/airlock/airlock/shared/denylist"
 )
 
 // Options are what a sandbox needs beyond its policy.
@@ -62,13 +59,13 @@ type Spec struct {
 	options   Options
 	noMounter string // why there is none, if so
 	state     state.Dir
-	command   *bwrap.Command
-	masks     map[string]state.Mask
-	denyList  string
-	limits    limits
-	files     fileMountPoints
-	draft     *draft.Draft // nil unless the policy has one
-	secrets   *secret.Set  // nil unless it has some
+	line
+	early   chan early // nil unless one is yet to be taken
+	masks   map[string]state.Mask
+	limits  limits
+	files   fileMountPoints
+	draft   *draft.Draft // nil unless the policy has one
+	secrets *secret.Set  // nil unless it has some
 }
 
 // Prepare plans a sandbox. Closing the Spec closes the scope's pins, as does an error.
@@ -145,12 +142,16 @@ func (s *Spec) plan(ctx context.Context, noCaches bool) error {
 	} else if err := s.checkGate(); err != nil {
 		s.NoGate = err.Error()
 	}
-	surveyed, err := survey.Take(ctx, s.scope, survey.Options{
+	options := survey.Options{
 		State: s.state, Inner: s.Inner, ReadOnly: []string{s.options.Report, s.Bwrap.Path},
 		StayUp: s.options.StayUp, NoCaches: noCaches, NoMounter: s.options.NoMounter,
 		Delegate: delegate, NoLayers: noLayers, NoGate: s.NoGate, Before050: s.Bwrap.Before050, Remember: !s.options.DryRun, Draft: s.draft,
 		Agent: s.options.Agent, Limited: s.limits.BindProcesses(),
-	})
+	}
+	if delegate && !noCaches && !s.options.DryRun && s.draft == nil && s.secrets == nil {
+		s.startEarly(ctx, options)
+	}
+	surveyed, err := survey.Take(ctx, s.scope, options)
 	if err != nil {
 		return err
 	}
@@ -158,31 +159,21 @@ func (s *Spec) plan(ctx context.Context, noCaches bool) error {
 	if s.files, err = noteFileMountPoints(surveyed.Plan, s.Bwrap.Before050); err != nil {
 		return err
 	}
-	if s.denyList, err = denylist.Encode(surveyed.DeniedSockets); err != nil {
+	layout := bwrap.Layout{Source: s.source}
+	if layout.Files, err = s.secrets.Files(); err != nil {
 		return err
 	}
-	roots, err := s.secrets.Files()
-	if err != nil {
+	if layout.TmpSize, err = s.tmpSizeForBubblewrap(ctx); err != nil {
 		return err
 	}
-	tmpSize, err := s.tmpSizeForBubblewrap(ctx)
-	if err != nil {
-		return err
-	}
-	shown := surveyed.Plan.At(s.Inner)
-	// A command can replace a symlink, and a sandbox that stays up would run the result for the next.
-	linkInner := !s.options.StayUp && shown.Shows(s.Inner) && !surveyed.Plan.OnLayer(s.Inner) && shown.Access == plan.Read && !surveyed.Trust.Is(trust.Granted, s.Inner)
-	s.command, err = s.Bwrap.Assemble(bwrap.Layout{
-		Plan: surveyed.Plan, HostNetwork: surveyed.Policy.Net == policy.NetHost, Source: s.source, Sockets: surveyed.AllowedSockets,
-		Files: roots, TmpSize: tmpSize, LinkInner: linkInner, Listable: surveyed.MountPoints.Listable, Enterable: surveyed.MountPoints.Enterable,
-	})
+	s.line, err = s.assemble(surveyed, layout)
 	return err
 }
 
 // setup tells the inner stage what to verify and what to allow.
-func (s *Spec) setup(guards []control.Guard, layers []control.Layer) *control.Setup {
+func (s *Spec) setup(guards []control.Guard, covers []control.Object, layers []control.Layer) *control.Setup {
 	setup, p := s.command.Setup, s.Survey.Policy
-	setup.Guards, setup.Layers, setup.Drafts = guards, layers, draftMounts(s.Survey.Plan)
+	setup.Guards, setup.Covers, setup.Layers, setup.Drafts = guards, covers, layers, draftMounts(s.Survey.Plan)
 	setup.KnownSockets, setup.AllowSockets = s.Survey.DeniedSockets, s.Survey.AllowedSockets
 	setup.UnixSockets = control.SocketMode(p.UnixSockets)
 	setup.NoProc, setup.Explain, setup.StayUp = p.NoProc, p.Explain, s.options.StayUp
@@ -192,6 +183,7 @@ func (s *Spec) setup(guards []control.Guard, layers []control.Layer) *control.Se
 
 // Close releases what the Spec holds open.
 func (s *Spec) Close() {
+	s.dropEarly()
 	if !s.options.DryRun {
 		s.files.removeCreated()
 	}

@@ -20,9 +20,7 @@ import (
 	"github.com/airlock/airlock/outer/internal/sandbox/mounter"
 	"github.com/airlock/airlock/outer/internal/survey"
 	"github.com/airlock/airlock/shared/control"
-	"github.com/airlock/airlock/shared/denylist"
 	"github.com/airlock/airlock/shared/fault"
-	"github.com/airlock/airlock/shared/handoff"
 )
 
 // startLimit bounds bubblewrap's work. The most mounts allowed take about a fifth.
@@ -133,36 +131,15 @@ func (s *Sandbox) newNetwork(context.Context) (err error) {
 
 func (s *Sandbox) startBubblewrap(context.Context) (err error) {
 	s.warnings = append(s.warnings, s.survey.RecordWritable(s.spec.state)...)
-	command, files := s.spec.command, map[int]int{}
-	for number, name := range command.Files {
-		if files[number], err = s.pin(name); err != nil {
-			return err
-		}
+	if s.started, err = s.spec.takeEarly(); err != nil {
+		return cmp.Or(s.guards.FindChange(), err)
+	} else if s.process == nil {
+		s.started, err = s.spec.start(s.spec.line, s.draftTasks(), s.pin)
 	}
-	for number, content := range command.Data {
-		if files[number], err = hostfs.InMemory(content); err != nil {
-			return err
-		}
-		defer hostfs.Close(files[number])
-	}
-	if s.conn, files[handoff.ControlFD], err = control.Pair(); err != nil {
-		return err
-	}
-	defer hostfs.Close(files[handoff.ControlFD])
-	work := bwrap.Mounter{Inner: s.spec.Inner, Links: command.Links, Draft: s.draftTasks(), Serve: s.survey.Plan.Delegated}
-	if work.Serve {
-		if s.mounter, files[handoff.OrdersFD], err = mounter.New(); err != nil {
-			return err
-		}
-		defer hostfs.Close(files[handoff.OrdersFD])
-	}
-	// No variable of the command's, such as LD_PRELOAD, reaches either program.
-	env := []string{denylist.Variable + "=" + s.spec.denyList}
-	s.process, err = s.spec.Bwrap.Start(work, command.Args, env, files)
 	return err
 }
 
-// sendSetup greets the inner stage, and kills the sandbox unless that is ready in time.
+// sendSetup tells the inner stage what to verify, and kills the sandbox unless that is ready in time.
 func (s *Sandbox) sendSetup(ctx context.Context) error {
 	limit := startLimit
 	if timeout := s.options.timeout(s.survey.Policy); timeout > 0 {
@@ -180,12 +157,11 @@ func (s *Sandbox) sendSetup(ctx context.Context) error {
 		stop()
 		return ctx.Err()
 	}
-	_ = s.conn.Send(&control.Hello{Version: control.Version}) // If it has died, AwaitReady finds out why.
 	layers, err := s.runMounter(ctx)
 	if err != nil {
 		return s.diagnose(err, s.stopStartTimer())
 	}
-	if err := s.conn.Send(s.spec.setup(s.guards.Inside(), layers)); errors.Is(err, fault.LimitExceeded) {
+	if err := s.conn.Send(s.spec.setup(s.guards.Inside(), s.covers, layers)); errors.Is(err, fault.LimitExceeded) {
 		return err
 	}
 	return nil
@@ -196,14 +172,13 @@ func (s *Sandbox) runMounter(ctx context.Context) ([]control.Layer, error) {
 	if s.mounter == nil {
 		return nil, nil
 	}
-	_ = s.conn.Send(&control.Locate{})
 	trees, err := s.layers.firstMasks(ctx) // While the mounter starts.
 	if mounter.Refused(err) {
 		return nil, layersFailed{err}
 	}
 	var masks *mounter.Masks
 	if err == nil {
-		masks, err = s.mounter.Greet()
+		masks, err = s.mounter.Masks()
 	}
 	var layers []control.Layer
 	if err == nil {

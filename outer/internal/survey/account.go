@@ -26,15 +26,15 @@ const (
 
 // addAccountNames adds the caller to the sandbox's /etc/passwd and /etc/group if
 // only a service such as SSSD knows them, since its socket is out of reach.
-func (s *surveyor) addAccountNames() {
+func (s *surveyor) addAccountNames() error {
 	uid := strconv.Itoa(os.Geteuid())
 	passwd, users := s.readAccounts("/etc/passwd")
 	if !passwd.IsRegular() || hasID(users, uid) {
-		return
+		return nil
 	}
 	found := s.getent("passwd", 7, uid)
 	if len(found) == 0 {
-		return
+		return nil
 	}
 	user := found[0]
 	s.showCopy(passwd, withEntries(users, found[:1]))
@@ -53,13 +53,14 @@ func (s *surveyor) addAccountNames() {
 		}
 	}
 	if !group.IsRegular() || len(unnamed) == 0 {
-		return
+		return nil
 	}
 	found = s.getent("group", 4, unnamed...)
 	for _, fields := range found {
 		fields[3] = user[0] // The other members may be thousands, and are no business of the sandbox's.
 	}
 	s.showCopy(group, withEntries(groups, found))
+	return nil
 }
 
 // readAccounts returns no entry for a file that cannot be read, and so cannot be added to.

@@ -61,7 +61,6 @@ func (s *surveyor) addProfile() error {
 	for _, view := range secondViews {
 		s.guard(view, plan.Rule{Access: plan.Hide, Origin: plan.Origin{Name: "WSL's way round the sandbox"}})
 	}
-	s.addAccountNames()
 	return nil
 }
 

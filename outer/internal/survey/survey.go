@@ -129,6 +129,7 @@ func Take(ctx context.Context, scope *Scope, options Options) (*Survey, error) {
 	s.out.given, s.out.options = scope, options
 	for _, step := range []func() error{
 		s.addProfile,
+		s.addAccountNames,
 		s.addGrants,
 		s.addReadsAndHides,
 		s.addDevices,

@@ -34,9 +34,7 @@ func New(setup *control.Setup, record func(thread int, op control.Op, target str
 	for _, bind := range setup.Binds {
 		w.mounted[bind.Dest] = true
 	}
-	for _, anchor := range setup.Anchors {
-		w.mounted[anchor] = true
-	}
+	w.AddMounts(control.Widen{Mounts: setup.Covers, Anchors: setup.Anchors})
 	return w
 }
 

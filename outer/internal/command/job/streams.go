@@ -95,9 +95,7 @@ func isDevice(fd int) bool {
 
 func sameStream(a, b io.Writer) bool {
 	if x, y := descriptorOf(a), descriptorOf(b); x >= 0 && y >= 0 {
-		first, firstErr := hostfs.Fstat(x)
-		second, secondErr := hostfs.Fstat(y)
-		return firstErr == nil && secondErr == nil && first.ID == second.ID
+		return hostfs.SameFile(x, y)
 	}
 	return reflect.ValueOf(a).Comparable() && a == b
 }

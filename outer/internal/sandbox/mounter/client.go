@@ -36,6 +36,7 @@ func New() (*Client, int, error) {
 	if err != nil {
 		return nil, -1, err
 	}
+	_ = conn.Send(&control.Hello{Version: control.Version}) // This process still holds the other end.
 	return &Client{conn: conn}, theirs, nil
 }
 
@@ -46,11 +47,8 @@ func (c *Client) Close() {
 	}
 }
 
-// Greet returns the mounter's tmpfs, to be filled with masks and closed.
-func (c *Client) Greet() (*Masks, error) {
-	if err := c.conn.Send(&control.Hello{Version: control.Version}); err != nil {
-		return nil, err
-	}
+// Masks waits for the mounter to start, and returns its tmpfs, to be filled and closed.
+func (c *Client) Masks() (*Masks, error) {
 	scratch, err := c.conn.ExpectFD(&control.Mounted{})
 	if err != nil {
 		return nil, unavailable(err)

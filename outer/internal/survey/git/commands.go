@@ -33,8 +33,11 @@ func scriptsIn(line string) (scripts []script) {
 	if path.IsAbs(line) && strings.Contains(line, " ") { // Some settings are one path, and meet no shell.
 		scripts = append(scripts, script{name: line})
 	}
-	line = strings.NewReplacer("$(git rev-parse --show-toplevel)", ".", "`git rev-parse --show-toplevel`", ".",
-		"$PWD", ".", "${PWD}", ".", "$HOME", "~", "${HOME}", "~").Replace(line)
+	for _, pair := range [][2]string{
+		{"$(git rev-parse --show-toplevel)", "."}, {"`git rev-parse --show-toplevel`", "."}, {"$PWD", "."}, {"${PWD}", "."}, {"$HOME", "~"}, {"${HOME}", "~"},
+	} {
+		line = strings.ReplaceAll(line, pair[0], pair[1])
+	}
 	dir := ""
 	for i, command := range splitCommands(strings.TrimPrefix(line, "!")) {
 		words, _ := shellquote.Split(command) // The words before a mistake still count.
