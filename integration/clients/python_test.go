@@ -14,7 +14,7 @@ func TestPython(t *testing.T) {
 	w := rig.New(t)
 	site := w.Root + "/site"
 	run(w, "pip3", "install", "--no-index", "--target", site, packed(t, "airlock-*.whl"))
-	w.Env = append(w.Env, "PYTHONPATH="+site, "PYTHONDEVMODE=1", "PYTHONDONTWRITEBYTECODE=1")
+	w.Env = append(w.Env, "PYTHONPATH="+site, "PYTHONWARNINGS=default", "PYTHONDONTWRITEBYTECODE=1")
 	if !w.Exists(site + "/airlock/py.typed") {
 		t.Error("the wheel does not say that it is typed")
 	}
@@ -25,5 +25,6 @@ func TestPython(t *testing.T) {
 	if !w.Exists("todo.txt") {
 		t.Error("the example did not apply its draft")
 	}
-	run(w, "python3", "-m", "unittest", "discover", "--verbose", packed(t, "clients/python/tests")).Says("test_aio", "\nOK\n")
+	// Not for the examples, which must be quiet: in this mode asyncio tells of any step that a busy host makes slow.
+	run(w, "python3", "-X", "dev", "-m", "unittest", "discover", "--verbose", packed(t, "clients/python/tests")).Says("test_aio", "\nOK\n")
 }
