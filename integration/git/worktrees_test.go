@@ -108,7 +108,7 @@ func TestRemovingASubmoduleIsDeniedUntilGitsFolderIsGranted(t *testing.T) {
 
 func TestOtherFailuresOfRmAndMvAreNoDenial(t *testing.T) {
 	w := newWorld(t, plain)
-	for _, verb := range []string{"rm -qn lib", "rm --cached lib absent", "rm absent", "mv absent lib"} {
+	for _, verb := range []string{"rm -qn lib", "rm --cached lib absent", "rm absent", "mv absent lib", "commit -m rm lib"} {
 		if result := w.inside("git " + verb); strings.Contains(result.Stderr, "airlock:") {
 			t.Errorf("git %s:\n%v", verb, result)
 		}
@@ -150,4 +150,18 @@ func TestAWorktreeBehindASymlinkIsGuarded(t *testing.T) {
 	w.inside("git worktree add -q --detach $OUTSIDE/tree", "--write", w.Outside).OK()
 	w.Host("mv $OUTSIDE/tree tree; ln -s $PWD/tree $OUTSIDE/tree")
 	w.inside("probe write tree/.git").OK().Quiet().Prints("EROFS\n")
+}
+
+func TestTheHostsMountsInAgentsWorktreesStayAsTheyAre(t *testing.T) {
+	for setup, want := range map[string]string{
+		"mount -t tmpfs tmpfs .claude/worktrees/x":                       "ok\n",
+		"mount --bind .claude .claude; mount -o remount,bind,ro .claude": "EROFS\n",
+	} {
+		t.Run(setup, func(t *testing.T) {
+			w := newWorld(t, plain)
+			w.Host("mkdir -p .claude/worktrees/x")
+			const acts = "probe write .claude/worktrees/x/new; probe write .claude/new; probe write .git/unknown"
+			w.Finish(w.OnOtherHost(setup, "run", "--git", "commit", "-c", acts)).Prints(want + "EROFS\nEROFS\n")
+		})
+	}
 }

@@ -3,6 +3,7 @@
 package run_test
 
 import (
+	"path"
 	"strconv"
 	"strings"
 	"testing"
@@ -58,5 +59,16 @@ func TestARefusalByTheSurveyEndsTheEarlyBubblewrap(t *testing.T) {
 	w.Sh("touch ran", "--bwrap", bwrap, "--read", w.Home+"/.cache/airlock").Refused("own state")
 	if leavesNoBubblewrap(t, w); starts(w) != 1 || w.Exists("ran") {
 		t.Errorf("bubblewrap was started %d times", starts(w))
+	}
+}
+
+func TestARefusedDestinationIsNotCreated(t *testing.T) {
+	t.Parallel()
+	w := rig.New(t)
+	w.Host("mkdir $OUTSIDE/shown ../zz; ln -s ../$(basename $PWD) $OUTSIDE/shown/link")
+	dest := path.Dir(w.Workspace) + "/zz"
+	w.Sh("true", "--mount", w.Outside+"/shown:"+dest, "--mount", w.Outside+"/shown:"+dest+"/link/made").Refused("is a symlink")
+	if w.Exists("made") {
+		t.Error("bubblewrap made its mount point in the workspace")
 	}
 }

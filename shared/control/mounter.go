@@ -61,7 +61,7 @@ type Cover struct {
 	Dest string
 	// Mask names an entry of the MaskFolder. If it is empty, Dest is mounted on itself.
 	Mask string
-	// Writable opens up a folder in an earlier Cover again.
+	// Writable keeps a folder as it was before the Cover around it, which is in the same order. No command may be running.
 	Writable bool
 }
 

@@ -4,7 +4,9 @@ package mounter
 
 import (
 	"cmp"
+	"maps"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -82,10 +84,8 @@ func (s *server) protect(order control.Protect) error {
 			return err
 		}
 	}
-	for _, cover := range order.Covers {
-		if err := s.inEachView(cover.Dest, func(dir int, name string) error { return s.cover(cover, dir, name) }); err != nil {
-			return err
-		}
+	if err := s.coverAll(order.Covers); err != nil {
+		return err
 	}
 	for _, share := range order.Shares {
 		if err := s.inEachView(share.Dest, func(dir int, name string) error { return s.bindEntry(gateEntry+"/"+share.Name, dir, name) }); err != nil {
@@ -153,15 +153,35 @@ func dropView(number int) {
 	_ = unix.Unmount(control.MounterFolder+"/"+viewEntry+"/"+strconv.Itoa(number), unix.MNT_DETACH|unix.UMOUNT_NOFOLLOW)
 }
 
-func (s *server) cover(cover control.Cover, dir int, name string) error {
-	switch {
-	case cover.Mask != "":
-		return s.bindEntry(masksEntry+"/"+cover.Mask, dir, name)
-	case cover.Writable:
-		return bindOnItself(dir, name, permitWrites)
-	default:
+// coverAll copies each writable folder first, with the flags that it has before a cover around it takes writes away.
+func (s *server) coverAll(covers []control.Cover) (err error) {
+	writable := map[string]int{}
+	defer func() { control.CloseFDs(slices.Collect(maps.Values(writable))...) }()
+	for _, cover := range covers {
+		if cover.Writable {
+			if writable[cover.Dest], err = cloneAt(unix.AT_FDCWD, cover.Dest); err != nil {
+				return changed(cover.Dest, err)
+			}
+		}
+	}
+	for _, cover := range covers {
+		if cover.Writable {
+			err = changed(cover.Dest, attach(writable[cover.Dest], unix.AT_FDCWD, cover.Dest))
+		} else {
+			err = s.inEachView(cover.Dest, func(dir int, name string) error { return s.cover(cover.Mask, dir, name) })
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *server) cover(mask string, dir int, name string) error {
+	if mask == "" {
 		return bindOnItself(dir, name, restrict)
 	}
+	return s.bindEntry(masksEntry+"/"+mask, dir, name)
 }
 
 // bindEntry mounts an entry of the private folder on a name.

@@ -54,8 +54,11 @@ func argumentsOf(pid uint32) []string {
 
 // leavingPaths returns what a command line of git's removes or moves in the working tree.
 func leavingPaths(argv []string) (operands []string) {
-	verb := slices.IndexFunc(argv, func(word string) bool { return word == "rm" || word == "mv" })
-	if verb < 1 {
+	verb := 1
+	for verb < len(argv) && (strings.HasPrefix(argv[verb], "-") || argv[verb-1] == "-C" || argv[verb-1] == "-c") {
+		verb++
+	}
+	if verb >= len(argv) || argv[verb] != "rm" && argv[verb] != "mv" {
 		return nil
 	}
 	for _, word := range argv[verb+1:] {

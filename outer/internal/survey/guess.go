@@ -17,7 +17,8 @@ import (
 // It protects next to nothing, and no command may run by it. It may be called while Take runs.
 func Guess(ctx context.Context, scope *Scope, options Options) *Survey {
 	s := newSurveyor(ctx, scope, options)
-	if s.mayNeedGitMounts() {
+	// Only Take checks the way to a --mount's destination, where bubblewrap would follow a symlink and create what is missing.
+	if len(s.policy.Mounts) > 0 || s.mayNeedGitMounts() {
 		return nil
 	}
 	s.out.MountPoints = &MountPoints{survey: s, listable: map[string]bool{}}
