@@ -73,6 +73,9 @@ func (n *Network) socketInside(address netip.AddrPort, kind int, prepare func(fd
 	if err != nil {
 		return nil, err
 	}
+	// Loopback has no congestion to avoid, and where the default is BBR, its pacing timers cost a third of the speed.
+	// They outlast a later change, so this comes before any connection. Every kernel offers Reno.
+	_ = unix.SetsockoptString(fd, unix.IPPROTO_TCP, unix.TCP_CONGESTION, "reno") // It fails for a datagram socket.
 	if err := prepare(fd, raw); err != nil {
 		hostfs.Close(fd)
 		return nil, err

@@ -48,7 +48,6 @@ func (p *Proxy) accept(l net.Listener, serve, refuse func(*stream)) {
 func (p *Proxy) handle(client *stream, serve func(*stream), among *clients) {
 	defer p.track(client.conn)()
 	defer among.remove(client)
-	stopPacing(client.conn)
 	serve(client)
 }
 

@@ -8,5 +8,3 @@ import "net"
 func splice(_, _ net.Conn, _ int64) (int64, error) { return 0, nil }
 
 func queues(net.Conn) (open bool, unsent, unread int) { return false, 0, 0 }
-
-func stopPacing(net.Conn) {}
