@@ -46,8 +46,10 @@ const (
 	Mounter = "--mounter"
 )
 
-// The mounter's tasks for a draft.
+// The mounter's tasks. The last two are for a draft.
 const (
+	// MapUser takes UID GID, and maps each to itself in the mounter's new user namespace. It comes first.
+	MapUser = "--map-user"
 	// Overlay takes FD FOLDER UPPER WORK. It covers the folder, which FD must be open on, with a writable overlay.
 	Overlay = "--overlay"
 	// Reopen takes FD PATH, and gives that number to what is at the path now.

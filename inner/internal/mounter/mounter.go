@@ -35,7 +35,7 @@ func Run(args []string, serve bool) (status int, err error) {
 	}
 	runtime.LockOSThread() // Capabilities belong to a thread.
 	var pid int
-	overlays, err := prepare(args[:end])
+	overlays, err := prepare(args[:end], serve)
 	if err == nil {
 		pid, err = start(args[end+1], args[end+2:], serve)
 	}

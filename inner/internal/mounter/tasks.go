@@ -19,9 +19,15 @@ import (
 //
 // Those go over the host's folders here, so that every name of the workspace inside leads
 // to the draft, and bubblewrap and the inner stage treat its descriptors like any others.
-func prepare(tasks []string) (overlays []int, err error) {
+func prepare(tasks []string, serve bool) (overlays []int, err error) {
 	for len(tasks) > 0 && err == nil {
 		switch {
+		case tasks[0] == handoff.MapUser && len(tasks) >= 3:
+			if err, tasks = mapUser(tasks[1], tasks[2]), tasks[3:]; err != nil && !serve && len(tasks) > 0 {
+				err = handoff.CannotHold(tasks[0], err)
+			} else if err != nil {
+				err = fault.New(fault.FeatureUnavailable, "the mounter cannot start: %v", err)
+			}
 		case tasks[0] == handoff.Overlay && len(tasks) >= 5:
 			var overlay int
 			overlay, err = coverWithDraft(tasks[1], tasks[2], tasks[3], tasks[4])
@@ -36,6 +42,15 @@ func prepare(tasks []string) (overlays []int, err error) {
 		}
 	}
 	return overlays, err
+}
+
+func mapUser(uid, gid string) error {
+	for _, file := range [][2]string{{"setgroups", "deny"}, {"uid_map", uid + " " + uid + " 1"}, {"gid_map", gid + " " + gid + " 1"}} {
+		if err := os.WriteFile("/proc/self/"+file[0], []byte(file[1]), 0); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func coverWithDraft(pinned, root, upper, work string) (int, error) {

@@ -5,6 +5,7 @@ package bwrap
 import (
 	"os"
 	"slices"
+	"strconv"
 	"sync"
 	"syscall"
 
@@ -40,12 +41,9 @@ type Mounter struct {
 
 // wrap returns the arguments and attributes with which the mounter starts bubblewrap.
 func (m Mounter) wrap(program string, argv []string) ([]string, *syscall.SysProcAttr) {
-	mode, sys := handoff.HoldLinks, &syscall.SysProcAttr{
-		Cloneflags:  unix.CLONE_NEWUSER,
-		AmbientCaps: []uintptr{unix.CAP_SYS_ADMIN},
-		UidMappings: []syscall.SysProcIDMap{{ContainerID: os.Geteuid(), HostID: os.Geteuid(), Size: 1}},
-		GidMappings: []syscall.SysProcIDMap{{ContainerID: os.Getegid(), HostID: os.Getegid(), Size: 1}},
-	}
+	// The mounter maps its own ids. To write the maps from here, Go would have to copy this whole process.
+	mode, sys := handoff.HoldLinks, &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWUSER | unix.CLONE_VM | unix.CLONE_VFORK, AmbientCaps: []uintptr{unix.CAP_SYS_ADMIN}}
+	user := []string{handoff.MapUser, strconv.Itoa(os.Geteuid()), strconv.Itoa(os.Getegid())}
 	if len(m.Links)+len(m.Draft) > 0 {
 		sys.Cloneflags |= unix.CLONE_NEWNS
 	}
@@ -53,7 +51,7 @@ func (m Mounter) wrap(program string, argv []string) ([]string, *syscall.SysProc
 		// An overlay copies files up with its maker's rights, and setns needs CAP_SYS_CHROOT.
 		mode, sys.AmbientCaps = handoff.Mounter, append(sys.AmbientCaps, unix.CAP_DAC_OVERRIDE, unix.CAP_SYS_CHROOT)
 	}
-	return slices.Concat([]string{m.Inner, mode}, m.Draft, m.Links, []string{"--", program}, argv), sys
+	return slices.Concat([]string{m.Inner, mode}, user, m.Draft, m.Links, []string{"--", program}, argv), sys
 }
 
 // Start starts b with no environment but env and, by their numbers, the
