@@ -38,3 +38,11 @@ func TestStartDoesWithoutAFailingMounter(t *testing.T) {
 	w.Host("mv .git real && ln -s real .git")
 	withoutMounter(w, bwrap, `airlock --bwrap "$BWRAP" -- echo started`).Refused("cannot hold it in place")
 }
+
+func TestRootWithNoNewPrivilegesHasTheMounter(t *testing.T) {
+	t.Parallel()
+	rig.OnlyNative(t)
+	rig.Need(t, "unshare", "setpriv")
+	w := rig.New(t)
+	w.Finish(w.Program("unshare", "--map-root-user", "setpriv", "--no-new-privs", "airlock", "--home", "private", "--", "id", "-u")).OK().Prints("0\n")
+}

@@ -44,6 +44,9 @@ func (m Mounter) wrap(program string, argv []string) ([]string, *syscall.SysProc
 	// The mounter maps its own ids. To write the maps from here, Go would have to copy this whole process.
 	mode, sys := handoff.HoldLinks, &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWUSER | unix.CLONE_VM | unix.CLONE_VFORK, AmbientCaps: []uintptr{unix.CAP_SYS_ADMIN}}
 	user := []string{handoff.MapUser, strconv.Itoa(os.Geteuid()), strconv.Itoa(os.Getegid())}
+	if os.Geteuid() == 0 { // Bubblewrap needs it to map root, and under no_new_privs cannot gain it.
+		sys.AmbientCaps = append(sys.AmbientCaps, unix.CAP_SETFCAP)
+	}
 	if len(m.Links)+len(m.Draft) > 0 {
 		sys.Cloneflags |= unix.CLONE_NEWNS
 	}

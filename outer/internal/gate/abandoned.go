@@ -55,7 +55,7 @@ func argumentsOf(pid uint32) []string {
 // leavingPaths returns what a command line of git's removes or moves in the working tree.
 func leavingPaths(argv []string) (operands []string) {
 	verb := 1
-	for verb < len(argv) && (strings.HasPrefix(argv[verb], "-") || argv[verb-1] == "-C" || argv[verb-1] == "-c") {
+	for verb < len(argv) && (strings.HasPrefix(argv[verb], "-") || slices.Contains([]string{"-C", "-c", "--git-dir", "--work-tree", "--namespace"}, argv[verb-1])) {
 		verb++
 	}
 	if verb >= len(argv) || argv[verb] != "rm" && argv[verb] != "mv" {

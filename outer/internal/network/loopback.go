@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 
@@ -55,11 +56,19 @@ func portInUse(what string, port uint16, where string, err error) error {
 }
 
 func listenHost(address netip.AddrPort) (net.Listener, error) {
-	return net.ListenTCP("tcp", net.TCPAddrFromAddrPort(address))
+	return (&net.ListenConfig{Control: withoutPacing}).Listen(context.Background(), "tcp", address.String())
 }
 
 func dialHost(ctx context.Context, address netip.AddrPort) (net.Conn, error) {
-	return new(net.Dialer).DialContext(ctx, "tcp", address.String())
+	return (&net.Dialer{Control: withoutPacing}).DialContext(ctx, "tcp", address.String())
+}
+
+func withoutPacing(_, _ string, socket syscall.RawConn) error { return socket.Control(stopPacing) }
+
+// stopPacing is for loopback, which has no congestion to avoid. Where the default is BBR, its timers cost a
+// fifth of the speed. They outlast a later change, so this comes before any connection. Every kernel offers Reno.
+func stopPacing(socket uintptr) {
+	_ = unix.SetsockoptString(int(socket), unix.IPPROTO_TCP, unix.TCP_CONGESTION, "reno") // It fails for a datagram socket.
 }
 
 // socketInside gets a socket from the sandbox, and binds or connects it here.
@@ -73,9 +82,7 @@ func (n *Network) socketInside(address netip.AddrPort, kind int, prepare func(fd
 	if err != nil {
 		return nil, err
 	}
-	// Loopback has no congestion to avoid, and where the default is BBR, its pacing timers cost a third of the speed.
-	// They outlast a later change, so this comes before any connection. Every kernel offers Reno.
-	_ = unix.SetsockoptString(fd, unix.IPPROTO_TCP, unix.TCP_CONGESTION, "reno") // It fails for a datagram socket.
+	stopPacing(uintptr(fd))
 	if err := prepare(fd, raw); err != nil {
 		hostfs.Close(fd)
 		return nil, err
