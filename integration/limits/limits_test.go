@@ -82,6 +82,19 @@ func TestASandboxOutlivesItsPidsLimit(t *testing.T) {
 	w.Run("exec", "full", "-c", "echo works | cat").OK().Quiet().Prints("works\n")
 }
 
+// A command is traced while it starts, and a traced process stops at any signal.
+func TestCommandsStartUnderALimitAmidSignals(t *testing.T) {
+	w := withRlimit(t)
+	const blocked = "grep SigBlk /proc/self/status"
+	want := w.Sh(blocked).OK().Stdout
+	w.Run("start", "noisy", "--pids", "100").OK()
+	defer w.Run("stop", "noisy")
+	w.Start(w.Cmd("exec", "noisy", "-c", "echo ready; while :; do kill -WINCH -1; done 2>/dev/null"))
+	for range 100 {
+		w.Run("exec", "noisy", "--", "grep", "SigBlk", "/proc/self/status").OK().Prints(want)
+	}
+}
+
 func TestPidsOnATerminal(t *testing.T) {
 	cmd := withRlimit(t).Cmd("--pids", "30", "-c", takePids)
 	terminal, err := pty.Start(cmd)

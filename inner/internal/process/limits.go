@@ -10,6 +10,7 @@ import (
 	"sync"
 	"syscall"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -32,19 +33,40 @@ func (l Limits) Start(cmd *control.Spawn, fds []int, sys *syscall.SysProcAttr) (
 	}
 	sys = cmp.Or(sys, new(syscall.SysProcAttr))
 	sys.Ptrace = true
+	// A signal before the exec would stop the traced child, for which this thread is waiting.
+	allButTrap, mask := unix.Sigset_t{Val: [16]uint64{^uint64(1 << (unix.SIGTRAP - 1))}}, unix.Sigset_t{}
+	if err := unix.PthreadSigmask(unix.SIG_BLOCK, &allButTrap, &mask); err != nil {
+		return 0, os.NewSyscallError("sigprocmask", err)
+	}
 	pid, err := Start(cmd, fds, sys)
+	_ = unix.PthreadSigmask(unix.SIG_SETMASK, &mask, nil) // The same call has just worked.
 	if err != nil {
 		return 0, err
 	}
-	if err := l.apply(pid); err != nil {
+	if err = l.apply(pid); err == nil {
+		err = release(pid, &mask)
+	}
+	if err != nil {
 		_ = unix.Kill(pid, unix.SIGKILL)
 		return 0, fault.New(fault.SetupFailed, "cannot put %s under the limits: %v", cmd.Argv[0], err)
 	}
-	// This fails until it has stopped. Waiting for that would race with PID 1's reaper.
-	for unix.PtraceDetach(pid) == unix.ESRCH && !hasEnded(pid) {
-		time.Sleep(100 * time.Microsecond)
-	}
 	return pid, nil
+}
+
+// release gives a traced child its signal mask, and lets it run.
+func release(pid int, mask *unix.Sigset_t) error {
+	for !hasEnded(pid) {
+		switch _, _, errno := unix.Syscall6(unix.SYS_PTRACE, unix.PTRACE_SETSIGMASK, uintptr(pid), unsafe.Sizeof(mask.Val[0]), uintptr(unsafe.Pointer(mask)), 0, 0); errno {
+		case 0:
+			_ = unix.PtraceDetach(pid) // It fails only for a child that has been killed since.
+			return nil
+		case unix.ESRCH: // It has not stopped yet. Waiting for that would race with PID 1's reaper.
+			time.Sleep(100 * time.Microsecond)
+		default:
+			return os.NewSyscallError("ptrace", errno)
+		}
+	}
+	return nil
 }
 
 func (l Limits) apply(pid int) error {
