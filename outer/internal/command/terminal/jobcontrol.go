@@ -71,7 +71,7 @@ func (t *Terminal) followChanges() {
 	} else {
 		ticks = time.Tick(pollInterval)
 	}
-	for continued := false; ; {
+	for continued := true; ; { // A CONT may have come before it was caught.
 		t.mu.Lock()
 		t.resize()
 		if continued && t.listener != nil && t.inForeground && !t.listener.modesIntact() {
