@@ -23,35 +23,31 @@ type early struct {
 	mounts mountinfo.Watch // from before it was started
 }
 
+// startEarly comes before the survey, not beside it: the programs that it starts take longer than all the rest.
 func (s *Spec) startEarly(ctx context.Context, options survey.Options) {
-	result := make(chan early, 1)
-	s.early = result
-	go func() {
-		e := early{pins: hostfs.Pins{}, mounts: mountinfo.NewWatch()}
-		defer func() { result <- e }()
-		guess := survey.Guess(ctx, s.scope, options)
-		if guess == nil {
-			return
-		}
-		// Whatever fails here fails again in its turn, and is reported then.
-		var err error
-		if e.line, err = s.assemble(guess, bwrap.Layout{Source: func(m *plan.Mount) string { return m.Source }}); err == nil {
-			e.started, _ = s.start(e.line, nil, func(hostPath string) (int, error) { return e.pins.Open(hostPath, false) })
-		}
-	}()
+	e := &early{pins: hostfs.Pins{}, mounts: mountinfo.NewWatch()}
+	s.early = e
+	guess := survey.Guess(ctx, s.scope, options)
+	if guess == nil {
+		return
+	}
+	// Whatever fails here fails again in its turn, and is reported then.
+	var err error
+	if e.line, err = s.assemble(guess, bwrap.Layout{Source: func(m *plan.Mount) string { return m.Source }}); err == nil {
+		e.started, _ = s.start(e.line, nil, func(hostPath string) (int, error) { return e.pins.Open(hostPath, false) })
+	}
 }
 
 // takeEarly returns the bubblewrap that was started early, if that is the one to start now.
 // Either way its pins become the scope's, and it fails if one is no longer what its path leads to.
 func (s *Spec) takeEarly() (started, error) {
-	if s.early == nil {
+	e := s.early
+	if e == nil {
 		return started{}, nil
 	}
-	e := <-s.early
 	err := s.scope.Pins.Adopt(e.pins)
 	// A mount that the survey has set off, as under autofs, would reach it too late to be made read-only.
 	if err != nil || e.process == nil || e.denyList != s.denyList || !e.command.SameLine(s.command) || e.mounts.Changed() {
-		s.early <- e
 		e.hangUp() // It ends while the right one starts.
 		return started{}, err
 	}
@@ -62,15 +58,14 @@ func (s *Spec) takeEarly() (started, error) {
 
 // dropEarly waits for the end of one that was not taken.
 func (s *Spec) dropEarly() {
-	if s.early != nil {
-		e := <-s.early
+	if e := s.early; e != nil {
 		e.closeProcess()
 		e.release()
 		s.early = nil
 	}
 }
 
-func (e early) release() {
+func (e *early) release() {
 	e.pins.Close()
 	e.mounts.Close()
 }

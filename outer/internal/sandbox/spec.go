@@ -60,7 +60,7 @@ type Spec struct {
 	noMounter string // why there is none, if so
 	state     state.Dir
 	line
-	early   chan early // nil unless one is yet to be taken
+	early   *early // nil unless one is yet to be taken
 	masks   map[string]state.Mask
 	limits  limits
 	files   fileMountPoints
