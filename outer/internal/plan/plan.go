@@ -177,7 +177,7 @@ func (p *Plan) At(dest string) Rule {
 func (p *Plan) Governing(dest string) (Rule, bool) { return nearest(p.rules, dest) }
 
 func nearest[T any](byPath map[string]T, p string) (T, bool) {
-	for ; ; p = path.Dir(p) {
+	for p = path.Clean(p); ; p = Parent(p) {
 		if found, ok := byPath[p]; ok || p == "/" || p == "." {
 			return found, ok
 		}

@@ -128,5 +128,13 @@ func Within(p, dir string) bool {
 	return ok && (rest == "" || rest[0] == '/' || dir == "/")
 }
 
+// Parent is path.Dir for a path that is clean already. A start asks this thousands of times.
+func Parent(p string) string {
+	if last := strings.LastIndexByte(p, '/'); last >= 0 {
+		return p[:max(last, 1)]
+	}
+	return "."
+}
+
 // Rebase moves p, which is within from, to the same place under to.
 func Rebase(p, from, to string) string { return path.Join(to, p[len(from):]) }

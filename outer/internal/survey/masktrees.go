@@ -35,7 +35,7 @@ const passable = 0o100
 
 // put gives a name its mask, unless it has one or is on no layer.
 func (t *maskTrees) put(name string, mask *plan.Mask) {
-	if folder := t.folder(path.Dir(name)); folder != nil && t.isBelowTop(name) && folder.Children[path.Base(name)] == nil {
+	if folder := t.folder(plan.Parent(name)); folder != nil && t.isBelowTop(name) && folder.Children[path.Base(name)] == nil {
 		folder.Children[path.Base(name)] = mask
 	}
 }
@@ -85,14 +85,14 @@ func (t *maskTrees) kept(canonical string) string {
 }
 
 // isBelowTop reports whether a name is an entry of one of a layer's folders.
-func (t *maskTrees) isBelowTop(name string) bool { return t.mounted.OnLayer(path.Dir(name)) }
+func (t *maskTrees) isBelowTop(name string) bool { return t.mounted.OnLayer(plan.Parent(name)) }
 
 // folder returns the mask for a folder, which it adds if need be, or nil if that can have no entries.
 func (t *maskTrees) folder(dir string) *plan.Mask {
 	if top := t.trees[dir]; top != nil || dir == "/" {
 		return top
 	}
-	above, name := t.folder(path.Dir(dir)), path.Base(dir)
+	above, name := t.folder(plan.Parent(dir)), path.Base(dir)
 	switch {
 	case above == nil:
 		return nil
