@@ -1,6 +1,8 @@
 package gitfile
 
 import (
+	"fmt"
+	"math/rand/v2"
 	"os"
 	"strings"
 	"testing"
@@ -30,12 +32,64 @@ func TestConfigAgreesWithGit(t *testing.T) {
 		}
 		want := strings.TrimPrefix(gittest.Shell(t, dir, "git config -z -f config --list"), "lost\n1\x00")
 		settings, err := ParseConfig([]byte(text))
-		got := ""
-		for _, s := range settings {
-			got += s.Key + "\n" + s.Value + "\x00"
-		}
-		if err != nil || got != want {
+		if got := listed(settings); err != nil || got != want {
 			t.Errorf("%q: %v\ngot  %q\nwant %q", text, err, got, want)
+		}
+	}
+}
+
+// Git lists the settings up to its first error, and so does the parser.
+func TestMadeUpConfigsAgreeWithGit(t *testing.T) {
+	pieces := []string{
+		"[", "]", "[a]", "[B.c]", `[d "E.f"]`, `[g "`, `"]`, "\n", "\n", "\n", "\r\n", "\r", " ", "\t", "\v", "=", "k=", "Key-1 = ", "v", "1", "-", ".",
+		`"`, `""`, `" #"`, `\`, "\\\n", `\n`, `\t`, `\b`, `\"`, `\\`, "#", ";", "\xff", "\uFEFF",
+	}
+	dir, random := t.TempDir(), rand.New(rand.NewPCG(1, 2))
+	texts := make([]string, 600)
+	for i := range texts {
+		texts[i] = []string{"[s]", "[s]\nk=", "[s]k = v"}[i%3]
+		for range random.IntN(9) {
+			texts[i] += pieces[random.IntN(len(pieces))]
+		}
+		if err := os.WriteFile(fmt.Sprintf("%s/%06d", dir, i), []byte(texts[i]), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	// Before 2.45, git turns each unquoted blank within a value into a space.
+	alike := strings.NewReplacer("\t", " ", "\r", " ").Replace
+	answers := strings.Split(gittest.Shell(t, dir, `for f in *; do git config -z -f $f --list 2>/dev/null || printf refused; printf '\1'; done`), "\x01")
+	for i, text := range texts {
+		settings, err := ParseConfig([]byte(text))
+		got := listed(settings)
+		if err != nil {
+			got += "refused"
+		}
+		if alike(got) != alike(answers[i]) {
+			t.Errorf("%q: %v\ngot  %q\nwant %q", text, err, got, answers[i])
+		}
+	}
+}
+
+// listed is as `git config -z --list` prints them.
+func listed(settings Config) (text string) {
+	for _, s := range settings {
+		if text += s.Key; !s.Bare {
+			text += "\n" + s.Value
+		}
+		text += "\x00"
+	}
+	return text
+}
+
+func TestAConfigErrorNamesItsLine(t *testing.T) {
+	for text, want := range map[string]string{
+		"[a]\r\nb = \"c\r\nd = e\r\n": "line 2 has no closing quote",
+		"[a]\nb = c \\\n\\q\n":        "line 3 has an unknown escape",
+		"\n[a\n":                      "line 2 has a malformed section header",
+		"[a]\nb = c\x00d\n":           "line 2 has a NUL byte",
+	} {
+		if _, err := ParseConfig([]byte(text)); err == nil || err.Error() != want {
+			t.Errorf("%q: got %v, want %s", text, err, want)
 		}
 	}
 }

@@ -1,0 +1,148 @@
+package gitfile
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// ParseConfig reads one file, without what it includes. It takes what git does, byte for byte, but for a NUL.
+func ParseConfig(text []byte) (Config, error) {
+	if len(text) > MaxConfig {
+		return nil, errors.New("it is larger than 16 MiB")
+	}
+	source := strings.ReplaceAll(strings.TrimPrefix(string(text), "\uFEFF"), "\r\n", "\n")
+	p := configParser{rest: source}
+	if nul := strings.IndexByte(source, 0); nul >= 0 { // Git would cut the name or the value short there.
+		return nil, lineError(source, nul, errors.New("a NUL byte"))
+	} else if err := p.parse(); err != nil {
+		return p.settings, lineError(source, max(len(source)-len(p.rest)-1, 0), err)
+	}
+	return p.settings, nil
+}
+
+func lineError(source string, offset int, err error) error {
+	return fmt.Errorf("line %d has %w", 1+strings.Count(source[:offset], "\n"), err)
+}
+
+type configParser struct {
+	rest     string
+	section  string // with its subsection
+	settings Config
+}
+
+const (
+	blanks   = " \t\r"
+	letters  = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+	keyBytes = letters + "0123456789-"
+)
+
+func isOneOf(c byte, set string) bool { return strings.IndexByte(set, c) >= 0 }
+
+// next takes a byte. Past the end there are only newlines.
+func (p *configParser) next() byte {
+	if p.rest == "" {
+		return '\n'
+	}
+	c := p.rest[0]
+	p.rest = p.rest[1:]
+	return c
+}
+
+// span takes bytes for as long as they are in set.
+func (p *configParser) span(set string) string {
+	before := p.rest
+	p.rest = strings.TrimLeft(before, set)
+	return before[:len(before)-len(p.rest)]
+}
+
+func (p *configParser) skipLine() { _, p.rest, _ = strings.Cut(p.rest, "\n") }
+
+func (p *configParser) parse() (err error) {
+	for p.rest != "" && err == nil {
+		if isOneOf(p.rest[0], letters) {
+			err = p.setting()
+		} else if c := p.next(); c == '[' {
+			err = p.header()
+		} else if isOneOf(c, "#;") {
+			p.skipLine()
+		} else if !isOneOf(c, blanks+"\n") {
+			err = errors.New("neither a section nor a setting")
+		}
+	}
+	return err
+}
+
+var errHeader = errors.New("a malformed section header")
+
+// header reads what follows the opening bracket.
+func (p *configParser) header() error {
+	name := []byte(strings.ToLower(p.span(keyBytes + ".")))
+	if p.span(blanks) != "" {
+		if p.next() != '"' {
+			return errHeader
+		}
+		name = append(name, '.')
+		for c := p.next(); c != '"'; c = p.next() {
+			if c == '\\' {
+				c = p.next()
+			}
+			if name = append(name, c); c == '\n' {
+				return errHeader
+			}
+		}
+	}
+	if p.section = string(name); p.next() != ']' || p.section == "" {
+		return errHeader
+	}
+	return nil
+}
+
+func (p *configParser) setting() (err error) {
+	s := Setting{Key: p.section + "." + strings.ToLower(p.span(keyBytes))}
+	switch p.span(" \t"); p.next() {
+	case '\n':
+		s.Bare = true
+	case '=':
+		s.Value, err = p.value()
+	default:
+		err = errors.New("a malformed name")
+	}
+	if err == nil && p.section != "" { // One before the first section means nothing to git.
+		p.settings = append(p.settings, s)
+	}
+	return err
+}
+
+// value reads to the end of the line, and drops the unquoted blanks at both ends.
+func (p *configParser) value() (string, error) {
+	const escaped, meant = `\"ntb`, "\\\"\n\t\b"
+	var value []byte
+	for quoted, length := false, 0; ; {
+		switch c := p.next(); {
+		case c == '\n' && quoted:
+			return "", errors.New("no closing quote")
+		case c == '\n':
+			return string(value[:length]), nil
+		case !quoted && isOneOf(c, "#;"):
+			p.skipLine()
+			return string(value[:length]), nil
+		case !quoted && isOneOf(c, blanks):
+			if len(value) > 0 {
+				value = append(value, c)
+			}
+			continue
+		case c == '"':
+			quoted = !quoted
+		case c != '\\':
+			value = append(value, c)
+		default:
+			if c = p.next(); isOneOf(c, escaped) {
+				value = append(value, meant[strings.IndexByte(escaped, c)])
+			} else if c != '\n' { // That continues the line.
+				return "", errors.New("an unknown escape")
+			}
+		}
+		length = len(value)
+	}
+}
