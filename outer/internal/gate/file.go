@@ -6,9 +6,9 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
 
+	"github.com/airlock/airlock/outer/internal/gate/fuse"
 	"github.com/airlock/airlock/outer/internal/gate/rules"
 	"github.com/airlock/airlock/outer/internal/hostfs"
 )

@@ -6,13 +6,13 @@ import (
 	"io/fs"
 	"path"
 
-	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
+
+	"github.com/airlock/airlock/outer/internal/gate/fuse"
 )
 
 // list returns a folder's entries, the host's and the pending ones.
 func (s *share) list(dir string, isPending bool) (entries []fuse.DirEntry, _ error) {
-	const unknownInode = 1<<32 - 1
 	found := s.pendingIn(dir)
 	if !isPending {
 		onHost, err := s.entries(dir)
@@ -21,13 +21,13 @@ func (s *share) list(dir string, isPending bool) (entries []fuse.DirEntry, _ err
 		}
 		for _, entry := range onHost {
 			if name := entry.Name(); found[name] == 0 && !s.isHidden(path.Join(dir, name)) {
-				entries = append(entries, fuse.DirEntry{Name: name, Mode: typeOf(entry), Ino: unknownInode})
+				entries = append(entries, fuse.DirEntry{Name: name, Mode: typeOf(entry)})
 			}
 		}
 	}
 	found["."], found[".."] = unix.S_IFDIR, unix.S_IFDIR
 	for name, kind := range found {
-		entries = append(entries, fuse.DirEntry{Name: name, Mode: kind, Ino: unknownInode})
+		entries = append(entries, fuse.DirEntry{Name: name, Mode: kind})
 	}
 	return entries, nil
 }

@@ -6,47 +6,52 @@ import (
 	"path"
 	"slices"
 
-	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
 
+	"github.com/airlock/airlock/outer/internal/gate/fuse"
 	"github.com/airlock/airlock/outer/internal/gate/rules"
 )
 
 // The kernel's requests about open files.
 
-func (fs *filesystem) Open(_ cancel, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
-	n, key := fs.node(in.NodeId)
-	if flags := int(in.Flags); flags&unix.O_ACCMODE != unix.O_RDONLY || flags&unix.O_TRUNC != 0 {
-		n.changed.Store(true) // Its pages may come to hold a write that is refused.
-		return fs.changeAt(key, func() error {
-			o, _, err := n.named(key)
-			if err != nil {
-				return err
-			}
-			o.close()
-			f, err := key.share.openForWriting(key.name, flags&^(unix.O_CREAT|unix.O_EXCL), o.Mode&0o777)
-			if err == nil {
-				out.Fh, out.OpenFlags = fs.addFile(n, f), writingFlags(f, flags)
-			}
-			return err
-		})
+func (fs *filesystem) Open(id fuse.NodeID, flags int) (opened fuse.Opened, err error) {
+	n, key := fs.node(id)
+	if flags&unix.O_ACCMODE == unix.O_RDONLY && flags&unix.O_TRUNC == 0 {
+		return fs.openForReading(n, key)
 	}
+	n.changed.Store(true) // Its pages may come to hold a write that is refused.
+	err = fs.changeAt(key, func() error {
+		o, _, err := n.named(key)
+		if err != nil {
+			return err
+		}
+		o.close()
+		f, err := key.share.openForWriting(key.name, flags&^(unix.O_CREAT|unix.O_EXCL), o.Mode&0o777)
+		if err == nil {
+			opened = fuse.Opened{Handle: fs.addFile(n, f), Flags: writingFlags(f, flags)}
+		}
+		return err
+	})
+	return opened, err
+}
+
+func (fs *filesystem) openForReading(n *node, key nodeKey) (opened fuse.Opened, _ error) {
 	o, err := fs.reach(n, key)
 	if err != nil {
-		return status(err)
+		return opened, err
 	}
 	defer o.close()
 	fd, isCopy, err := key.share.openForReading(key.name, &o)
 	if err != nil {
-		return status(err)
+		return opened, err
 	} else if isCopy || o.version() != n.first || o.Ctim != n.ctime {
 		n.changed.Store(true)
 	}
-	out.Fh, out.OpenFlags = fs.addFile(n, &file{share: key.share, name: key.name, fd: fd}), fuse.FOPEN_NOFLUSH
+	opened = fuse.Opened{Handle: fs.addFile(n, &file{share: key.share, name: key.name, fd: fd}), Flags: fuse.NoFlush}
 	if !key.share.IsWorktree && (!n.changed.Load() || isPack(key.name)) {
-		out.OpenFlags |= fuse.FOPEN_KEEP_CACHE
+		opened.Flags |= fuse.KeepCache
 	}
-	return fuse.OK
+	return opened, nil
 }
 
 // isPack reports whether a file is a pack or its index, whose times change but never their content.
@@ -54,12 +59,12 @@ func isPack(name string) bool {
 	return path.Base(name)[0] != '.' && slices.Contains([]string{".pack", ".idx"}, path.Ext(name))
 }
 
-func writingFlags(f *file, flags int) (answer uint32) {
+func writingFlags(f *file, flags int) (answer fuse.OpenFlags) {
 	if flags&unix.O_ACCMODE == unix.O_WRONLY { // Each write then comes whole, and leaves nothing in the page cache.
-		answer |= fuse.FOPEN_DIRECT_IO
+		answer |= fuse.DirectIO
 	}
 	if f.kind != rules.Checked && f.kind != rules.Immutable {
-		answer |= fuse.FOPEN_NOFLUSH
+		answer |= fuse.NoFlush
 	}
 	return answer
 }
@@ -71,10 +76,10 @@ func (n *node) isCopy(key nodeKey) bool {
 	return slices.ContainsFunc(n.open, func(f *file) bool { return f.kind == rules.Checked })
 }
 
-func (fs *filesystem) Create(_ cancel, in *fuse.CreateIn, name string, out *fuse.CreateOut) fuse.Status {
-	key := fs.child(in.NodeId, name)
-	return fs.changeAt(key, func() error {
-		f, err := key.share.openForWriting(key.name, int(in.Flags)|unix.O_CREAT, in.Mode&0o777)
+func (fs *filesystem) Create(folder fuse.NodeID, name string, flags int, mode uint32) (entry fuse.Entry, opened fuse.Opened, err error) {
+	key := fs.child(folder, name)
+	err = fs.changeAt(key, func() error {
+		f, err := key.share.openForWriting(key.name, flags|unix.O_CREAT, mode&0o777)
 		if err != nil {
 			return err
 		}
@@ -83,71 +88,57 @@ func (fs *filesystem) Create(_ cancel, in *fuse.CreateIn, name string, out *fuse
 			f.close()
 			return err
 		}
-		n := fs.enter(key, &o, &out.EntryOut)
+		var n *node
+		n, entry = fs.enter(key, &o)
 		n.changed.Store(true)
-		out.Fh, out.OpenFlags = fs.addFile(n, f), writingFlags(f, int(in.Flags))
+		opened = fuse.Opened{Handle: fs.addFile(n, f), Flags: writingFlags(f, flags)}
 		return nil
 	})
+	return entry, opened, err
 }
 
-func (fs *filesystem) resize(in *fuse.SetAttrIn, key nodeKey, size int64) fuse.Status {
+func (fs *filesystem) resize(key nodeKey, in *fuse.Change) error {
 	var f *file
-	if handle, ok := in.GetFh(); ok {
-		f = fs.file(handle)
-	} else if result := fs.changeAt(key, func() (err error) {
+	if in.Has(fuse.FieldHandle) {
+		f = fs.file(in.Handle)
+	} else if err := fs.changeAt(key, func() (err error) {
 		f, err = key.share.openForWriting(key.name, unix.O_WRONLY, 0o666)
 		return err
-	}); result != fuse.OK {
-		return result
+	}); err != nil {
+		return err
 	} else {
 		defer f.close()
 	}
-	return status(f.share.denied(f.name, f.truncate(size)))
+	return f.share.denied(f.name, f.truncate(int64(in.Size)))
 }
 
-func (fs *filesystem) Read(_ cancel, in *fuse.ReadIn, buf []byte) (fuse.ReadResult, fuse.Status) {
-	n, err := unix.Pread(fs.file(in.Fh).fd, buf[:in.Size], int64(in.Offset))
-	return fuse.ReadResultData(buf[:max(n, 0)]), status(err)
+func (fs *filesystem) Read(handle fuse.Handle, into []byte, offset int64) (int, error) {
+	return unix.Pread(fs.file(handle).fd, into, offset)
 }
 
-func (fs *filesystem) Write(_ cancel, in *fuse.WriteIn, data []byte) (uint32, fuse.Status) {
-	f := fs.file(in.Fh)
-	if err := f.write(data, int64(in.Offset)); err != nil {
-		return 0, status(f.share.denied(f.name, err))
-	}
-	return uint32(len(data)), fuse.OK
+func (fs *filesystem) Write(handle fuse.Handle, data []byte, offset int64) error {
+	f := fs.file(handle)
+	return f.share.denied(f.name, f.write(data, offset))
 }
 
-func (fs *filesystem) Flush(_ cancel, in *fuse.FlushIn) fuse.Status {
-	f := fs.file(in.Fh)
-	return status(f.share.denied(f.name, f.flush()))
+func (fs *filesystem) Flush(handle fuse.Handle) error {
+	f := fs.file(handle)
+	return f.share.denied(f.name, f.flush())
 }
 
-func (fs *filesystem) Fsync(_ cancel, in *fuse.FsyncIn) fuse.Status {
-	return status(unix.Fsync(fs.file(in.Fh).fd))
-}
+func (fs *filesystem) Fsync(handle fuse.Handle) error { return unix.Fsync(fs.file(handle).fd) }
 
-func (fs *filesystem) Release(_ cancel, in *fuse.ReleaseIn) { fs.release(in.Fh) }
+func (fs *filesystem) Release(handle fuse.Handle) { fs.release(handle) }
 
-func (fs *filesystem) OpenDir(_ cancel, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
-	return fs.withNamed(in.NodeId, func(key nodeKey, _ *object, p *pending) error {
+func (fs *filesystem) OpenDir(id fuse.NodeID) (opened fuse.Opened, err error) {
+	err = fs.withNamed(id, func(key nodeKey, _ *object, p *pending) error {
 		entries, err := key.share.list(key.name, p != nil)
-		if n, _ := fs.node(in.NodeId); err == nil {
-			out.Fh = fs.addFile(n, &file{fd: -1, entries: entries})
+		if n, _ := fs.node(id); err == nil {
+			opened.Handle = fs.addFile(n, &file{fd: -1, entries: entries})
 		}
 		return err
 	})
+	return opened, err
 }
 
-func (fs *filesystem) ReadDir(_ cancel, in *fuse.ReadIn, out *fuse.DirEntryList) fuse.Status {
-	entries := fs.file(in.Fh).entries
-	for i := in.Offset; i < uint64(len(entries)); i++ {
-		entry := entries[i]
-		if entry.Off = i + 1; !out.AddDirEntry(entry) {
-			break
-		}
-	}
-	return fuse.OK
-}
-
-func (fs *filesystem) ReleaseDir(in *fuse.ReleaseIn) { fs.release(in.Fh) }
+func (fs *filesystem) ReadDir(handle fuse.Handle) []fuse.DirEntry { return fs.file(handle).entries }

@@ -19,6 +19,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/airlock/airlock/outer/internal/gate/fuse"
 	"github.com/airlock/airlock/outer/internal/hostfs"
 	"github.com/airlock/airlock/outer/internal/survey"
 	"github.com/airlock/airlock/shared/fault"
@@ -59,14 +60,14 @@ type Gate struct {
 	mu     sync.Mutex
 	shares []*share
 	nodes  nodeTable
-	files  map[uint64]*file
-	lastFH uint64
+	files  map[fuse.Handle]*file
+	lastFH fuse.Handle
 	served bool
 }
 
 // New opens the folders that the survey wants gated.
 func New(surveyed *survey.Survey, pins hostfs.Pins, hooks Hooks) (*Gate, error) {
-	g := &Gate{hooks: hooks, nodes: newNodeTable(), files: map[uint64]*file{}, worktrees: newWorktrees(surveyed.Git)}
+	g := &Gate{hooks: hooks, nodes: newNodeTable(), files: map[fuse.Handle]*file{}, worktrees: newWorktrees(surveyed.Git)}
 	g.survey.Store(surveyed)
 	g.ctx, g.cancel = context.WithCancel(context.Background())
 	if err := g.AddShares(surveyed.Git.Gated, pins); err != nil {
@@ -101,14 +102,14 @@ func (g *Gate) Share(hostPath string) string {
 
 // Serve takes over the descriptor of a FUSE connection, and answers on it until the last mount is gone.
 func (g *Gate) Serve(connection int) error {
-	server, err := newConnection(connection, newFilesystem(g))
+	server, err := fuse.NewConnection(connection, newFilesystem(g))
 	if err != nil {
 		hostfs.Close(connection)
 		return fault.New(fault.FeatureUnavailable, "FUSE did not start: %v", err)
 	}
 	g.served = true
 	go func() {
-		server.serve()
+		server.Serve()
 		g.closeDescriptors()
 	}()
 	return nil

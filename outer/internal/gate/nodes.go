@@ -6,18 +6,19 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
 
+	"github.com/airlock/airlock/outer/internal/gate/fuse"
 	"github.com/airlock/airlock/outer/internal/hostfs"
 )
 
 // node is an inode that the kernel knows. A folder's stands for its name, whatever folder
 // the host has there. Any other stands for one object, so that no two share a page cache.
 type node struct {
-	id, lookups uint64
-	key         nodeKey
-	kind        uint32
+	id      fuse.NodeID
+	lookups uint64
+	key     nodeKey
+	kind    uint32
 
 	// pinned is open on the object for a while after its lookup, or is -1. The open
 	// that follows then succeeds even if the host has replaced the file in between.
@@ -37,16 +38,16 @@ type nodeKey struct {
 
 // nodeTable is protected by the gate's mu.
 type nodeTable struct {
-	byID   map[uint64]*node
+	byID   map[fuse.NodeID]*node
 	byKey  map[nodeKey]*node
-	lastID uint64
+	lastID fuse.NodeID
 	recent [64]*node
 	turn   int
 }
 
 func newNodeTable() nodeTable {
-	root := &node{id: fuse.FUSE_ROOT_ID, lookups: 1, kind: unix.S_IFDIR, pinned: -1}
-	return nodeTable{byID: map[uint64]*node{root.id: root}, byKey: map[nodeKey]*node{}, lastID: root.id}
+	root := &node{id: fuse.Root, lookups: 1, kind: unix.S_IFDIR, pinned: -1}
+	return nodeTable{byID: map[fuse.NodeID]*node{root.id: root}, byKey: map[nodeKey]*node{}, lastID: root.id}
 }
 
 func (n *node) is(o *object) bool {
@@ -89,9 +90,9 @@ func (t *nodeTable) unpinAll() {
 	}
 }
 
-func (t *nodeTable) forget(id, lookups uint64) {
+func (t *nodeTable) forget(id fuse.NodeID, lookups uint64) {
 	n := t.byID[id]
-	if n == nil || id == fuse.FUSE_ROOT_ID {
+	if n == nil || id == fuse.Root {
 		return
 	}
 	if n.lookups -= lookups; n.lookups == 0 {
@@ -110,7 +111,7 @@ func (t *nodeTable) rename(from, to nodeKey) {
 }
 
 // node returns one that the kernel has named, and its name now.
-func (g *Gate) node(id uint64) (*node, nodeKey) {
+func (g *Gate) node(id fuse.NodeID) (*node, nodeKey) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	n := g.nodes.byID[id]
@@ -143,7 +144,7 @@ func (g *Gate) reach(n *node, key nodeKey) (object, error) {
 	return o, err
 }
 
-func (g *Gate) addFile(n *node, f *file) uint64 {
+func (g *Gate) addFile(n *node, f *file) fuse.Handle {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.lastFH++
@@ -151,13 +152,13 @@ func (g *Gate) addFile(n *node, f *file) uint64 {
 	return g.lastFH
 }
 
-func (g *Gate) file(handle uint64) *file {
+func (g *Gate) file(handle fuse.Handle) *file {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return g.files[handle]
 }
 
-func (g *Gate) release(handle uint64) {
+func (g *Gate) release(handle fuse.Handle) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if f := g.files[handle]; f != nil {
