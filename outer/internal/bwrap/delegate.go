@@ -43,8 +43,15 @@ func (c *Command) delegateLayer(m *plan.Mount) {
 	// A Landlock rule is on an inode, which a folder loses when it is mounted again.
 	// So the rule is on the top, unless it would then cover something of the host's.
 	top := m.Layer()
-	private, _ := top.Parts()
-	if onTop := !top.HoldsReadOnlyGrant(); onTop && m == top && len(private) > 0 || !onTop && m.TakesWrites() {
+	writable := m.TakesWrites()
+	if !top.HoldsReadOnlyGrant() {
+		if m != top {
+			return
+		}
+		private, _ := top.Parts()
+		writable = len(private) > 0
+	}
+	if writable {
 		c.Setup.Writable = append(c.Setup.Writable, m.Dest)
 	}
 }

@@ -14,7 +14,7 @@ import (
 )
 
 // Guess quickly returns a survey in which bubblewrap's share is most likely that of Take's, or else nil.
-// It protects next to nothing, and no command may run by it. It may be called while Take runs.
+// It protects next to nothing, and no command may run by it.
 func Guess(ctx context.Context, scope *Scope, options Options) *Survey {
 	s := newSurveyor(ctx, scope, options)
 	// Only Take checks the way to a --mount's destination, where bubblewrap would follow a symlink and create what is missing.

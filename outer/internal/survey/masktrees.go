@@ -19,10 +19,14 @@ type maskTrees struct {
 	trees    map[string]*plan.Mask   // by the layer's top
 	seen     map[string]hostfs.Entry // the host's paths on which they depend
 	keptTops map[string]string
+	onLayer  map[string]bool // for each folder that has been asked about
 }
 
 func newMaskTrees(mounted *plan.Plan, store *layer.Store) *maskTrees {
-	t := &maskTrees{mounted: mounted, store: store, trees: map[string]*plan.Mask{}, seen: map[string]hostfs.Entry{}, keptTops: map[string]string{}}
+	t := &maskTrees{
+		mounted: mounted, store: store, trees: map[string]*plan.Mask{}, seen: map[string]hostfs.Entry{},
+		keptTops: map[string]string{}, onLayer: map[string]bool{},
+	}
 	for _, top := range mounted.Layers() {
 		t.trees[top.Dest] = plan.NewFolderMask(plan.MaskParent, 0o700)
 		t.note(top.Dest)
@@ -48,7 +52,7 @@ func (t *maskTrees) putAbsent(dir, name string) {
 	}
 	for folder := t.folder(dir); folder != nil && folder.Type == plan.MaskParent && dir != name; {
 		part, _, _ := strings.Cut(strings.TrimPrefix(name[len(dir):], "/"), "/")
-		if dir = strings.TrimSuffix(dir, "/") + "/" + part; folder.Children[part] == nil {
+		if dir = name[:len(strings.TrimSuffix(dir, "/"))+1+len(part)]; folder.Children[part] == nil {
 			folder.Children[part] = &plan.Mask{Type: plan.MaskAbsent}
 			if dir != name && t.keptEntry(dir).IsDir() {
 				folder.Children[part] = plan.NewFolderMask(plan.MaskParent, 0o700)
@@ -85,7 +89,15 @@ func (t *maskTrees) kept(canonical string) string {
 }
 
 // isBelowTop reports whether a name is an entry of one of a layer's folders.
-func (t *maskTrees) isBelowTop(name string) bool { return t.mounted.OnLayer(plan.Parent(name)) }
+func (t *maskTrees) isBelowTop(name string) bool {
+	dir := plan.Parent(name)
+	onLayer, known := t.onLayer[dir]
+	if !known {
+		onLayer = t.mounted.OnLayer(dir)
+		t.onLayer[dir] = onLayer
+	}
+	return onLayer
+}
 
 // folder returns the mask for a folder, which it adds if need be, or nil if that can have no entries.
 func (t *maskTrees) folder(dir string) *plan.Mask {

@@ -5,6 +5,7 @@ package survey
 import (
 	"path"
 	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -41,7 +42,7 @@ func (u *UnmaskedStore) Canonical() string {
 	if u.folder == nil {
 		return u.name
 	}
-	return path.Join(u.folder.canonical, u.name)
+	return strings.TrimSuffix(u.folder.canonical, "/") + "/" + u.name
 }
 
 func (u *UnmaskedStore) wasMasked() bool { return u.masked != hostfs.ID{} }

@@ -4,6 +4,7 @@ package mounter
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"reflect"
 	"strconv"
@@ -136,41 +137,53 @@ func (m *Masks) aside() string {
 }
 
 func (m *Masks) create(name string, mask *plan.Mask) error {
+	return failed(name, m.createIn(m.tmpfs, name, mask))
+}
+
+// createIn works from each folder's descriptor, which saves a lookup for each of some hundred masks.
+func (m *Masks) createIn(dir int, name string, mask *plan.Mask) error {
 	switch mask.Type {
 	case plan.MaskAbsent:
-		return failed(name, m.linkWhiteout(name))
+		return m.linkWhiteout(dir, name)
 	case plan.MaskSymlink:
-		return failed(name, unix.Symlinkat(mask.Content, m.tmpfs, name))
+		return unix.Symlinkat(mask.Content, dir, name)
 	case plan.MaskFile:
-		fd, err := unix.Openat(m.tmpfs, name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, 0)
+		fd, err := unix.Openat(dir, name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, 0)
 		if err != nil {
-			return failed(name, err)
+			return err
 		}
 		file := os.NewFile(uintptr(fd), name)
 		_, err = file.WriteString(mask.Content)
 		return cmp.Or(err, file.Chmod(os.FileMode(mask.Mode)), file.Close())
 	case plan.MaskParent, plan.MaskFolder:
 	}
-	if err := unix.Mkdirat(m.tmpfs, name, 0o700); err != nil {
-		return failed(name, err)
+	if err := unix.Mkdirat(dir, name, 0o700); err != nil {
+		return err
 	}
-	for child, childMask := range mask.Children {
-		if err := m.create(name+"/"+child, childMask); err != nil {
+	if len(mask.Children) > 0 {
+		folder, err := unix.Openat(dir, name, unix.O_PATH|unix.O_CLOEXEC, 0)
+		if err != nil {
 			return err
+		}
+		defer hostfs.Close(folder)
+		for child, childMask := range mask.Children {
+			if err := m.createIn(folder, child, childMask); err != nil {
+				return fmt.Errorf("%s: %w", child, err)
+			}
 		}
 	}
 	if mask.Mode == 0o700 {
 		return nil
 	}
-	return failed(name, unix.Fchmodat(m.tmpfs, name, mask.Mode, 0))
+	return unix.Fchmodat(dir, name, mask.Mode, 0)
 }
 
 // linkWhiteout gives all the whiteouts one inode, which takes half as long as one each.
-func (m *Masks) linkWhiteout(name string) error {
+func (m *Masks) linkWhiteout(dir int, name string) error {
 	const first = "whiteout"
-	err := unix.Linkat(m.tmpfs, first, m.tmpfs, name, 0)
+	err := unix.Linkat(m.tmpfs, first, dir, name, 0)
 	if err == unix.ENOENT && unix.Mknodat(m.tmpfs, first, unix.S_IFCHR, 0) == nil {
-		err = unix.Linkat(m.tmpfs, first, m.tmpfs, name, 0)
+		err = unix.Linkat(m.tmpfs, first, dir, name, 0)
 	}
 	return err
 }
