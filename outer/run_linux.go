@@ -75,6 +75,10 @@ func (r *run) startAlone(options sandbox.Options) error {
 		p.Draft, p.Undoable = r.undoable, false
 	}
 
+	if p.Draft != "" || c.ReportFile != "" { // These are opened before the survey.
+		job.BeforeChanges(c.ctx)
+	}
+
 	// Open what the policy grants, and the report, which even a refusal goes into.
 	scope, err := resolve(c.ctx, r.caller, p, false)
 	if err = cmp.Or(r.openReport(scope.Trust), invalid, err, c.ctx.Err()); err != nil {
@@ -91,6 +95,7 @@ func (r *run) startAlone(options sandbox.Options) error {
 		r.workspace, r.direct = spec.Survey.Workspace, spec.Survey.Drafted.Direct
 	}
 	// Prepare the host, and have bubblewrap and the mounter build the sandbox around the inner stage.
+	job.BeforeChanges(c.ctx)
 	launched, err := sandbox.Launch(c.ctx, spec)
 	if err != nil {
 		return err

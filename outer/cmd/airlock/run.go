@@ -24,7 +24,7 @@ import (
 )
 
 func runCommand(in *invocation) (int, error) {
-	ctx, signals := forwardSignals()
+	ctx, signals := forwardSignalsSoon()
 	err := in.parse(0)
 	if errors.Is(err, pflag.ErrHelp) {
 		return 0, err

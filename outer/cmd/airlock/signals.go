@@ -63,7 +63,7 @@ func forwardSignals() (context.Context, *forwarder) {
 	return ctx, f
 }
 
-// forwardSignalsSoon is for a start that has nothing to clean up, and so need not wait: the runtime takes a while over each signal.
+// forwardSignalsSoon lets the start go on until it has something to clean up: the runtime takes a while over each signal.
 func forwardSignalsSoon() (context.Context, *forwarder) {
 	ctx, cancel := context.WithCancel(context.Background())
 	f := &forwarder{target: make(chan *outer.Cmd, 1), catching: make(chan struct{})}
@@ -72,11 +72,12 @@ func forwardSignalsSoon() (context.Context, *forwarder) {
 		close(f.catching)
 		f.forward(caught, cancel)
 	}()
+	await := func() { <-f.catching }
 	beforeSpawn := func() {
-		<-f.catching // A caller may signal as soon as the command prints.
+		await() // A caller may signal as soon as the command prints.
 		f.spawned.Store(true)
 	}
-	return job.WithHooks(ctx, job.Hooks{BeforeSpawn: beforeSpawn, Signals: jobControl}), f
+	return job.WithHooks(ctx, job.Hooks{BeforeChanges: await, BeforeSpawn: beforeSpawn, Signals: jobControl}), f
 }
 
 func (f *forwarder) forward(caught <-chan os.Signal, cancel func()) {

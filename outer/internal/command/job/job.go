@@ -71,6 +71,8 @@ func (s Spec) Check() error {
 
 // Hooks are for a program that catches signals on a command's behalf, as the CLI does.
 type Hooks struct {
+	// BeforeChanges is called before a start does anything on the host that its end has to undo.
+	BeforeChanges func()
 	// BeforeSpawn is called before the command is handed to a sandbox. Until then it cannot have begun.
 	BeforeSpawn func()
 	Signals     terminal.Signals
@@ -81,6 +83,13 @@ type hooksKey struct{}
 // WithHooks returns a context under which Start uses the hooks.
 func WithHooks(ctx context.Context, hooks Hooks) context.Context {
 	return context.WithValue(ctx, hooksKey{}, hooks)
+}
+
+// BeforeChanges calls that hook, if ctx has one.
+func BeforeChanges(ctx context.Context) {
+	if hooks, _ := ctx.Value(hooksKey{}).(Hooks); hooks.BeforeChanges != nil {
+		hooks.BeforeChanges()
+	}
 }
 
 // Start starts the command. Wait must be called even if that fails.
