@@ -21,8 +21,8 @@ type Stack struct {
 	Root string
 	// Masks are folders of the mounter's tmpfs, the topmost first.
 	Masks []string
-	// These are host folders, each with the work folder that an overlay needs.
-	Upper, Work, Kept, KeptWork string
+	// These are host folders. Work is the one that an overlay needs beside its Upper.
+	Upper, Work, Kept string
 	// Writable are the folders, at or below Root, that take writes. The rest is read-only,
 	// and so are the ReadOnly folders within them.
 	Writable, ReadOnly []string

@@ -24,7 +24,7 @@ import (
 
 // Version changes whenever a message does, even in the order of its fields. The framing,
 // Hello and Failure never change, so that any two releases can report that they do not match.
-const Version = 7
+const Version = 8
 
 // Kind identifies a message on the wire.
 type Kind uint8

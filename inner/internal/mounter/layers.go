@@ -21,8 +21,7 @@ type layer struct {
 	unbound  []string // the writable folders that have yet to be mounted
 }
 
-// stack builds a layer. The kept writes lie within the home, and lower folders
-// may not lie within one another, so they are the upper folder of a second overlay.
+// stack builds a layer.
 func (s *server) stack(order control.Stack, device *uint64) error {
 	l := &layer{Stack: order}
 	var opened openFolders
@@ -33,19 +32,15 @@ func (s *server) stack(order control.Stack, device *uint64) error {
 	if err := cmp.Or(opened.err, os.NewSyscallError("statfs", unix.Statfs(lower, &host))); err != nil {
 		return err
 	}
-	if order.Upper != "" {
-		point := "kept-" + strconv.Itoa(len(s.layers))
-		if err := l.overlay(&opened, []string{lower}, order.Kept, order.KeptWork); err != nil {
-			return err
-		}
-		if err := cmp.Or(os.NewSyscallError("mkdir", unix.Mkdirat(s.scratch, point, 0o700)), attach(l.overlays[0], s.scratch, point)); err != nil {
-			return err
-		}
-		lower = nameOf(l.overlays[0])
-	}
 	var lowers []string
 	for _, masks := range order.Masks {
 		lowers = append(lowers, opened.name(s.scratch, masks))
+	}
+	if order.Upper != "" {
+		if err := s.wrap(l, &opened, lower); err != nil {
+			return err
+		}
+		lowers, lower = append(lowers, opened.name(unix.AT_FDCWD, order.Kept)), nameOf(l.overlays[0])
 	}
 	if err := l.overlay(&opened, append(lowers, lower), order.Upper, order.Work); err != nil {
 		return err
@@ -59,6 +54,20 @@ func (s *server) stack(order control.Stack, device *uint64) error {
 	l.bindEarly()
 	s.layers, *device = append(s.layers, l), built.Dev
 	return nil
+}
+
+// wrap shows the host's folder through a read-only overlay. The kept writes
+// lie within the home, and two lower folders of one overlay may not.
+func (s *server) wrap(l *layer, opened *openFolders, host string) error {
+	point := "host-" + strconv.Itoa(len(s.layers))
+	if err := unix.Mkdirat(s.scratch, point, 0o700); err != nil {
+		return os.NewSyscallError("mkdir", err)
+	}
+	// Such an overlay takes at least two folders, and its own mount point is an empty one.
+	if err := l.overlay(opened, []string{opened.name(s.scratch, point), host}, "", ""); err != nil {
+		return err
+	}
+	return attach(l.overlays[0], s.scratch, point)
 }
 
 // bindEarly mounts the writable folders while bubblewrap is still at work.
@@ -159,7 +168,7 @@ func (s *server) refresh(remount []string, busy *[]string) (failure error) {
 	for _, l := range s.layers {
 		// Twice, since a lookup between the two overlays' turns holds on to the lower one's entry.
 		for _, overlay := range slices.Concat(l.overlays, l.overlays) {
-			failure = cmp.Or(failure, reconfigure(overlay, l.Upper == ""))
+			failure = cmp.Or(failure, reconfigure(overlay, l.Upper == "" || overlay != l.overlays[0]))
 		}
 	}
 	return cmp.Or(mountWritable(unmounted), failure)

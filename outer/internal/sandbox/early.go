@@ -12,7 +12,7 @@ import (
 	"github.com/airlock/airlock/shared/mountinfo"
 )
 
-// What the survey finds is nearly always the mounter's to make. So bubblewrap is started meanwhile, with
+// What the survey finds is nearly always the mounter's to make. So bubblewrap is started first, with
 // the line that the grants alone call for. That decides nothing: it is used only if the survey comes to the very same line.
 
 // early is a bubblewrap that was started on a guess. It has no process if there was none to make.

@@ -79,7 +79,7 @@ func (l *layers) stack(client *mounter.Client, masks *mounter.Masks, trees surve
 		}
 		if l.writes != nil {
 			folders := l.writes.Folders(top.Dest)
-			order.Upper, order.Work, order.Kept, order.KeptWork = folders.Upper, folders.Work, folders.Kept, folders.KeptWork
+			order.Upper, order.Work, order.Kept = folders.Upper, folders.Work, folders.Kept
 		}
 		private, others := top.Parts()
 		for _, m := range others {

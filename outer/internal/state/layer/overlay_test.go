@@ -81,9 +81,11 @@ func (s session) start(t *testing.T) (seen views) {
 
 func (s session) run() (seen views) {
 	middle, view := s.Top+"/middle", s.Top+"/view"
-	for _, m := range [][4]string{{middle, s.Home, s.Kept, s.KeptWork}, {view, middle, s.Upper, s.Work}} {
-		options := fmt.Sprintf("userxattr,volatile,index=off,lowerdir=%s,upperdir=%s,workdir=%s", m[1], m[2], m[3])
-		if err := unix.Mount("overlay", m[0], "overlay", 0, options); err != nil {
+	for _, m := range [][2]string{
+		{middle, fmt.Sprintf("lowerdir=%s:%s", middle, s.Home)},
+		{view, fmt.Sprintf("volatile,lowerdir=%s:%s,upperdir=%s,workdir=%s", s.Kept, middle, s.Upper, s.Work)},
+	} {
+		if err := unix.Mount("overlay", m[0], "overlay", 0, "userxattr,index=off,"+m[1]); err != nil {
 			return views{Unavailable: err.Error()}
 		}
 	}

@@ -35,10 +35,7 @@ func (r *Run) prepare(ctx context.Context, root string) (f Folders, _ error) {
 	if f.Upper, err = own.makeUpper(ctx, mode); err != nil {
 		return f, err
 	}
-	if f.Work, err = own.makeWork(ctx, workName); err != nil {
-		return f, err
-	}
-	f.KeptWork, err = own.makeWork(ctx, keptWorkName)
+	f.Work, err = own.makeWork(ctx)
 	return f, err
 }
 
@@ -58,8 +55,8 @@ func (f folder) makeUpper(ctx context.Context, mode uint32) (string, error) {
 }
 
 // makeWork removes the kernel's own folder, in which a volatile mount bars the next one.
-func (f folder) makeWork(ctx context.Context, name string) (string, error) {
-	work, err := f.make(name, private)
+func (f folder) makeWork(ctx context.Context) (string, error) {
+	work, err := f.make(workName, private)
 	if err != nil {
 		return "", err
 	}

@@ -20,7 +20,7 @@ import (
 const foldWait = 30 * time.Second
 
 // Folders are what one root's overlays are mounted from: canonical host paths, all existing.
-type Folders struct{ Kept, KeptWork, Upper, Work string }
+type Folders struct{ Kept, Upper, Work string }
 
 // Run is one sandbox's use of a Store.
 type Run struct {

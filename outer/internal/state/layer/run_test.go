@@ -23,18 +23,21 @@ func TestRunFoldersAreReusedAndReset(t *testing.T) {
 	must(t, os.Chmod(w.home, 0o551))
 	run, upper := w.begin()
 	f := run.Folders(w.home)
-	w.create(f.Work, "work/incompat/volatile/dirty=", "work/incompat/volatile/ 0", "work/incompat/ 0", "work/ 0")
-	w.create(f.KeptWork, "work/incompat/volatile/dirty=", "work/#1/a=", "work/ 0")
-	must(t, os.Chmod(upper, 0))
-	must(t, errors.Join(run.End(), run.End(), (*Run)(nil).End()))
+	for _, left := range [][]string{
+		{"work/incompat/volatile/dirty=", "work/incompat/volatile/ 0", "work/incompat/ 0", "work/ 0"},
+		{"work/incompat/volatile/dirty=", "work/#1/a=", "work/ 0"},
+	} {
+		w.create(f.Work, left...)
+		must(t, os.Chmod(upper, 0))
+		must(t, errors.Join(run.End(), run.End(), (*Run)(nil).End()))
 
-	run, _ = w.begin()
-	defer run.release()
-	if again := run.Folders(w.home); again != f || f.Kept != w.Kept(w.home) {
-		t.Errorf("got %v, then %v", f, again)
+		run, _ = w.begin()
+		if again := run.Folders(w.home); again != f || f.Kept != w.Kept(w.home) {
+			t.Errorf("got %v, then %v", f, again)
+		}
+		w.expect(f.Work)
 	}
-	w.expect(f.Work)
-	w.expect(f.KeptWork)
+	defer run.release()
 	for dir, want := range map[string]os.FileMode{f.Upper: 0o751, f.Kept: 0o751, w.Dir: 0o700} {
 		if info, err := os.Stat(dir); err != nil || info.Mode().Perm() != want {
 			t.Error(dir, info.Mode(), err)

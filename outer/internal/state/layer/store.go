@@ -7,7 +7,7 @@
 //	kept/ROOT/              the kept layer of one root, named by its digest
 //	runs/                   locked during a fold, and during Begin
 //	runs/N/                 locked by the run that uses it
-//	runs/N/ROOT/            upper, work and kept-work
+//	runs/N/ROOT/            upper and work
 //	runs/N.unfolded         from Begin until the fold is complete: a symlink to the boot's ID
 //
 // Nothing is synced: a crash of the host can tear what was folded just before it.
@@ -28,12 +28,11 @@ import (
 )
 
 const (
-	keptName     = "kept"
-	runsName     = "runs"
-	upperName    = "upper"
-	workName     = "work"
-	keptWorkName = "kept-work"
-	markSuffix   = ".unfolded"
+	keptName   = "kept"
+	runsName   = "runs"
+	upperName  = "upper"
+	workName   = "work"
+	markSuffix = ".unfolded"
 
 	private = 0o700
 	anyMode = 0 // for make: whatever the folder has, with u+rwx
