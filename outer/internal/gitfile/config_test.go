@@ -81,6 +81,18 @@ func listed(settings Config) (text string) {
 	return text
 }
 
+func TestWhatComesBeforeTheFirstSectionIsNoError(t *testing.T) {
+	for text, want := range map[string]string{
+		"//registry.example/:_authToken=x\n\x00\x00": "",
+		"a = \"\n?\n[b]\nc = d":                      "b.c\nd\x00",
+		"a = \\\n[b]\nc = d":                         "",
+	} {
+		if settings, err := ParseConfig([]byte(text)); err != nil || listed(settings) != want {
+			t.Errorf("%q: got %q, %v", text, listed(settings), err)
+		}
+	}
+}
+
 func TestAConfigErrorNamesItsLine(t *testing.T) {
 	for text, want := range map[string]string{
 		"[a]\r\nb = \"c\r\nd = e\r\n": "line 2 has no closing quote",

@@ -6,23 +6,18 @@ import (
 	"strings"
 )
 
-// ParseConfig reads one file, without what it includes. It takes what git does, byte for byte, but for a NUL.
+// ParseConfig reads one file, without what it includes. From its first section on, it takes what git does, but for a NUL.
 func ParseConfig(text []byte) (Config, error) {
 	if len(text) > MaxConfig {
 		return nil, errors.New("it is larger than 16 MiB")
 	}
 	source := strings.ReplaceAll(strings.TrimPrefix(string(text), "\uFEFF"), "\r\n", "\n")
 	p := configParser{rest: source}
-	if nul := strings.IndexByte(source, 0); nul >= 0 { // Git would cut the name or the value short there.
-		return nil, lineError(source, nul, errors.New("a NUL byte"))
-	} else if err := p.parse(); err != nil {
-		return p.settings, lineError(source, max(len(source)-len(p.rest)-1, 0), err)
+	if err := p.parse(); err != nil {
+		beforeFault := source[:len(source)-len(p.rest)-1]
+		return p.settings, fmt.Errorf("line %d has %w", 1+strings.Count(beforeFault, "\n"), err)
 	}
 	return p.settings, nil
-}
-
-func lineError(source string, offset int, err error) error {
-	return fmt.Errorf("line %d has %w", 1+strings.Count(source[:offset], "\n"), err)
 }
 
 type configParser struct {
@@ -59,18 +54,41 @@ func (p *configParser) span(set string) string {
 func (p *configParser) skipLine() { _, p.rest, _ = strings.Cut(p.rest, "\n") }
 
 func (p *configParser) parse() (err error) {
+	p.skipPreamble()
+	if nul := strings.IndexByte(p.rest, 0); nul >= 0 { // Git would cut a name or a value short there.
+		p.rest = p.rest[nul+1:]
+		return errors.New("a NUL byte")
+	}
 	for p.rest != "" && err == nil {
-		if isOneOf(p.rest[0], letters) {
-			err = p.setting()
-		} else if c := p.next(); c == '[' {
-			err = p.header()
-		} else if isOneOf(c, "#;") {
-			p.skipLine()
-		} else if !isOneOf(c, blanks+"\n") {
-			err = errors.New("neither a section nor a setting")
-		}
+		err = p.item()
 	}
 	return err
+}
+
+// skipPreamble goes to the first section. Git ignores or refuses all before that, so a file that is no config has no settings.
+func (p *configParser) skipPreamble() {
+	for p.rest != "" && p.rest[0] != '[' {
+		if start := p.rest; p.item() != nil {
+			p.rest = start
+			p.skipLine()
+		}
+	}
+	p.settings = nil
+}
+
+func (p *configParser) item() error {
+	if isOneOf(p.rest[0], letters) {
+		return p.setting()
+	}
+	switch c := p.next(); {
+	case c == '[':
+		return p.header()
+	case isOneOf(c, "#;"):
+		p.skipLine()
+	case !isOneOf(c, blanks+"\n"):
+		return errors.New("neither a section nor a setting")
+	}
+	return nil
 }
 
 var errHeader = errors.New("a malformed section header")
@@ -108,7 +126,7 @@ func (p *configParser) setting() (err error) {
 	default:
 		err = errors.New("a malformed name")
 	}
-	if err == nil && p.section != "" { // One before the first section means nothing to git.
+	if err == nil {
 		p.settings = append(p.settings, s)
 	}
 	return err
