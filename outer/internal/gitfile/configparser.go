@@ -68,8 +68,7 @@ func (p *configParser) parse() (err error) {
 // skipPreamble goes to the first section. Git ignores or refuses all before that, so a file that is no config has no settings.
 func (p *configParser) skipPreamble() {
 	for p.rest != "" && p.rest[0] != '[' {
-		if start := p.rest; p.item() != nil {
-			p.rest = start
+		if start := p.rest; p.item() != nil && start[len(start)-len(p.rest)-1] != '\n' {
 			p.skipLine()
 		}
 	}
