@@ -32,7 +32,8 @@ func TestTheEarlyBubblewrapServesUsualPolicies(t *testing.T) {
 	w := rig.New(t)
 	bwrap := counting(t, w)
 	w.Host("git init -q; git init -q child; mkdir ~/.claude ~/.ssh $OUTSIDE/granted; touch .env .mcp.json file")
-	for _, flags := range []string{"", "--git commit", "--hide .env --read file", "--write " + w.Outside + "/granted", "--allow-host example.test", "--profile strict"} {
+	w.Env = append(w.Env, "TOKEN=not-a-real-token")
+	for _, flags := range []string{"", "--git commit", "--hide .env --read file", "--write " + w.Outside + "/granted", "--allow-host example.test", "--secret TOKEN@example.test", "--profile strict"} {
 		w.Write(w.Outside+"/starts", "")
 		w.Sh("! touch .mcp.json .claude/new 2>/dev/null && touch free", append(strings.Fields(flags), "--bwrap", bwrap)...).OK().Quiet()
 		if starts(w) != 1 {

@@ -24,7 +24,7 @@ type early struct {
 }
 
 // startEarly comes before the survey, not beside it: the programs that it starts take longer than all the rest.
-func (s *Spec) startEarly(ctx context.Context, options survey.Options) {
+func (s *Spec) startEarly(ctx context.Context, options survey.Options, files map[string][]byte) {
 	e := &early{pins: hostfs.Pins{}, mounts: mountinfo.NewWatch()}
 	s.early = e
 	guess := survey.Guess(ctx, s.scope, options)
@@ -33,7 +33,7 @@ func (s *Spec) startEarly(ctx context.Context, options survey.Options) {
 	}
 	// Whatever fails here fails again in its turn, and is reported then.
 	var err error
-	if e.line, err = s.assemble(guess, bwrap.Layout{Source: func(m *plan.Mount) string { return m.Source }}); err == nil {
+	if e.line, err = s.assemble(guess, bwrap.Layout{Source: func(m *plan.Mount) string { return m.Source }, Files: files}); err == nil {
 		e.started, _ = s.start(e.line, nil, func(hostPath string) (int, error) { return e.pins.Open(hostPath, false) })
 	}
 }

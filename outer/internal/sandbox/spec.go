@@ -148,8 +148,12 @@ func (s *Spec) plan(ctx context.Context, noCaches bool) error {
 		Delegate: delegate, NoLayers: noLayers, NoGate: s.NoGate, Before050: s.Bwrap.Before050, Remember: !s.options.DryRun, Draft: s.draft,
 		Agent: s.options.Agent, Limited: s.limits.BindProcesses(),
 	}
-	if delegate && !noCaches && !s.options.DryRun && s.draft == nil && s.secrets == nil {
-		s.startEarly(ctx, options)
+	files, err := s.secrets.Files()
+	if err != nil {
+		return err
+	}
+	if delegate && !noCaches && !s.options.DryRun && s.draft == nil {
+		s.startEarly(ctx, options, files)
 	}
 	surveyed, err := survey.Take(ctx, s.scope, options)
 	if err != nil {
@@ -159,10 +163,7 @@ func (s *Spec) plan(ctx context.Context, noCaches bool) error {
 	if s.files, err = noteFileMountPoints(surveyed.Plan, s.Bwrap.Before050); err != nil {
 		return err
 	}
-	layout := bwrap.Layout{Source: s.source}
-	if layout.Files, err = s.secrets.Files(); err != nil {
-		return err
-	}
+	layout := bwrap.Layout{Source: s.source, Files: files}
 	if layout.TmpSize, err = s.tmpSizeForBubblewrap(ctx); err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package secret
 
 import (
+	"bytes"
 	"crypto/x509"
 	"encoding/pem"
 	"io"
@@ -35,6 +36,7 @@ const (
 	// toolSettings may name a bundle too, which those variables outrank.
 	toolSettings = `~/.npmrc ~/.config/pip/pip.conf ~/.pip/pip.conf /etc/pip.conf ~/.cargo/config.toml ~/.aws/config`
 	maxBundle    = 16 << 20
+	usualPEM     = 2 << 10 // room for one certificate
 )
 
 // roots are read before any command runs, since one may be able to change their files.
@@ -119,15 +121,15 @@ func (s *Set) Files() (map[string][]byte, error) {
 		return nil, nil
 	}
 	trusted := append([]*x509.Certificate{s.authority.certificate}, s.roots.inside...)
-	var bundle []byte
+	bundle := bytes.NewBuffer(make([]byte, 0, usualPEM*len(trusted)))
 	entries := make([]pkcs12.TrustStoreEntry, len(trusted))
 	for i, root := range trusted {
-		bundle = append(bundle, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: root.Raw})...)
+		_ = pem.Encode(bundle, &pem.Block{Type: "CERTIFICATE", Bytes: root.Raw})       // A buffer takes all.
 		entries[i] = pkcs12.TrustStoreEntry{Cert: root, FriendlyName: strconv.Itoa(i)} // Java keeps one of each name.
 	}
 	store, err := pkcs12.Passwordless.EncodeTrustStoreEntries(entries, "")
 	own := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: s.authority.certificate.Raw})
-	return map[string][]byte{BundlePath: bundle, JavaStorePath: store, folderPath + "/" + s.authority.fileName(): own}, err
+	return map[string][]byte{BundlePath: bundle.Bytes(), JavaStorePath: store, folderPath + "/" + s.authority.fileName(): own}, err
 }
 
 // Environ returns the NAME=VALUE entries that make clients trust the authority.
