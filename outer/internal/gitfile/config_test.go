@@ -20,6 +20,7 @@ var configs = []string{
 	"[branch.Trunk]\n\tremote = .\n",
 	"[a]\n\tb = one \\\n[include] path = no\n\tc = \"#\\\"\\\\\"\n",
 	"[a]\n\tb = c # \\\n[include] path = yes\n",
+	"[a]\n\tb = c\n#\x00\n\td = e\n",
 	"# comment\nlost = 1\n[a]\n\tb = c",
 	"[submodule \"a.b/c\"]\n\turl = ./x\n\tempty =\n",
 }
@@ -86,9 +87,11 @@ func TestWhatComesBeforeTheFirstSectionIsNoError(t *testing.T) {
 		"//registry.example/:_authToken=x\n\x00\x00": "",
 		"a = \"\n?\n[b]\nc = d":                      "b.c\nd\x00",
 		"a = \\\n[b]\nc = d":                         "",
+		// To go back after the error would take hours.
+		strings.Repeat("a=\\\n", 1<<20) + "\"\n[b]\nc": "b.c\x00",
 	} {
 		if settings, err := ParseConfig([]byte(text)); err != nil || listed(settings) != want {
-			t.Errorf("%q: got %q, %v", text, listed(settings), err)
+			t.Errorf("%.40q: got %q, %v", text, listed(settings), err)
 		}
 	}
 }
@@ -98,7 +101,7 @@ func TestAConfigErrorNamesItsLine(t *testing.T) {
 		"[a]\r\nb = \"c\r\nd = e\r\n": "line 2 has no closing quote",
 		"[a]\nb = c \\\n\\q\n":        "line 3 has an unknown escape",
 		"\n[a\n":                      "line 2 has a malformed section header",
-		"[a]\nb = c\x00d\n":           "line 2 has a NUL byte",
+		"[a]\nb = c\x00d\n":           "line 2 has a NUL byte in its setting",
 	} {
 		if _, err := ParseConfig([]byte(text)); err == nil || err.Error() != want {
 			t.Errorf("%q: got %v, want %s", text, err, want)

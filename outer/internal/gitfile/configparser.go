@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// ParseConfig reads one file, without what it includes. From its first section on, it takes what git does, but for a NUL.
+// ParseConfig reads one file, without what it includes. From its first section on, it takes what git does, but for a NUL in a setting.
 func ParseConfig(text []byte) (Config, error) {
 	if len(text) > MaxConfig {
 		return nil, errors.New("it is larger than 16 MiB")
@@ -55,10 +55,6 @@ func (p *configParser) skipLine() { _, p.rest, _ = strings.Cut(p.rest, "\n") }
 
 func (p *configParser) parse() (err error) {
 	p.skipPreamble()
-	if nul := strings.IndexByte(p.rest, 0); nul >= 0 { // Git would cut a name or a value short there.
-		p.rest = p.rest[nul+1:]
-		return errors.New("a NUL byte")
-	}
 	for p.rest != "" && err == nil {
 		err = p.item()
 	}
@@ -125,10 +121,13 @@ func (p *configParser) setting() (err error) {
 	default:
 		err = errors.New("a malformed name")
 	}
-	if err == nil {
-		p.settings = append(p.settings, s)
+	if err != nil {
+		return err
+	} else if strings.Contains(s.Key+s.Value, "\x00") { // Git would cut it short there.
+		return errors.New("a NUL byte in its setting")
 	}
-	return err
+	p.settings = append(p.settings, s)
+	return nil
 }
 
 // value reads to the end of the line, and drops the unquoted blanks at both ends.
