@@ -143,7 +143,7 @@ func (c *Change) Has(fields Fields) bool { return c.Given&fields != 0 }
 
 type (
 	requestHeader struct {
-		length uint32
+		_      uint32 // the length
 		opcode opcode
 		unique uint64
 		node   NodeID
