@@ -101,7 +101,7 @@ func TestInheritedProcessState(t *testing.T) {
 	t.Parallel()
 	w := rig.New(t)
 	const show = `grep -E 'Sig(Blk|Ign)' /proc/self/status; ulimit -Sn; umask; id -u`
-	const prepare = `trap '' HUP; ulimit -Sn 512; umask 027; `
+	const prepare = `trap '' HUP TSTP; ulimit -Sn 512; umask 027; `
 	w.Env = append(w.Env, "SHOW="+show)
 	want := w.Host(prepare + `sh -c "$SHOW"`)
 	if got := w.Host(prepare + "airlock " + strings.Join(rig.Args("-c"), " ") + ` "$SHOW"`); got != want {

@@ -43,6 +43,9 @@ func Set(sig unix.Signal, a Action) {
 // Caught reports whether a runs a handler.
 func (a Action) Caught() bool { return a.handler > ignored }
 
+// Ignored reports whether a discards the signal.
+func (a Action) Ignored() bool { return a.handler == ignored }
+
 // Interrupting returns a changed so that it makes a blocked call fail with EINTR.
 func (a Action) Interrupting() Action {
 	a.flags &^= restart

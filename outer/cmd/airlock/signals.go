@@ -36,10 +36,11 @@ func uncatch(sig unix.Signal) (restore func()) {
 
 // catch delivers the given signals, and makes this process survive a closed stdout:
 // that is for the command to handle, and the sandbox still has to be cleaned up.
-func catch(signals ...os.Signal) <-chan os.Signal {
+func catch(signals ...unix.Signal) <-chan os.Signal {
 	caught := make(chan os.Signal, 16)
 	for _, sig := range signals {
-		if !signal.Ignored(sig) { // As under nohup: the command then inherits that.
+		// As under nohup, or for TSTP in a shell's $(...), of which os/signal does not know. The command then inherits that.
+		if !sigaction.Get(sig).Ignored() {
 			signal.Notify(caught, sig)
 		}
 	}
