@@ -9,6 +9,7 @@ package bench_test
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"slices"
@@ -54,10 +55,10 @@ func airlock(w *rig.World, name string, args ...string) contender {
 // compare prints each contender's median, and its ratio to the first one's.
 func compare(title string, rounds int, contenders ...contender) (medians []time.Duration) {
 	times := make([][]time.Duration, len(contenders))
-	for round := range rounds + 1 {
-		for turn := range contenders {
-			// The order rotates, and the first round only warms up.
-			i := (turn + round) % len(contenders)
+	order := rand.New(rand.NewPCG(1, 1))
+	for round := range rounds + 1 { // The first only warms up.
+		// The kernel is still cleaning up after one when the next starts, so none may always follow the same.
+		for _, i := range order.Perm(len(contenders)) {
 			if took := contenders[i].run(); round > 0 {
 				times[i] = append(times[i], took)
 			}

@@ -18,12 +18,14 @@ func BenchmarkStart(b *testing.B) {
 	plain := airlock(w, "airlock run, in an empty home", "run", "--", "true")
 	lived := livedIn(w, w.Outside)
 	contenders := []contender{bare(w), airlock(lived, "airlock run, in a lived-in home", "run", "--", "true"), plain}
-	compare("Start-up", 300, append(contenders, airlock(lived, "in a lived-in home, with mounts for layers", "run", "--unix-sockets", "any", "--", "true"))...)
+	compare("Start-up", 300, append(contenders,
+		airlock(lived, "in a lived-in home, with mounts for layers", "run", "--unix-sockets", "any", "--", "true"),
+		airlock(w, "under --profile strict, which has no layer", "run", "--profile", "strict", "--", "true"))...)
 	compare("What the two programs cost when they do nothing", 300, bare(w), airlock(w, "airlock --version", "--version"),
 		program(w, "airlock-inner --succeed", rig.Bin("airlock-inner"), "--succeed"), program(w, "true", "true"))
 	if others := peers(w); len(others) > 0 {
 		lived.Run("start", "bench").OK()
-		compare("Start-up beside the peers", 60, slices.Concat(contenders, []contender{airlock(lived, "airlock exec", "exec", "bench", "--", "true")}, others)...)
+		compare("Start-up beside the peers", 200, slices.Concat(contenders, []contender{airlock(lived, "airlock exec", "exec", "bench", "--", "true")}, others)...)
 		lived.Run("stop", "bench").OK()
 	}
 
