@@ -2,7 +2,7 @@
 
 // Package fuse speaks the part of the FUSE protocol that the gate needs. It decides nothing.
 //
-// It is no library's because go-fuse does work in init, which would slow every start of airlock by an eighth.
+// go-fuse would do, but for its work in init: every start of airlock would pay for that, gate or not.
 package fuse
 
 import "golang.org/x/sys/unix"
