@@ -109,6 +109,13 @@ func TestAConfigErrorNamesItsLine(t *testing.T) {
 	}
 }
 
+func TestASmallConfigCannotTakeGigabytes(t *testing.T) {
+	text := `[a "` + strings.Repeat("x", 1<<16) + "\"]\n" + strings.Repeat("b\n", 1<<14)
+	if settings, err := ParseConfig([]byte(text)); err == nil || !strings.Contains(err.Error(), "64 MiB") || len(settings) > 1<<10 {
+		t.Errorf("got %d settings, %v", len(settings), err)
+	}
+}
+
 func FuzzParseConfig(f *testing.F) {
 	for _, text := range configs {
 		f.Add(text)

@@ -24,7 +24,11 @@ type configParser struct {
 	rest     string
 	section  string // with its subsection
 	settings Config
+	size     int // their memory, roughly
 }
+
+// maxSettings bounds that. Each key repeats its section, so a small file could take gigabytes.
+const maxSettings, perSetting = 4 * MaxConfig, 64
 
 const (
 	blanks   = " \t\r"
@@ -68,7 +72,6 @@ func (p *configParser) skipPreamble() {
 			p.skipLine()
 		}
 	}
-	p.settings = nil
 }
 
 func (p *configParser) item() error {
@@ -112,7 +115,7 @@ func (p *configParser) header() error {
 }
 
 func (p *configParser) setting() (err error) {
-	s := Setting{Key: p.section + "." + strings.ToLower(p.span(keyBytes))}
+	name, s := p.span(keyBytes), Setting{}
 	switch p.span(" \t"); p.next() {
 	case '\n':
 		s.Bare = true
@@ -121,9 +124,13 @@ func (p *configParser) setting() (err error) {
 	default:
 		err = errors.New("a malformed name")
 	}
-	if err != nil {
+	if err != nil || p.section == "" {
 		return err
-	} else if strings.Contains(s.Key+s.Value, "\x00") { // Git would cut it short there.
+	}
+	s.Key = p.section + "." + strings.ToLower(name)
+	if p.size += perSetting + len(s.Key); p.size > maxSettings {
+		return errors.New("more settings before it than fit in 64 MiB")
+	} else if strings.Contains(s.Key, "\x00") || strings.Contains(s.Value, "\x00") { // Git would cut it short there.
 		return errors.New("a NUL byte in its setting")
 	}
 	p.settings = append(p.settings, s)
