@@ -43,6 +43,24 @@ func TestEachCommandHasItsOwnSettings(t *testing.T) {
 	b.Run("exec", "box", "--", "./sub/file").Exits(126)
 }
 
+func TestEachCommandIgnoresWhatItsOwnCallerDoes(t *testing.T) {
+	t.Parallel()
+	b := started(t)
+	b.Run("stop", "box").OK()
+	b.Host(`trap '' HUP TSTP; airlock start box`)
+	const show = `grep SigIgn /proc/self/status`
+	for _, signals := range []string{"INT", "HUP INT TSTP", "", "TSTP", "HUP", ""} {
+		prepare := ""
+		if signals != "" {
+			prepare = "trap '' " + signals + "; "
+		}
+		got := b.Host(prepare + `airlock exec box -c 'kill -HUP 1; kill -INT 1; kill -TSTP 1; ` + show + `'`)
+		if want := b.Host(prepare + show); got != want {
+			t.Errorf("ignoring %q: inside %q, on the host %q", signals, got, want)
+		}
+	}
+}
+
 func TestEachCommandHasItsOwnReport(t *testing.T) {
 	t.Parallel()
 	b := started(t)

@@ -23,6 +23,7 @@ type Spawn struct {
 	Targets  []int // the number that each descriptor has in the command
 	Timeout  time.Duration
 	Terminal Terminal
+	Ignored  []syscall.Signal // those of sigaction.Inherited that the caller ignores
 }
 
 // Terminal asks for a pseudo-terminal, unless it has no Streams.

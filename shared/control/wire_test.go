@@ -2,6 +2,7 @@ package control
 
 import (
 	"reflect"
+	"syscall"
 	"testing"
 )
 
@@ -29,9 +30,9 @@ func TestWireFormat(t *testing.T) {
 		{
 			&Spawn{
 				Argv: []string{"a"}, Env: []string{"e"}, Dir: "d", Targets: []int{3}, Timeout: 5,
-				Terminal: Terminal{Streams: []int{2}, Modes: "\xff", Rows: 6, Cols: 7, Foreground: true},
+				Terminal: Terminal{Streams: []int{2}, Modes: "\xff", Rows: 6, Cols: 7, Foreground: true}, Ignored: []syscall.Signal{2},
 			},
-			"\x02\x02a\x02\x02e\x02d\x02\x06\x0a" + "\x02\x04\x02\xff\x0c\x0e\x02",
+			"\x02\x02a\x02\x02e\x02d\x02\x06\x0a" + "\x02\x04\x02\xff\x0c\x0e\x02" + "\x02\x04",
 		},
 		{&Signal{Signal: 15, Group: true}, "\x1e\x02"},
 		{&Exited{Code: 255, Signal: 9, TimedOut: true}, "\xfe\x03\x12\x02"},

@@ -5,6 +5,7 @@
 package sigaction
 
 import (
+	"slices"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -33,6 +34,14 @@ func Ignore() Action { return Action{handler: ignored} }
 func Get(sig unix.Signal) (current Action) {
 	_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(sig), 0, uintptr(unsafe.Pointer(&current)), 8, 0, 0)
 	return current
+}
+
+// Inherited are the signals that a command ignores if its caller does. Go's runtime takes over most others.
+func Inherited() []unix.Signal { return []unix.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGTSTP} }
+
+// IgnoredOf returns those of the signals that this process ignores.
+func IgnoredOf(signals []unix.Signal) []unix.Signal {
+	return slices.DeleteFunc(signals, func(sig unix.Signal) bool { return !Get(sig).Ignored() })
 }
 
 // Set makes a the action for sig. It has no effect on KILL and STOP.

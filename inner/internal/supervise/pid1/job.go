@@ -110,6 +110,7 @@ func (s *Server) fork(j *job, cmd *control.Spawn, fds []int, sys *syscall.SysPro
 					return 0, err
 				}
 			}
+			s.passedOn.change(cmd.Ignored)
 			return s.limits.of(cmd.Argv).Start(cmd, fds, sys)
 		})
 	})

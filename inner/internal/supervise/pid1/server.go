@@ -16,11 +16,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/airlock/airlock/inner/internal/supervise/broker"
 	"github.com/airlock/airlock/inner/internal/supervise/rename"
 	"github.com/airlock/airlock/inner/internal/supervise/watch"
 	"github.com/airlock/airlock/shared/control"
-	"github.com/airlock/airlock/shared/sigaction"
 )
 
 // Server runs the commands that the outer stage sends.
@@ -34,6 +32,7 @@ type Server struct {
 	setup    control.Setup
 	only     *request // the one command, unless the sandbox stays up
 	children *children
+	passedOn ignoredSignals // children.mu protects it
 	limits   limits
 	attempts attemptLog
 	jobs     sync.WaitGroup
@@ -89,7 +88,7 @@ func readRequest(fd int) (r *request, err error) {
 
 // Serve returns when the sandbox is to end. It must be called on the confined thread.
 func (s *Server) Serve() error {
-	ignoreSignals()
+	s.passedOn = ignoreSignals()
 	// If bubblewrap is dead already, the outer stage knows, and closes the connection.
 	if err := unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL), 0, 0, 0); err != nil {
 		return os.NewSyscallError("prctl", err)
@@ -187,24 +186,6 @@ func (s *Server) sendSocket(packet control.Packet) error {
 	}
 	defer control.CloseFDs(fd)
 	return s.outer.Send(&want, fd)
-}
-
-// ignoreSignals protects PID 1 from `kill 1`, of which the Go runtime would die.
-// Commands do not inherit this: the runtime believes that it still catches these
-// signals, and resets them in each child. Those that were ignored at the start
-// stay ignored, as they would on the host.
-func ignoreSignals() {
-	for sig := unix.Signal(1); sig <= sigaction.Last; sig++ {
-		switch action := sigaction.Get(sig); {
-		case !action.Caught(), sig == unix.SIGURG: // The runtime preempts with SIGURG.
-		case sig == unix.SIGCHLD: // Ignoring it would throw the children's statuses away.
-			sigaction.Set(sig, sigaction.Action{})
-		case sig == broker.InterruptSignal:
-			sigaction.Set(sig, action.Interrupting())
-		default:
-			sigaction.Set(sig, sigaction.Ignore())
-		}
-	}
 }
 
 // onConfinedThread runs work on the one thread from which commands may start, and waits for it.

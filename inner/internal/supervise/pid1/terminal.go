@@ -33,7 +33,7 @@ func (s *Server) startOnTerminal(j *job, r *request) ([]int, error) {
 	if err != nil {
 		return []int{master}, err
 	}
-	lead := &control.Spawn{Argv: []string{handoff.InnerPath, handoff.LeadSession}, Targets: []int{0, 3}}
+	lead := &control.Spawn{Argv: []string{handoff.InnerPath, handoff.LeadSession}, Targets: []int{0, 3}, Ignored: r.spawn.Ignored}
 	err = s.fork(j, lead, s.limits.passTo(lead, []int{terminal, leaderEnd}), &syscall.SysProcAttr{Setsid: true, Setctty: true})
 	control.CloseFDs(leaderEnd)
 	if j.leaderPID = j.pid; !s.setup.StayUp {

@@ -17,6 +17,7 @@ import (
 	"github.com/airlock/airlock/outer/internal/report"
 	"github.com/airlock/airlock/shared/control"
 	"github.com/airlock/airlock/shared/fault"
+	"github.com/airlock/airlock/shared/sigaction"
 )
 
 // overdue is how long past its time PID 1 may take to end a command.
@@ -119,6 +120,7 @@ func (j *Job) spawn(ctx context.Context, spec Spec) error {
 		return err
 	}
 	spawn := &control.Spawn{Argv: spec.Argv, Env: session.Env, Dir: session.Dir, Targets: j.streams.targets, Timeout: session.Timeout}
+	spawn.Ignored = sigaction.IgnoredOf(sigaction.Inherited())
 	if j.streams.terminal != nil {
 		spawn.Terminal = j.streams.terminal.Request()
 	} else if spec.Terminal != nil {
