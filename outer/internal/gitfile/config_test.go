@@ -111,7 +111,7 @@ func TestAConfigErrorNamesItsLine(t *testing.T) {
 
 func TestASmallConfigCannotTakeGigabytes(t *testing.T) {
 	text := `[a "` + strings.Repeat("x", 1<<16) + "\"]\n" + strings.Repeat("b\n", 1<<14)
-	if settings, err := ParseConfig([]byte(text)); err == nil || !strings.Contains(err.Error(), "64 MiB") || len(settings) > 1<<10 {
+	if settings, err := ParseConfig([]byte(text)); err == nil || !strings.Contains(err.Error(), "too many settings") || len(settings) > 200 {
 		t.Errorf("got %d settings, %v", len(settings), err)
 	}
 }

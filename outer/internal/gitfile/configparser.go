@@ -12,7 +12,7 @@ func ParseConfig(text []byte) (Config, error) {
 		return nil, errors.New("it is larger than 16 MiB")
 	}
 	source := strings.ReplaceAll(strings.TrimPrefix(string(text), "\uFEFF"), "\r\n", "\n")
-	p := configParser{rest: source}
+	p := configParser{rest: source, room: min(roomPerByte*len(source), maxRoom)}
 	if err := p.parse(); err != nil {
 		beforeFault := source[:len(source)-len(p.rest)-1]
 		return p.settings, fmt.Errorf("line %d has %w", 1+strings.Count(beforeFault, "\n"), err)
@@ -24,11 +24,15 @@ type configParser struct {
 	rest     string
 	section  string // with its subsection
 	settings Config
-	size     int // their memory, roughly
+	room     int // in bytes, for more of them
 }
 
-// maxSettings bounds that. Each key repeats its section, so a small file could take gigabytes.
-const maxSettings, perSetting = 4 * MaxConfig, 64
+// Each key repeats its section, so a small file could take gigabytes. These bound the settings' memory.
+const (
+	roomPerByte = 128 // of the file
+	maxRoom     = 4 * MaxConfig
+	perSetting  = 64 // beside its key
+)
 
 const (
 	blanks   = " \t\r"
@@ -128,8 +132,8 @@ func (p *configParser) setting() (err error) {
 		return err
 	}
 	s.Key = p.section + "." + strings.ToLower(name)
-	if p.size += perSetting + len(s.Key); p.size > maxSettings {
-		return errors.New("more settings before it than fit in 64 MiB")
+	if p.room -= perSetting + len(s.Key); p.room < 0 {
+		return errors.New("too many settings before it, or too long a section name")
 	} else if strings.Contains(s.Key, "\x00") || strings.Contains(s.Value, "\x00") { // Git would cut it short there.
 		return errors.New("a NUL byte in its setting")
 	}
