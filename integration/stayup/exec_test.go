@@ -47,9 +47,9 @@ func TestEachCommandIgnoresWhatItsOwnCallerDoes(t *testing.T) {
 	t.Parallel()
 	b := started(t)
 	b.Run("stop", "box").OK()
-	b.Host(`trap '' HUP TSTP; airlock start box`)
+	b.Host(`trap '' HUP TSTP TTOU; airlock start box`)
 	const show = `grep SigIgn /proc/self/status`
-	for _, signals := range []string{"INT", "HUP INT TSTP", "", "TSTP", "HUP", ""} {
+	for _, signals := range []string{"INT", "HUP INT TSTP", "", "TSTP TTIN TTOU", "HUP", ""} {
 		prepare := ""
 		if signals != "" {
 			prepare = "trap '' " + signals + "; "

@@ -37,7 +37,9 @@ func Get(sig unix.Signal) (current Action) {
 }
 
 // Inherited are the signals that a command ignores if its caller does. Go's runtime takes over most others.
-func Inherited() []unix.Signal { return []unix.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGTSTP} }
+func Inherited() []unix.Signal {
+	return []unix.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGTSTP, unix.SIGTTIN, unix.SIGTTOU}
+}
 
 // IgnoredOf returns those of the signals that this process ignores.
 func IgnoredOf(signals []unix.Signal) []unix.Signal {
