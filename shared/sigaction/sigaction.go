@@ -41,9 +41,9 @@ func Inherited() []unix.Signal {
 	return []unix.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGTSTP, unix.SIGTTIN, unix.SIGTTOU}
 }
 
-// IgnoredOf returns those of the signals that this process ignores.
-func IgnoredOf(signals []unix.Signal) []unix.Signal {
-	return slices.DeleteFunc(signals, func(sig unix.Signal) bool { return !Get(sig).Ignored() })
+// IgnoredNow returns those of the Inherited that this process ignores.
+func IgnoredNow() []unix.Signal {
+	return slices.DeleteFunc(Inherited(), func(sig unix.Signal) bool { return !Get(sig).Ignored() })
 }
 
 // Set makes a the action for sig. It has no effect on KILL and STOP.

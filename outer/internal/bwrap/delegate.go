@@ -42,16 +42,14 @@ func (c *Command) delegateLayer(m *plan.Mount) {
 	}
 	// A Landlock rule is on an inode, which a folder loses when it is mounted again.
 	// So the rule is on the top, unless it would then cover something of the host's.
-	top := m.Layer()
-	writable := m.TakesWrites()
-	if !top.HoldsReadOnlyGrant() {
-		if m != top {
-			return
-		}
+	var hasRule bool
+	if top := m.Layer(); top.HoldsReadOnlyGrant() {
+		hasRule = m.TakesWrites()
+	} else if m == top {
 		private, _ := top.Parts()
-		writable = len(private) > 0
+		hasRule = len(private) > 0
 	}
-	if writable {
+	if hasRule {
 		c.Setup.Writable = append(c.Setup.Writable, m.Dest)
 	}
 }

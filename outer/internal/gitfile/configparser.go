@@ -6,7 +6,8 @@ import (
 	"strings"
 )
 
-// ParseConfig reads one file, without what it includes. From its first section on, it takes what git does, but for a NUL in a setting.
+// ParseConfig reads one file, without what it includes. From its first section on, it takes
+// what git does, but for a NUL in a setting, and for settings that would take too much memory.
 func ParseConfig(text []byte) (Config, error) {
 	if len(text) > MaxConfig {
 		return nil, errors.New("it is larger than 16 MiB")

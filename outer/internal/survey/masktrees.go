@@ -52,7 +52,7 @@ func (t *maskTrees) putAbsent(dir, name string) {
 	}
 	for folder := t.folder(dir); folder != nil && folder.Type == plan.MaskParent && dir != name; {
 		part, _, _ := strings.Cut(strings.TrimPrefix(name[len(dir):], "/"), "/")
-		if dir = name[:len(strings.TrimSuffix(dir, "/"))+1+len(part)]; folder.Children[part] == nil {
+		if dir = strings.TrimSuffix(dir, "/") + "/" + part; folder.Children[part] == nil {
 			folder.Children[part] = &plan.Mask{Type: plan.MaskAbsent}
 			if dir != name && t.keptEntry(dir).IsDir() {
 				folder.Children[part] = plan.NewFolderMask(plan.MaskParent, 0o700)

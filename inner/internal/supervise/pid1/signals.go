@@ -20,7 +20,7 @@ type ignoredSignals []unix.Signal
 // Commands do not inherit this: the runtime believes that it still catches these
 // signals, and resets them in each child. It returns those that were ignored at the start.
 func ignoreSignals() ignoredSignals {
-	atStart := sigaction.IgnoredOf(sigaction.Inherited())
+	atStart := sigaction.IgnoredNow()
 	for sig := unix.Signal(1); sig <= sigaction.Last; sig++ {
 		switch action := sigaction.Get(sig); {
 		case !action.Caught(), sig == unix.SIGURG: // The runtime preempts with SIGURG.

@@ -120,7 +120,7 @@ func (j *Job) spawn(ctx context.Context, spec Spec) error {
 		return err
 	}
 	spawn := &control.Spawn{Argv: spec.Argv, Env: session.Env, Dir: session.Dir, Targets: j.streams.targets, Timeout: session.Timeout}
-	spawn.Ignored = sigaction.IgnoredOf(sigaction.Inherited())
+	spawn.Ignored = sigaction.IgnoredNow()
 	if j.streams.terminal != nil {
 		spawn.Terminal = j.streams.terminal.Request()
 	} else if spec.Terminal != nil {
